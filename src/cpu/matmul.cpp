@@ -1,0 +1,7 @@
+#include "cpu/kernels.h"
+
+namespace tideflow::cpu {
+
+KernelFamily matmul_kernels() { return {}; }
+
+}  // namespace tideflow::cpu

@@ -1,0 +1,67 @@
+// Splitting work over cores. A kernel fixes its number of workers when it is bound, so its results
+// do not depend on how many threads turn up to run them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+namespace tideflow::cpu {
+
+/// How many threads large work may use: every core unless limited, and one in a forked child.
+int thread_count();
+void set_thread_count(int count);
+
+/// How many workers `work` deserves if each needs `work_per_worker` to repay waking it. Waking
+/// costs a few microseconds, so a worker should get at least ten microseconds' worth.
+int workers_for(std::int64_t work, std::int64_t work_per_worker);
+
+struct Range {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  std::int64_t size() const { return end - begin; }
+};
+
+/// A worker's even share of [0, count). Shares start at multiples of `granule`, and may be empty.
+constexpr Range share(std::int64_t count, int worker, int workers, std::int64_t granule = 1) {
+  const std::int64_t granules = (count + granule - 1) / granule;
+  return {std::min(count, granules * worker / workers * granule),
+          std::min(count, granules * (worker + 1) / workers * granule)};
+}
+
+/// Flushes denormal numbers to zero on this thread while it lives: they are many times slower, and
+/// decaying optimizer state is full of them.
+class FlushDenormals {
+ public:
+  FlushDenormals();
+  ~FlushDenormals();
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+ private:
+  std::uint64_t saved_mode_;
+};
+
+void run_in_parallel(int workers, void (*task)(const void* context, int worker),
+                     const void* context);
+
+/// Calls `task(worker)` for each worker, in parallel, and waits. Tasks must not wait for each
+/// other. If some throw, the exception of the lowest worker is rethrown.
+template <class Task>
+void run_workers(int workers, const Task& task) {
+  if (workers == 1) return task(0);
+  run_in_parallel(
+      workers,
+      [](const void* context, int worker) { (*static_cast<const Task*>(context))(worker); }, &task);
+}
+
+/// Calls `task(range)` for each worker's share of [0, count) that is not empty.
+template <class Task>
+void parallel_for(std::int64_t count, int workers, const Task& task) {
+  run_workers(workers, [&](int worker) {
+    const Range range = share(count, worker, workers);
+    if (range.size() > 0) task(range);
+  });
+}
+
+}  // namespace tideflow::cpu

@@ -1,0 +1,66 @@
+// What a device offers: kernels, bound once to an op's shapes and attributes and then run often.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "graph/op.h"
+#include "tideflow/core/array.h"
+
+namespace tideflow::graph {
+
+/// A use of an op that its shape rule has accepted. Every size is known. The references last only
+/// while the kernel is being bound, so it copies what it needs.
+struct KernelSpec : Signature {
+  std::string_view op;
+  std::span<const TensorSpec> outputs;
+};
+
+/// Row-major buffers. Inputs are aligned only to their elements, and nothing beyond the last
+/// element of any buffer may be touched. Outputs start with arbitrary bytes (or empty strings).
+struct KernelArgs {
+  const void* const* inputs;
+  void* const* outputs;
+  /// `Kernel::scratch_bytes` of arbitrary bytes, aligned to a cache line.
+  std::byte* scratch;
+
+  template <class T>
+  const T* input(std::size_t index) const {
+    return static_cast<const T*>(inputs[index]);
+  }
+  template <class T>
+  T* output(std::size_t index = 0) const {
+    return static_cast<T*>(outputs[index]);
+  }
+};
+
+struct Kernel {
+  /// An output that may be given the buffer of an input of the same size in bytes.
+  struct Overwrite {
+    std::size_t input;
+    std::size_t output;
+  };
+
+  /// Allocates nothing, and may be called from several threads at once. It throws only if its op
+  /// `validates` or `asserts`, and then before it has written to an output that overwrites.
+  std::function<void(const KernelArgs&)> run;
+  std::size_t scratch_bytes = 0;
+  std::vector<Overwrite> overwrites{};
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual Kernel bind(const KernelSpec& spec) const = 0;
+};
+
+/// Runs one op that has no effect on a resource, from its shape rule to its kernel. The trailing
+/// `inputs` fill the dynamic sizes of `attrs`. Output 0 takes over `reusable`'s buffer, which must
+/// be input 0's, if nothing else shares it and the kernel allows.
+Arrays evaluate(const Device& device, const OpDef& op, std::span<const Array* const> inputs,
+                const Attrs& attrs, Array* reusable = nullptr);
+
+}  // namespace tideflow::graph

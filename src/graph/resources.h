@@ -1,0 +1,75 @@
+// What effects act on: variables, and functions on the host.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "graph/graph.h"
+#include "tideflow/core/array.h"
+
+namespace tideflow::graph {
+
+/// The storage of a variable. Its spec never changes.
+class VariableResource : public Resource {
+ public:
+  VariableResource(std::string name, Array value)
+      : name_(std::move(name)), spec_(value.spec()), value_(std::move(value)) {}
+
+  const std::string& name() const override { return name_; }
+  const TensorSpec& spec() const { return spec_; }
+
+  Array load() const;
+  /// Throws unless `value` has the variable's spec.
+  void store(Array value);
+
+  /// An update in place holds this for as long as it writes, so that no reader sees it half done.
+  std::mutex& mutex() const { return mutex_; }
+  /// The caller holds `mutex()`.
+  Array& locked_value() { return value_; }
+
+ private:
+  std::string name_;
+  TensorSpec spec_;
+  mutable std::mutex mutex_;
+  Array value_;
+};
+
+/// What a host function may do to variables other than through its arguments. The less it claims,
+/// the more the passes can move past it.
+enum class VariableAccess : std::uint8_t { none, reads, writes };
+
+/// Code that a graph calls but knows nothing about: a summary, a random stream, a user's callback.
+/// Host calls are never dead and keep their order. They run on the thread that called the graph.
+class HostFunction : public Resource {
+ public:
+  using Body = std::function<Arrays(const Arrays& arguments)>;
+
+  HostFunction(std::string name, Specs results, VariableAccess access, Body body)
+      : name_(std::move(name)),
+        results_(std::move(results)),
+        access_(access),
+        body_(std::move(body)) {}
+
+  const std::string& name() const override { return name_; }
+  const Specs& results() const { return results_; }
+  VariableAccess access() const { return access_; }
+
+  /// Runs the body and checks what it returns against `results()`.
+  Arrays operator()(const Arrays& arguments) const;
+
+ private:
+  std::string name_;
+  Specs results_;
+  VariableAccess access_;
+  Body body_;
+};
+
+/// Of a `read_variable` or an `assign_variable`.
+VariableResource& variable_of(const Attrs& attrs);
+/// Of a `host_call`.
+const HostFunction& host_function_of(const Attrs& attrs);
+
+}  // namespace tideflow::graph

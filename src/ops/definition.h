@@ -1,0 +1,36 @@
+// What the definitions of ops share.
+#pragma once
+
+#include <cstdint>
+
+#include "core/format.h"
+#include "graph/op.h"
+#include "graph/primitives.h"
+#include "runtime/apply.h"
+#include "runtime/backward.h"
+#include "tideflow/core/error.h"
+
+namespace tideflow {
+
+using graph::Effect;
+using graph::kDynamic;
+using graph::OpDef;
+using graph::OpKind;
+using graph::Signature;
+using graph::Specs;
+
+/// Checks for shape rules. Each throws DTypeError.
+void require_floating(const TensorSpec& spec);
+void require_numeric(const TensorSpec& spec);
+/// int32 or int64. `role` is what the user calls the tensor: "indices", "labels".
+void require_index_dtype(const TensorSpec& spec, std::string_view role);
+void require_same_dtype(const TensorSpec& a, const TensorSpec& b);
+
+/// Whether two sizes could be equal once both are known.
+constexpr bool may_equal(std::int64_t a, std::int64_t b) {
+  return a == b || a == kUnknown || b == kUnknown;
+}
+/// The better known of two sizes that may be equal.
+constexpr std::int64_t merge_sizes(std::int64_t a, std::int64_t b) { return a == kUnknown ? b : a; }
+
+}  // namespace tideflow
