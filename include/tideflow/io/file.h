@@ -1,0 +1,68 @@
+// Files whose every failure is a FileError that names the path and the cause.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace tideflow::io {
+
+using Path = std::filesystem::path;
+
+/// An open file. It stays readable even if it is deleted or replaced.
+class InputFile {
+ public:
+  /// Throws NotFoundError if there is no such file.
+  explicit InputFile(Path path);
+  ~InputFile();
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+
+  const Path& path() const { return path_; }
+  /// When it was opened.
+  std::uint64_t size() const { return size_; }
+  /// Throws DataLossError if the file ends before the last of these bytes.
+  void read(std::uint64_t offset, void* destination, std::size_t bytes) const;
+
+ private:
+  Path path_;
+  int descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+/// A new file, written from start to end with no buffer in between.
+class OutputFile {
+ public:
+  /// Throws FileError if the file exists.
+  explicit OutputFile(Path path);
+  ~OutputFile();
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+
+  const Path& path() const { return path_; }
+  void write(std::string_view bytes);
+  /// Returns once all that was written is on the disk.
+  void sync();
+
+ private:
+  Path path_;
+  int descriptor_;
+};
+
+std::string read_file(const Path& path);
+
+/// Creates the folder and its parents, unless they exist.
+void make_directories(const Path& directory);
+
+/// Replaces `path` with what `write` writes, creating its folder if need be. Whenever the process
+/// or the machine stops, `path` holds all of the old contents or all of the new. If anything
+/// throws, the old file stays and nothing is left behind.
+void write_atomically(const Path& path, const std::function<void(OutputFile&)>& write);
+
+/// Deletes what killed processes left of their atomic writes. Writes in progress are safe.
+void remove_abandoned_writes(const Path& directory);
+
+}  // namespace tideflow::io

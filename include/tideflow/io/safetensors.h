@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+#include "tideflow/core/array.h"
+#include "tideflow/io/file.h"
+
+namespace tideflow::io {
+
+using Metadata = std::map<std::string, std::string>;
+
+/// Writes the file atomically, straight from the arrays. Throws DTypeError for strings, which the
+/// format cannot hold, and ValueError for a name or metadata that is not UTF-8.
+void write_safetensors(const Path& path, const std::map<std::string, Array>& arrays,
+                       const Metadata& metadata = {});
+
+/// An open safetensors file, whose tensors are read one at a time.
+class SafetensorsReader {
+ public:
+  /// Reads the header and checks it against the file. Throws NotFoundError, DataLossError if the
+  /// file is cut, damaged or of another format, and DTypeError if Tideflow lacks one of its dtypes.
+  explicit SafetensorsReader(Path path);
+
+  const Path& path() const { return file_.path(); }
+  const Metadata& metadata() const { return metadata_; }
+  const std::map<std::string, TensorSpec>& specs() const { return specs_; }
+  /// Throws ValueError if there is no such tensor.
+  Array read(const std::string& name) const;
+
+ private:
+  InputFile file_;
+  Metadata metadata_;
+  std::map<std::string, TensorSpec> specs_;
+  std::map<std::string, std::uint64_t> offsets_;
+};
+
+}  // namespace tideflow::io

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tideflow/nn/initializers.h"
+#include "tideflow/runtime/module.h"
+#include "tideflow/runtime/nest.h"
+
+namespace tideflow {
+
+/// What a layer is called with beside its inputs: `model(x, {.training = true})`.
+struct CallArguments {
+  /// If it is not given, a layer inherits it from the layer that calls it.
+  std::optional<bool> training{};
+  /// Tensors, static values or opaque host values. They reach only the layer that is called.
+  std::vector<std::pair<std::string, Nest>> named{};
+
+  bool is_training() const { return training.value_or(false); }
+  /// Null if there is no such argument.
+  const Nest* find(std::string_view name) const;
+};
+
+/// What a layer knows of its inputs when it builds. Sizes may be `kUnknown`.
+class InputSpecs {
+ public:
+  InputSpecs(TensorSpec spec) : InputSpecs(Tensor(0), {std::move(spec)}) {}
+  /// One float32 input: `model.build({tf::kUnknown, 784})`.
+  InputSpecs(std::initializer_list<std::int64_t> shape) : InputSpecs(TensorSpec{shape}) {}
+  /// One spec for each tensor of `structure`, in flattened order. Throws ValueError otherwise.
+  InputSpecs(const Nest& structure, std::vector<TensorSpec> specs);
+  static InputSpecs of(const Nest& inputs);
+
+  const std::vector<TensorSpec>& specs() const { return specs_; }
+  /// The lists and dicts that the inputs came in. Its tensors are mere placeholders.
+  const Nest& structure() const { return structure_; }
+  /// Throws ValueError unless the input is a single tensor.
+  const TensorSpec& only() const;
+
+ private:
+  Nest structure_;
+  std::vector<TensorSpec> specs_;
+};
+
+struct LayerOptions {
+  std::string name{};
+  /// If it is given, weights have it and floating-point inputs are cast to it. Otherwise the first
+  /// floating-point input of the first call decides, and nothing is cast.
+  std::optional<DType> dtype{};
+  bool trainable = true;
+};
+
+struct WeightOptions {
+  /// By default Glorot uniform for floats, and zeros for other dtypes.
+  std::optional<Initializer> initializer{};
+  /// By default the layer's.
+  std::optional<DType> dtype{};
+  bool trainable = true;
+};
+
+/// A module that maps inputs to outputs, and creates its weights when it first sees its inputs.
+///
+///     struct Classifier : tf::Layer {
+///       tf::Dense& hidden = add("hidden", tf::Dense({.units = 64, .activation = tf::relu}));
+///       tf::Dense& head = add("head", tf::Dense({.units = 10}));
+///
+///       tf::Nest call(const tf::Nest& x, const tf::CallArguments&) override {
+///         return head(hidden(x));
+///       }
+///     };
+class Layer : public Module {
+ public:
+  Layer() = default;
+  /// Throws DTypeError unless the dtype is floating-point.
+  explicit Layer(const LayerOptions& options);
+
+  /// Builds the layer if need be and runs `call`, both under a name scope of the layer's name.
+  Nest operator()(const Nest& inputs, const CallArguments& arguments = {});
+  /// Throws ValueError unless the layer returns one tensor.
+  Tensor operator()(const Tensor& input, const CallArguments& arguments = {});
+  Tensor operator()(const Variable& input, const CallArguments& arguments = {});
+
+  /// Creates the weights now, unless they exist, and those of the layers inside that `on_build`
+  /// leaves unbuilt, by tracing a call. Nothing is run.
+  void build(const InputSpecs& inputs);
+  /// The first half of that, which each call does: runs `on_build` unless it has run.
+  void build_own_weights(const InputSpecs& inputs);
+  bool built() const { return built_; }
+  /// Of the weights. It is float32 until it is known.
+  DType dtype() const { return dtype_.value_or(float32); }
+
+  /// Creates a variable and adds it under `name`. Throws ShapeError if a size is unknown.
+  Variable add_weight(std::string name, const Shape& shape, const WeightOptions& options = {});
+
+  /// `variables()`, without the state of random streams.
+  Variables weights() const;
+  Variables trainable_weights() const;
+  Variables non_trainable_weights() const;
+  Tensors get_weights() const;
+  /// Takes values in the order of `weights()`, converting between float32 and float64. Throws
+  /// ValueError, and changes nothing, unless all fit.
+  void set_weights(const Tensors& values);
+  /// The number of elements in `weights()`. Throws StateError if the layer is not built.
+  std::int64_t count_params() const;
+
+ protected:
+  /// Creates the weights. It runs once, eagerly, even during a trace.
+  virtual void on_build(const InputSpecs& /*inputs*/) {}
+  /// The computation. `arguments.training` is set if any enclosing call set it.
+  virtual Nest call(const Nest& inputs, const CallArguments& arguments) = 0;
+
+  std::string default_name() const override { return "layer"; }
+  bool awaits_variables() const override { return !built_; }
+  /// For a layer that gains parts after it was built.
+  void mark_unbuilt() { built_ = false; }
+
+  /// For layers that take one tensor and no named arguments. Throws ValueError for anything else.
+  const Tensor& only_input(const Nest& inputs, const CallArguments& arguments) const;
+
+ private:
+  Nest cast_inputs(const Nest& inputs) const;
+  void build_in_scope(const InputSpecs& inputs);
+
+  std::optional<DType> dtype_;
+  bool casts_inputs_ = false;
+  bool built_ = false;
+};
+
+}  // namespace tideflow
