@@ -29,19 +29,6 @@ constexpr Range share(std::int64_t count, int worker, int workers, std::int64_t 
           std::min(count, granules * (worker + 1) / workers * granule)};
 }
 
-/// Flushes denormal numbers to zero on this thread while it lives: they are many times slower, and
-/// decaying optimizer state is full of them.
-class FlushDenormals {
- public:
-  FlushDenormals();
-  ~FlushDenormals();
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-
- private:
-  std::uint64_t saved_mode_;
-};
-
 void run_in_parallel(int workers, void (*task)(const void* context, int worker),
                      const void* context);
 

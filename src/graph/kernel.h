@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -55,7 +56,28 @@ class Device {
  public:
   virtual ~Device() = default;
   virtual Kernel bind(const KernelSpec& spec) const = 0;
+
+  /// Kernels run only between these two calls, which set this thread's floating-point mode and put
+  /// back the one that `enter` returned.
+  virtual std::uint64_t enter() const = 0;
+  virtual void leave(std::uint64_t saved) const = 0;
 };
+
+/// Lets this thread run a device's kernels while it lives.
+class DeviceGuard {
+ public:
+  explicit DeviceGuard(const Device& device) : device_(device), saved_(device.enter()) {}
+  ~DeviceGuard() { device_.leave(saved_); }
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+
+ private:
+  const Device& device_;
+  std::uint64_t saved_;
+};
+
+/// Whether running the op could have no result and no error, so that it needs no kernel.
+bool is_vacuous(const OpDef& op, std::span<const TensorSpec> outputs);
 
 /// Runs one op that has no effect on a resource, from its shape rule to its kernel. The trailing
 /// `inputs` fill the dynamic sizes of `attrs`. Output 0 takes over `reusable`'s buffer, which must

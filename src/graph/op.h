@@ -30,7 +30,7 @@ enum class OpKind : std::uint8_t {
   /// One output, each element of which depends on the same element of the broadcast inputs.
   /// It fuses, and its gradient rule may ignore broadcasting.
   elementwise,
-  /// The output is the first input's buffer under the inferred spec. It needs no kernel.
+  /// Output i is input i's buffer under the inferred spec. It needs no kernel.
   view,
   /// One output, computed from two inputs in blocks on which elementwise work can ride.
   product,

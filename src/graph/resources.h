@@ -21,6 +21,9 @@ class VariableResource : public Resource {
   const std::string& name() const override { return name_; }
   const TensorSpec& spec() const { return spec_; }
 
+  /// Throws if a value of this spec cannot be the variable's, even once its sizes are known.
+  void require_assignable(const TensorSpec& spec) const;
+
   Array load() const;
   /// Throws unless `value` has the variable's spec.
   void store(Array value);

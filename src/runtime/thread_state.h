@@ -1,0 +1,45 @@
+// All that is ambient when an op is called. There is no process-wide mode.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace tideflow {
+
+class Recorder;
+class Trace;
+
+/// Where ops go: into `trace` or, if that is null, straight to their kernels; and to `recorders`.
+struct Destination {
+  Trace* trace = nullptr;
+  std::vector<std::shared_ptr<Recorder>> recorders;
+};
+
+struct ThreadState {
+  Destination destination;
+  graph::Scope scope;
+  bool check_numerics = false;
+  std::size_t variables_created = 0;
+};
+
+ThreadState& thread_state();
+
+/// Gives `target` another value while it lives.
+template <class T>
+class Override {
+ public:
+  Override(T& target, T value) : target_(target), saved_(std::exchange(target, std::move(value))) {}
+  ~Override() { target_ = std::move(saved_); }
+  Override(const Override&) = delete;
+  Override& operator=(const Override&) = delete;
+
+ private:
+  T& target_;
+  T saved_;
+};
+
+}  // namespace tideflow

@@ -1,0 +1,134 @@
+#include "runtime/trace.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "graph/primitives.h"
+#include "runtime/apply.h"
+#include "runtime/tensor_impl.h"
+#include "runtime/variable_state.h"
+#include "tideflow/runtime/context.h"
+
+namespace tideflow {
+namespace {
+
+using graph::Graph;
+using graph::Node;
+using graph::Value;
+
+Tensors call_op(const Node& node, Tensors inputs) {
+  if (node.op == &graph::kConstant) return {Tensor(node.attrs.array("value"))};
+  if (node.op == &graph::kReadVariable) return {variable_from(node.attrs).value()};
+  if (node.op == &graph::kAssignVariable) {
+    variable_from(node.attrs).assign(inputs[0]);
+    return {};
+  }
+  Tensors sizes(inputs.begin() + static_cast<std::ptrdiff_t>(node.operand_count()), inputs.end());
+  inputs.resize(node.operand_count());
+  return apply_multi(*node.op, std::move(inputs), {node.attrs, std::move(sizes)});
+}
+
+/// `values` maps the graph's values to tensors, and gains the node's outputs.
+void replay_node(const Node& node, Tensors& values) {
+  const Override scope(thread_state().scope, node.scope);
+  Tensors inputs;
+  for (const Value input : node.inputs) inputs.push_back(values[input]);
+  Tensors outputs = call_op(node, std::move(inputs));
+  for (std::size_t i = 0; i < outputs.size(); ++i) values[node.outputs[i]] = std::move(outputs[i]);
+}
+
+}  // namespace
+
+Trace::Trace()
+    : outer_(thread_state().destination.trace),
+      id_(next_id()),
+      first_local_id_(outer_ != nullptr ? outer_->first_local_id_ : id_),
+      destination_(thread_state().destination, {this, {}}) {}
+
+Tensor Trace::add_parameter(TensorSpec spec) {
+  const Value value = graph_.add_parameter(spec);
+  return make_symbol(std::move(spec), id_, value);
+}
+
+graph::Values Trace::add_node(const graph::OpDef& op, const Tensors& inputs, graph::Attrs attrs) {
+  graph::Values values;
+  for (const Tensor& input : inputs) values.push_back(value_of(input));
+  return graph_.add(op, std::move(values), std::move(attrs), thread_state().scope);
+}
+
+Traced Trace::finish(const Tensors& results) {
+  graph::Values values;
+  for (const Tensor& result : results) values.push_back(value_of(result));
+  graph_.set_results(std::move(values));
+  return {std::move(graph_), std::move(captures_)};
+}
+
+Value Trace::value_of(const Tensor& tensor) {
+  if (tensor.impl().trace == id_) return tensor.impl().value;
+  if (const auto found = imported_.find(tensor.id()); found != imported_.end())
+    return found->second;
+
+  if (tensor.is_symbolic()) require_visible(tensor);
+  const bool is_constant = !tensor.is_symbolic() && tensor.id() > first_local_id_;
+  if (!is_constant) captures_.push_back(tensor);
+  const Value value =
+      is_constant ? graph_.add_constant(tensor.array()) : graph_.add_parameter(tensor.spec());
+  imported_.emplace(tensor.id(), value);
+  return value;
+}
+
+void Trace::require_visible(const Tensor& symbol) const {
+  for (const Trace* trace = this; trace != nullptr; trace = trace->outer_) {
+    if (trace->id_ == symbol.impl().trace) return;
+  }
+  throw StateError(fmt::format(
+      "A {} ({}) is used outside the compiled function that made it. Return it from that function, "
+      "or pass it as an argument.",
+      symbol.spec(), describe_origin(symbol)));
+}
+
+Tensor Trace::evaluate_now(const Tensor& tensor) const {
+  if (!tensor.is_symbolic()) return tensor;
+  require_visible(tensor);
+  if (tensor.impl().trace != id_) return outer_->evaluate_now(tensor);
+
+  std::vector<bool> needed(graph_.value_count());
+  needed[tensor.impl().value] = true;
+  std::vector<const Node*> ancestors;
+  for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
+    const auto is_needed = [&](Value value) { return needed[value]; };
+    if (std::none_of(node->outputs.begin(), node->outputs.end(), is_needed)) continue;
+    for (const Value input : node->inputs) needed[input] = true;
+    ancestors.push_back(&*node);
+  }
+
+  Tensors values(graph_.value_count());
+  const graph::Values& parameters = graph_.parameters();
+  const std::size_t argument_count = parameters.size() - captures_.size();
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    if (!needed[parameters[i]]) continue;
+    if (i < argument_count) {
+      throw StateError(
+          "A variable's initial value cannot depend on the arguments of a compiled function. "
+          "Create "
+          "the variable outside it, or from shapes alone.");
+    }
+    values[parameters[i]] = evaluate_now(captures_[i - argument_count]);
+  }
+
+  const EagerScope eager;
+  std::for_each(ancestors.rbegin(), ancestors.rend(),
+                [&](const Node* node) { replay_node(*node, values); });
+  return values[tensor.impl().value];
+}
+
+Tensors replay(const Graph& graph, const Tensors& arguments) {
+  Tensors values(graph.value_count());
+  for (std::size_t i = 0; i < arguments.size(); ++i) values[graph.parameters()[i]] = arguments[i];
+  for (const Node& node : graph.nodes()) replay_node(node, values);
+  Tensors results;
+  for (const Value result : graph.results()) results.push_back(values[result]);
+  return results;
+}
+
+}  // namespace tideflow

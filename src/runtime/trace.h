@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "graph/graph.h"
+#include "runtime/thread_state.h"
+#include "tideflow/runtime/tensor.h"
+
+namespace tideflow {
+
+/// A graph, and the outside tensors that it uses. Those are its last parameters.
+struct Traced {
+  graph::Graph graph;
+  Tensors captures;
+};
+
+/// Collects the ops of this thread into a graph while it lives. Tapes from outside see none of
+/// them. A trace begun inside another makes a region, and may capture the outer one's tensors.
+class Trace {
+ public:
+  Trace();
+
+  /// Parameters come before any op.
+  Tensor add_parameter(TensorSpec spec);
+  graph::Values add_node(const graph::OpDef& op, const Tensors& inputs, graph::Attrs attrs);
+  Traced finish(const Tensors& results);
+
+  std::uint64_t id() const { return id_; }
+  const graph::Graph& graph() const { return graph_; }
+
+  /// Runs now the ops that `tensor` depends on. Throws StateError if it depends on a parameter.
+  Tensor evaluate_now(const Tensor& tensor) const;
+
+ private:
+  graph::Value value_of(const Tensor& tensor);
+  void require_visible(const Tensor& symbol) const;
+
+  Trace* outer_;
+  std::uint64_t id_;
+  /// Tensors with data that are younger than this were made by the traced code: they are constants.
+  /// Older ones are captured, because a tape outside may want their gradient.
+  std::uint64_t first_local_id_;
+  graph::Graph graph_;
+  Tensors captures_;
+  std::unordered_map<std::uint64_t, graph::Value> imported_;
+  Override<Destination> destination_;
+};
+
+/// Calls the ops of `graph` as if the user had: eagerly, or into the present trace, and in view of
+/// any tape.
+Tensors replay(const graph::Graph& graph, const Tensors& arguments);
+
+}  // namespace tideflow

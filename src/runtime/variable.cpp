@@ -1,0 +1,116 @@
+#include "tideflow/runtime/variable.h"
+
+#include "cpu/device.h"
+#include "graph/primitives.h"
+#include "runtime/apply.h"
+#include "runtime/numerics.h"
+#include "runtime/recorder.h"
+#include "runtime/tensor_impl.h"
+#include "runtime/trace.h"
+#include "runtime/variable_state.h"
+#include "tideflow/runtime/context.h"
+
+namespace tideflow {
+namespace {
+
+graph::Attrs attrs_of(const Variable& variable) {
+  return {{"variable", std::shared_ptr<graph::Resource>(variable.state())}};
+}
+
+Tensor run_eagerly(const std::function<Tensor()>& initializer) {
+  const EagerScope eager;
+  return initializer();
+}
+
+}  // namespace
+
+Variable::State::State(const std::string& name, Array value, bool is_trainable)
+    : VariableResource(name, std::move(value)),
+      source(make_symbol(spec(), next_id(), 0)),
+      shared_name(std::make_shared<const std::string>(name)),
+      trainable(is_trainable) {}
+
+Variable::Variable(const Tensor& initial_value, const VariableOptions& options) {
+  const Trace* trace = thread_state().destination.trace;
+  const Tensor value = trace != nullptr ? trace->evaluate_now(initial_value) : initial_value;
+  state_ = std::make_shared<State>(scoped_name(options.name), value.array(), options.trainable);
+  ++thread_state().variables_created;
+}
+
+Variable::Variable(const std::function<Tensor()>& initializer, const VariableOptions& options)
+    : Variable(run_eagerly(initializer), options) {}
+
+const std::shared_ptr<Variable::State>& Variable::state() const {
+  if (state_) return state_;
+  throw ValueError("A variable is undefined. If it is a layer's weight, build the layer first.");
+}
+
+const std::string& Variable::name() const { return state()->name(); }
+
+const TensorSpec& Variable::spec() const { return state()->spec(); }
+
+bool Variable::trainable() const { return state()->trainable; }
+
+void Variable::set_trainable(bool trainable) const { state()->trainable = trainable; }
+
+Tensor Variable::value() const {
+  Origin origin{&graph::kReadVariable, nullptr, state()->shared_name};
+  Tensor value;
+  if (Trace* trace = thread_state().destination.trace) {
+    const graph::Value read = trace->add_node(graph::kReadVariable, {}, attrs_of(*this)).front();
+    value = make_symbol(spec(), trace->id(), read, std::move(origin));
+  } else {
+    value = make_tensor(state_->load(), std::move(origin));
+    if (thread_state().check_numerics && is_floating(dtype())) require_sound(value, {});
+  }
+  announce_read(*this);
+  if (is_watched(state_->source)) announce(record_of_read(*this, value));
+  return value;
+}
+
+void Variable::assign(const Tensor& value) const {
+  composed("assign", [&] {
+    const Tensor adapted = value.adapted_to(dtype());
+    if (Trace* trace = thread_state().destination.trace) {
+      trace->add_node(graph::kAssignVariable, {adapted}, attrs_of(*this));
+    } else {
+      state_->store(adapted.array());
+    }
+  });
+}
+
+void update_variable(const Variable& variable, const graph::OpDef& op, const Tensors& operands,
+                     OpAttrs attrs) {
+  if (!executing_eagerly() || thread_state().check_numerics) {
+    Tensors inputs = {variable.value()};
+    inputs.insert(inputs.end(), operands.begin(), operands.end());
+    return variable.assign(apply(op, std::move(inputs), std::move(attrs)));
+  }
+  composed(op.name, [&] {
+    Variable::State& state = *variable.state();
+    std::vector<const Array*> inputs = {&state.locked_value()};
+    for (const Tensor& operand : operands) inputs.push_back(&operand.array());
+    for (const Tensor& size : attrs.sizes) inputs.push_back(&size.array());
+
+    Array replaced;  // Freed after the lock, as in `store`.
+    const std::lock_guard lock(state.mutex());
+    Array& value = state.locked_value();
+    Array result = std::move(graph::evaluate(cpu::device(), op, inputs, attrs.attrs, &value)[0]);
+    state.require_assignable(result.spec());
+    replaced = std::exchange(value, std::move(result));
+  });
+}
+
+Variable variable_from(const graph::Attrs& attrs) {
+  return Variable(std::dynamic_pointer_cast<Variable::State>(attrs.resource("variable")));
+}
+
+Record record_of_read(const Variable& variable, const Tensor& value) {
+  return {.op = &graph::kReadVariable,
+          .inputs = {variable.state()->source},
+          .scope = thread_state().scope,
+          .outputs = {value},
+          .gradient = [](const Backward& b) -> Gradients { return {b.upstream()}; }};
+}
+
+}  // namespace tideflow

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "graph/resources.h"
+#include "runtime/backward.h"
+#include "tideflow/runtime/variable.h"
+
+namespace tideflow {
+
+class Variable::State : public graph::VariableResource {
+ public:
+  State(const std::string& name, Array value, bool is_trainable);
+
+  /// Stands for the variable on a tape: each read is recorded as a copy of it.
+  const Tensor source;
+  /// The name again, in a form that tensors can keep without keeping the variable.
+  const std::shared_ptr<const std::string> shared_name;
+  std::atomic<bool> trainable;
+};
+
+/// Of a `read_variable` or an `assign_variable`.
+Variable variable_from(const graph::Attrs& attrs);
+
+/// How a tape sees that reading `variable` gave `value`.
+Record record_of_read(const Variable& variable, const Tensor& value);
+
+}  // namespace tideflow
