@@ -2,21 +2,23 @@
 // result does, and their gradient at zero is zero.
 #pragma once
 
+#include <optional>
+
 #include "tideflow/ops/reductions.h"
 #include "tideflow/runtime/tensor.h"
 
 namespace tideflow {
 
 struct NormOptions {
-  /// Any positive number, or infinity for the largest magnitude. Others throw ValueError.
-  double ord = 2;
-  /// All axes or one give a vector norm. A pair gives a matrix norm: the largest sum over the first
-  /// axis for `ord` 1, over the second for infinity, and the Frobenius norm for 2.
+  /// Any positive number, or infinity for the largest magnitude. The default is the Euclidean norm.
+  std::optional<double> ord{};
+  /// All axes or one give a vector norm. A pair gives a matrix norm: Frobenius by default, and the
+  /// largest sum over the first axis for `ord` 1, or over the second for infinity.
   Axes axis = kAllAxes;
   bool keepdims = false;
 };
 
-/// sum(|x|^ord)^(1 / ord).
+/// sum(|x|^ord)^(1 / ord). Throws ValueError for an `ord` or `axis` not described above.
 Tensor norm(const Tensor& x, const NormOptions& options = {});
 
 /// x / sqrt(max(sum(x^2), epsilon)), summing over `axes`.
@@ -30,7 +32,8 @@ Tensor l2_loss(const Tensor& x);
 Tensor global_norm(const Tensors& tensors);
 
 /// Scales `x` down wherever its Euclidean norm over `axes` exceeds `clip_norm`. With all axes, a
-/// tensor with `sparse_rows()` keeps them. A negative `clip_norm` throws ValueError.
+/// tensor with `sparse_rows()` keeps them. A `clip_norm` that is known to be negative throws
+/// ValueError.
 Tensor clip_by_norm(const Tensor& x, const Tensor& clip_norm, const Axes& axes = kAllAxes);
 
 struct ClippedTensors {

@@ -25,6 +25,8 @@ class Axes {
   Axes(std::nullopt_t /*all*/) {}
 
   bool is_all() const { return !list_.has_value(); }
+  /// As they were given; nothing for all axes.
+  const std::optional<Ints>& list() const { return list_; }
   /// The axes of a tensor of this rank, counted from the front and in ascending order.
   Ints resolve(int rank) const;
 
