@@ -50,7 +50,7 @@ class InputSpecs {
 struct LayerOptions {
   std::string name{};
   /// If it is given, weights have it and floating-point inputs are cast to it. Otherwise the first
-  /// floating-point input of the first call decides, and nothing is cast.
+  /// floating-point input of the first call decides, and only a layer with weights casts.
   std::optional<DType> dtype{};
   bool trainable = true;
 };
@@ -97,10 +97,10 @@ class Layer : public Module {
   /// Creates a variable and adds it under `name`. Throws ShapeError if a size is unknown.
   Variable add_weight(std::string name, const Shape& shape, const WeightOptions& options = {});
 
-  /// `variables()`, without the state of random streams.
-  Variables weights() const;
-  Variables trainable_weights() const;
-  Variables non_trainable_weights() const;
+  /// Keras's names for the variables.
+  Variables weights() const { return variables(); }
+  Variables trainable_weights() const { return trainable_variables(); }
+  Variables non_trainable_weights() const { return non_trainable_variables(); }
   Tensors get_weights() const;
   /// Takes values in the order of `weights()`, converting between float32 and float64. Throws
   /// ValueError, and changes nothing, unless all fit.

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -124,9 +125,6 @@ class Module : public Counted {
  protected:
   virtual std::string default_name() const { return "module"; }
 
-  /// `variables()` without the child modules, and all below them, that `enters` refuses.
-  Variables variables_within(const std::function<bool(const Module&)>& enters) const;
-
   /// The slots that this module keeps for a variable, if it keeps any for it.
   virtual std::vector<std::string> slot_names() const { return {}; }
   /// The slot of this name for `owner`. The first request creates it, as zeros.
@@ -138,6 +136,8 @@ class Module : public Counted {
   /// Runs `create`, and gives the variables that it adds the values that were kept for them. If
   /// either step throws, what was added is removed again.
   void create_variables(const std::function<void()>& create);
+  /// Whether values are being kept for it.
+  bool holds_restored_values() const { return !stand_ins_.empty(); }
 
  private:
   class Paths;
@@ -155,7 +155,7 @@ class Module : public Counted {
 
   const std::shared_ptr<NamedSlot>& find_or_add_slot(const Variable& owner, std::string_view name);
   void freeze(const Variable& variable);
-  void freeze_own_variables();
+  void set_own_trainable(bool trainable);
   void replace_stand_ins(const Variables& older);
 
   std::string name_;
@@ -166,6 +166,8 @@ class Module : public Counted {
   Variables frozen_;
   /// By path from this module.
   std::map<std::string, StandIn> stand_ins_;
+  /// Set from a `set_state` that came before `create_variables` until that has run.
+  std::optional<RestoreOptions> restored_with_;
 };
 
 }  // namespace tideflow
