@@ -1,7 +1,289 @@
-#include "cpu/kernels.h"
+// Batched matrix products. Each worker takes a box of the result and packs its own panels, so
+// workers never wait for each other.
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "core/dispatch.h"
+#include "cpu/panels.h"
+#include "cpu/product.h"
+#include "graph/primitives.h"
 
 namespace tideflow::cpu {
+namespace {
 
-KernelFamily matmul_kernels() { return {}; }
+/// Where the matrices of one operand lie.
+struct Operand {
+  std::int64_t row_stride = 0;
+  std::int64_t column_stride = 0;
+  /// For each batch axis of the result, innermost first. It is 0 where the operand is broadcast.
+  Ints batch_strides;
+};
+
+/// `batch` products of [m, k] and [k, n].
+struct Problem {
+  std::int64_t batch = 1;
+  std::int64_t m = 0;
+  std::int64_t k = 0;
+  std::int64_t n = 0;
+  /// Innermost first.
+  Ints batch_sizes;
+  Operand a;
+  Operand b;
+
+  std::int64_t offset(const Operand& operand, std::int64_t index) const {
+    std::int64_t offset = 0;
+    for (std::size_t axis = 0; axis < batch_sizes.size(); ++axis) {
+      offset += index % batch_sizes[axis] * operand.batch_strides[axis];
+      index /= batch_sizes[axis];
+    }
+    return offset;
+  }
+};
+
+Operand operand_of(const Shape& shape, bool transposed, std::size_t batch_rank) {
+  Operand operand{shape[-1], 1, Ints(batch_rank, 0)};
+  if (transposed) std::swap(operand.row_stride, operand.column_stride);
+  std::int64_t stride = shape[-2] * shape[-1];
+  for (int axis = 0; axis < shape.rank() - 2 && axis < batch_rank; ++axis) {
+    const std::int64_t size = shape[-3 - axis];
+    if (size > 1) operand.batch_strides[axis] = stride;
+    stride *= size;
+  }
+  return operand;
+}
+
+Problem problem_of(const KernelSpec& spec) {
+  const Shape& result = spec.outputs[0].shape;
+  const bool transpose_a = spec.attrs.flag("transpose_a");
+  Problem problem{.m = result[-2], .k = spec.shape(0)[transpose_a ? -2 : -1], .n = result[-1]};
+  problem.batch = result.size() / (problem.m * problem.n);
+  if (!transpose_a && spec.shape(1).size() == problem.k * problem.n) {
+    // Every matrix of a meets the same b, and their rows follow each other.
+    problem.m *= std::exchange(problem.batch, 1);
+  } else {
+    problem.batch_sizes.assign(result.sizes().rbegin() + 2, result.sizes().rend());
+  }
+  problem.a = operand_of(spec.shape(0), transpose_a, problem.batch_sizes.size());
+  problem.b = operand_of(spec.shape(1), spec.attrs.flag("transpose_b"), problem.batch_sizes.size());
+  return problem;
+}
+
+/// Into how many parts the workers cut each axis of a problem.
+struct Split {
+  int batch = 1;
+  int rows = 1;
+  int columns = 1;
+  int depth = 1;
+
+  int workers() const { return batch * rows * columns * depth; }
+};
+
+// A cache line of float32, which is also whole vectors.
+constexpr std::int64_t kColumnGranule = 16;
+
+std::int64_t largest_share(std::int64_t count, int parts, std::int64_t granule = 1) {
+  return std::min(count, round_up(divide_up(count, parts), granule));
+}
+
+/// In multiply-adds. Moving an element of an operand or the result costs about as much as eight.
+double cost_of(const Problem& problem, const Split& split) {
+  const auto padded = [](std::int64_t size) { return static_cast<double>(size + 8); };
+  return static_cast<double>(largest_share(problem.batch, split.batch)) *
+         padded(largest_share(problem.m, split.rows)) *
+         padded(largest_share(problem.n, split.columns, kColumnGranule)) * padded(problem.k);
+}
+
+Split choose_split(const Problem& problem) {
+  constexpr double kMostWork = 1e18;
+  constexpr std::int64_t kLeastDepth = 512;
+  constexpr std::int64_t kLargestSummedResult = 16'384;
+
+  Split best;
+  const auto work = static_cast<std::int64_t>(std::min(cost_of(problem, best), kMostWork));
+  int workers = workers_for(work, kProductWorkPerWorker);
+  // Cutting a small result would have every worker read a whole, long operand.
+  if (problem.batch == 1 && problem.m * problem.n <= kLargestSummedResult &&
+      problem.k >= 16 * std::max(problem.m, problem.n)) {
+    best.depth = static_cast<int>(std::clamp<std::int64_t>(problem.k / kLeastDepth, 1, workers));
+    workers /= best.depth;
+  }
+  for (int batch = 1; batch <= workers; ++batch) {
+    for (int rows = 1; batch * rows <= workers; ++rows) {
+      const Split split{batch, rows, workers / (batch * rows), best.depth};
+      if (cost_of(problem, split) < cost_of(problem, best)) best = split;
+    }
+  }
+  return best;
+}
+
+Ints multiples_of(std::int64_t step, std::int64_t count) {
+  Ints multiples(count);
+  for (std::int64_t i = 0; i < count; ++i) multiples[i] = i * step;
+  return multiples;
+}
+
+/// With a split of the depth, each part writes a result of its own, one after the other.
+template <class T>
+class Matmul {
+ public:
+  Matmul(Problem problem, const Split& split, SharedEpilogue epilogue)
+      : problem_(std::move(problem)), split_(split) {
+    const std::int64_t rows = largest_share(problem_.m, split.rows);
+    const std::int64_t columns = largest_share(problem_.n, split.columns, kColumnGranule);
+    const std::int64_t depth = largest_share(problem_.k, split.depth);
+    const std::int64_t matrix_size = problem_.m * problem_.n;
+    if (problem_.batch > 1 && split.rows * split.columns == 1) {
+      matrices_per_strip_ = kStripSize / matrix_size;
+    }
+
+    std::int64_t block_size = std::min(kStripSize, problem_.batch * matrix_size);
+    if (problem_.m > 1 && problem_.n > 1) {
+      blocking_ = choose_blocking(tile_, depth, columns);
+      const std::int64_t width = std::min(columns, blocking_.columns);
+      strip_rows_ = even_block(rows, std::min(kStripSize / width, kMostRows), kTileRows);
+      // Partial sums wait in cache for the next block of the depth, so there may not be too many.
+      held_rows_ = depth > blocking_.depth ? even_block(rows, kMostRows, strip_rows_) : strip_rows_;
+      block_size = std::max(block_size, held_rows_ * width);
+      row_offsets_ = multiples_of(problem_.a.row_stride, strip_rows_);
+      depth_offsets_ = multiples_of(problem_.a.column_stride, blocking_.depth);
+      panels_ = layout_.add<T>(blocking_.size());
+    }
+    destination_ = Destination<T>(std::move(epilogue), problem_.n, block_size, layout_);
+  }
+
+  std::size_t scratch_bytes() const { return split_.workers() * layout_.bytes(); }
+
+  void run(const KernelArgs& args) const {
+    run_workers(split_.workers(), [&](int worker) { run_worker(args, worker); });
+  }
+
+ private:
+  static constexpr std::int64_t kMostRows = 384;
+
+  /// A box of one product: `a` has its rows, `b` its columns, and both its part of the depth.
+  struct Box {
+    Matrix<const T> a;
+    Matrix<const T> b;
+    std::int64_t first_row;
+    std::int64_t first_column;
+
+    Matrix<T> place(const Outlet<T>& outlet, Range rows, Range columns) const {
+      return outlet.place({first_row + rows.begin, first_row + rows.end},
+                          {first_column + columns.begin, first_column + columns.end});
+    }
+  };
+
+  void run_worker(const KernelArgs& args, int worker) const {
+    const auto& [batch, m, k, n, batch_sizes, a, b] = problem_;
+    std::byte* scratch = args.scratch + worker * layout_.bytes();
+    const Outlet<T> outlet = destination_.open(args, scratch);
+    const auto next_part = [&](int parts) { return std::exchange(worker, worker / parts) % parts; };
+    const Range columns = share(n, next_part(split_.columns), split_.columns, kColumnGranule);
+    const Range rows = share(m, next_part(split_.rows), split_.rows);
+    const Range matrices = share(batch, next_part(split_.batch), split_.batch);
+    const int depth_part = next_part(split_.depth);
+    const Range depth = share(k, depth_part, split_.depth);
+    if (rows.size() == 0 || columns.size() == 0) return;
+
+    const auto multiply = [&](std::int64_t index, const Outlet<T>& target) {
+      const Problem& p = problem_;
+      const Box box{matrix(args, 0, p.a, index, p.m, p.k).part(rows, depth),
+                    matrix(args, 1, p.b, index, p.k, p.n).part(depth, columns),
+                    (index + depth_part) * p.m + rows.begin, columns.begin};
+      if (p.m == 1 || p.n == 1) {
+        multiply_vector(box, target);
+      } else {
+        multiply_matrices(box, target, panels_.in(scratch));
+      }
+    };
+
+    if (matrices_per_strip_ <= 1) {
+      for (std::int64_t i = matrices.begin; i < matrices.end; ++i) multiply(i, outlet);
+      return;
+    }
+    // Small results go to the epilogue together.
+    for (const Range group : Blocks(matrices, matrices_per_strip_)) {
+      const Matrix<T> strip = outlet.place({group.begin * m, group.end * m}, columns);
+      const Outlet<T> into_strip(strip.data, n, group.begin * m);
+      for (std::int64_t i = group.begin; i < group.end; ++i) multiply(i, into_strip);
+      outlet.finish(strip, group.begin * m, 0);
+    }
+  }
+
+  Matrix<const T> matrix(const KernelArgs& args, std::size_t input, const Operand& operand,
+                         std::int64_t index, std::int64_t rows, std::int64_t columns) const {
+    return {args.input<T>(input) + problem_.offset(operand, index), rows, columns,
+            operand.row_stride, operand.column_stride};
+  }
+
+  /// A single row or column is contiguous whether or not it is transposed.
+  void multiply_vector(const Box& box, const Outlet<T>& outlet) const {
+    for (const Range rows : Blocks({0, box.a.rows}, kStripSize)) {
+      for (const Range columns : Blocks({0, box.b.columns}, kStripSize)) {
+        const Matrix<T> c = box.place(outlet, rows, columns);
+        if (problem_.m == 1) {
+          tile_.multiply_vector(box.a.data, box.b.column_part(columns), c.data);
+        } else {
+          tile_.multiply_vector(box.b.data, box.a.row_part(rows).transposed(), c.data);
+        }
+        outlet.finish(c, box.first_row + rows.begin, box.first_column + columns.begin);
+      }
+    }
+  }
+
+  void multiply_matrices(const Box& box, const Outlet<T>& outlet, T* panels) const {
+    const std::int64_t all_rows = box.a.rows;
+    const std::int64_t all_depth = box.a.columns;
+    const bool is_one_pass = all_depth <= blocking_.depth;
+    for (const Range columns : Blocks({0, box.b.columns}, blocking_.columns)) {
+      for (const Range rows : Blocks({0, all_rows}, is_one_pass ? all_rows : held_rows_)) {
+        for (const Range depth : Blocks({0, all_depth}, blocking_.depth)) {
+          const RightBlock<T> b(tile_, box.b.part(depth, columns), rows.size(), panels);
+          for (const Range strip : Blocks(rows, strip_rows_)) {
+            const Matrix<T> c =
+                is_one_pass ? box.place(outlet, strip, columns)
+                            : box.place(outlet, rows, columns)
+                                  .row_part({strip.begin - rows.begin, strip.end - rows.begin});
+            const Scattered<T> a{box.a.at(strip.begin, depth.begin), row_offsets_.data(),
+                                 depth_offsets_.data()};
+            b.multiply(a, c, depth.begin > 0);
+            if (depth.end < all_depth) continue;
+            outlet.finish(c, box.first_row + strip.begin, box.first_column + columns.begin);
+          }
+        }
+      }
+    }
+  }
+
+  Problem problem_;
+  Split split_;
+  TileRoutines<T> tile_ = tile_routines<T>();
+  Blocking blocking_;
+  std::int64_t matrices_per_strip_ = 1;
+  std::int64_t strip_rows_ = 0;
+  std::int64_t held_rows_ = 0;
+  Ints row_offsets_;
+  Ints depth_offsets_;
+  ScratchLayout layout_;
+  ScratchSlot<T> panels_;
+  Destination<T> destination_;
+};
+
+}  // namespace
+
+Kernel bind_matmul(const KernelSpec& spec, SharedEpilogue epilogue) {
+  Problem problem = problem_of(spec);
+  const Split split = choose_split(problem);
+  Kernel kernel = dispatch_numeric(spec.dtype(0), [&]<class T>() {
+    return kernel_of(Matmul<T>(std::move(problem), split, split.depth == 1 ? epilogue : nullptr));
+  });
+  if (split.depth == 1) return kernel;
+  return sum_parts(std::move(kernel), split.depth, spec.outputs[0], std::move(epilogue));
+}
+
+KernelFamily matmul_kernels() { return {{graph::names::kMatmul, bind_lone_product}}; }
 
 }  // namespace tideflow::cpu
