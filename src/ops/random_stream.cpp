@@ -1,0 +1,142 @@
+// Where random keys come from. Taking one is a host call, so a graph keeps its draws in order, and
+// finds the calling thread's stream each time that it runs.
+#include <functional>
+#include <limits>
+#include <mutex>
+#include <random>
+#include <unordered_map>
+#include <utility>
+
+#include "runtime/apply.h"
+#include "runtime/variable_state.h"
+#include "tideflow/ops/random.h"
+#include "tideflow/runtime/context.h"
+
+namespace tideflow {
+namespace {
+
+/// A stream's state is also its next key.
+struct Key {
+  std::int64_t seed = 0;
+  std::int64_t counter = 0;
+
+  Array array() const {
+    Array array({{2}, int64});
+    array.mutable_values<std::int64_t>()[0] = seed;
+    array.mutable_values<std::int64_t>()[1] = counter;
+    return array;
+  }
+
+  Key advance() {
+    const Key taken = *this;
+    counter = static_cast<std::int64_t>(static_cast<std::uint64_t>(counter) + 1);
+    return taken;
+  }
+};
+
+/// What a thread draws from outside any `RandomScope`.
+struct DefaultStreams {
+  std::optional<std::int64_t> seed;
+  std::optional<Key> main;
+  std::unordered_map<std::int64_t, Key> by_op_seed;
+};
+
+thread_local DefaultStreams default_streams;
+thread_local const RandomScope* innermost_scope = nullptr;
+
+std::int64_t seed_from_system() {
+  std::random_device device;
+  return std::uniform_int_distribution<std::int64_t>()(device);
+}
+
+/// A seed whose stream is unrelated to those of `a` and `b`. Philox does the scrambling, so the
+/// result only has to differ for different small arguments; the factors are large and odd.
+std::int64_t mix(std::uint64_t a, std::uint64_t b) {
+  return static_cast<std::int64_t>(a * 0x9E3779B97F4A7C15U + (b + 1) * 0xD1B54A32D192ED03U);
+}
+
+Key take_key(const RandomStream& stream) {
+  graph::VariableResource& variable = *stream.state().state();
+  const std::scoped_lock lock(variable.mutex());
+  Array& value = variable.locked_value();
+  Key state = {value.values<std::int64_t>()[0], value.values<std::int64_t>()[1]};
+  const Key key = state.advance();
+  value = state.array();
+  return key;
+}
+
+Key take_key(const RandomStream& stream, std::optional<std::int64_t> op_seed) {
+  Key key = take_key(stream);
+  if (op_seed) key.seed = mix(key.seed, *op_seed);
+  return key;
+}
+
+Key take_default_key(std::optional<std::int64_t> op_seed) {
+  DefaultStreams& streams = default_streams;
+  if (op_seed) {
+    const Key first = {.seed = mix(streams.seed.value_or(0), *op_seed)};
+    return streams.by_op_seed.try_emplace(*op_seed, first).first->second.advance();
+  }
+  if (!streams.main) streams.main = {.seed = streams.seed ? *streams.seed : seed_from_system()};
+  return streams.main->advance();
+}
+
+Tensor key_from_host(std::function<Key()> take) {
+  auto body = [take = std::move(take)](const Arrays& /*none*/) { return Arrays{take().array()}; };
+  return call_host(
+      {"next_random_key", {{{2}, int64}}, graph::VariableAccess::none, std::move(body)}, {})[0];
+}
+
+}  // namespace
+
+RandomStream::RandomStream(std::int64_t seed)
+    : state_(Tensor(Key{.seed = seed}.array()), {.name = "random_stream", .trainable = false}) {}
+
+RandomStream RandomStream::split_from_current() {
+  const EagerScope eager;
+  const Tensor seed =
+      random::uniform({}, {.maxval = std::numeric_limits<std::int64_t>::max(), .dtype = int64});
+  return RandomStream(seed.item<std::int64_t>());
+}
+
+Tensor RandomStream::next_key() const {
+  return key_from_host([stream = *this] { return take_key(stream); });
+}
+
+void RandomStream::reset(std::int64_t seed) const {
+  auto body = [state = state_.state(), seed](const Arrays& /*none*/) {
+    state->store(Key{.seed = seed}.array());
+    return Arrays();
+  };
+  call_host({"reset_random_stream", {}, graph::VariableAccess::none, std::move(body)}, {});
+}
+
+RandomScope::RandomScope(RandomStream stream)
+    : stream_(std::move(stream)),
+      traced_(!executing_eagerly()),
+      outer_(std::exchange(innermost_scope, this)) {}
+
+RandomScope::~RandomScope() { innermost_scope = outer_; }
+
+Tensor RandomSource::next_key() const {
+  if (stream_) return stream_->next_key();
+  // A scope inside the traced code will be gone when the graph runs.
+  if (innermost_scope != nullptr && innermost_scope->traced_) {
+    return key_from_host(
+        [stream = innermost_scope->stream_, seed = seed_] { return take_key(stream, seed); });
+  }
+  return key_from_host([seed = seed_] {
+    return innermost_scope != nullptr ? take_key(innermost_scope->stream_, seed)
+                                      : take_default_key(seed);
+  });
+}
+
+void random::set_seed(std::optional<std::int64_t> seed) {
+  auto body = [seed](const Arrays& /*none*/) {
+    default_streams = {.seed = seed};
+    return Arrays();
+  };
+  call_host({"set_seed", {}, graph::VariableAccess::none, std::move(body)}, {});
+}
+
+}  // namespace tideflow
