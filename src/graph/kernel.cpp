@@ -9,12 +9,6 @@
 namespace tideflow::graph {
 namespace {
 
-Array int64_scalar(std::int64_t value) {
-  Array scalar({{}, int64});
-  scalar.mutable_values<std::int64_t>()[0] = value;
-  return scalar;
-}
-
 bool can_reuse(const Array* reusable, const Kernel& kernel, const TensorSpec& output) {
   return reusable != nullptr && reusable->is_sole_owner() && reusable->spec() == output &&
          std::any_of(kernel.overwrites.begin(), kernel.overwrites.end(),
@@ -56,7 +50,7 @@ Arrays evaluate(const Device& device, const OpDef& op, std::span<const Array* co
   const Signature signature{operands, attrs};
   Specs specs = op.infer(signature);
 
-  if (&op == &kDimension) return {int64_scalar(inputs[0]->shape()[attrs.integer("axis")])};
+  if (&op == &kDimension) return {scalar_array(inputs[0]->shape()[attrs.integer("axis")])};
   Arrays outputs;
   if (op.kind == OpKind::view) {
     for (TensorSpec& spec : specs) {

@@ -68,6 +68,9 @@ struct OpDef {
   Specs (*infer)(const Signature&) = nullptr;
   /// Written with ordinary ops. Null if no gradient flows through the op.
   Gradients (*gradient)(const Backward&) = nullptr;
+
+  /// Whether its results depend on its inputs alone, and are all that it is run for.
+  constexpr bool is_pure() const { return effect == Effect::none || effect == Effect::validates; }
 };
 
 }  // namespace tideflow::graph

@@ -13,7 +13,6 @@ namespace tideflow {
 namespace {
 
 using graph::Attrs;
-using graph::Effect;
 using graph::OpDef;
 
 /// Writes the sizes that have data into `attrs`, and appends the others to `inputs`.
@@ -31,7 +30,7 @@ void place_sizes(OpAttrs& attrs, Tensors& inputs) {
 /// numbers stay known, as shape rules need. No gradient can flow through such an op.
 bool is_size_arithmetic(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
   constexpr std::int64_t kMostElements = 64;
-  if (op.effect != Effect::none && op.effect != Effect::validates) return false;
+  if (!op.is_pure()) return false;
   std::vector<const TensorSpec*> operands;
   for (const Tensor& input : inputs) {
     if (input.is_symbolic() || input.shape().size() > kMostElements) return false;

@@ -13,13 +13,6 @@
 namespace tideflow {
 namespace {
 
-template <class T>
-Array scalar_array(T value) {
-  Array array({{}, dtype_of<T>()});
-  array.mutable_values<T>()[0] = value;
-  return array;
-}
-
 /// The same tensor to tapes and traces, with something more known about it.
 template <class Change>
 Tensor annotated(const Tensor& tensor, const Change& change) {
@@ -50,6 +43,11 @@ Tensor make_symbol(TensorSpec spec, std::uint64_t trace, graph::Value value, Ori
   impl->value = value;
   impl->origin = std::move(origin);
   return Tensor(std::move(impl));
+}
+
+Tensor without_literal(const Tensor& tensor) {
+  if (!tensor.is_literal()) return tensor;
+  return annotated(tensor, [](Tensor::Impl& impl) { impl.exact = Array(); });
 }
 
 Tensor::Tensor(Array data) : Tensor(make_tensor(std::move(data), {})) {}

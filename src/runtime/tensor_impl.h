@@ -47,6 +47,9 @@ struct Tensor::Impl {
   Origin origin;
 };
 
+/// The same tensor, with its dtype fixed.
+Tensor without_literal(const Tensor& tensor);
+
 Tensor make_tensor(Array data, Origin origin);
 Tensor make_symbol(TensorSpec spec, std::uint64_t trace, graph::Value value, Origin origin = {});
 

@@ -65,6 +65,13 @@ class Array {
 
 using Arrays = std::vector<Array>;
 
+template <class T>
+Array scalar_array(const T& value) {
+  Array array({{}, dtype_of<T>()});
+  array.mutable_values<T>()[0] = value;
+  return array;
+}
+
 /// Whether specs and bytes are equal, so that a NaN equals itself and 0 differs from -0.
 bool identical(const Array& a, const Array& b);
 

@@ -23,6 +23,8 @@ class HostValue {
   virtual ~HostValue() = default;
   virtual bool equals(const HostValue& other) const = 0;
   virtual std::string describe() const = 0;
+  /// Whether it is held weakly and has gone, so that nothing can equal it again.
+  virtual bool expired() const { return false; }
 };
 
 /// A tree of lists and dicts whose leaves are tensors or static values. It is what compiled

@@ -1,0 +1,18 @@
+// What passes must not move past what.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace tideflow::compiler {
+
+/// Whether running the node can fail because of the values or the sizes of its inputs.
+bool can_throw(const graph::Graph& graph, const graph::Node& node);
+
+/// Whether an assignment must stay on its side of the node: because the node may look at any
+/// variable, or may throw and so show which assignments came before it.
+bool is_barrier(const graph::Graph& graph, const graph::Node& node);
+
+/// Whether the node may assign any variable.
+bool clobbers_variables(const graph::Node& node);
+
+}  // namespace tideflow::compiler

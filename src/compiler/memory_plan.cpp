@@ -1,0 +1,186 @@
+#include "compiler/memory_plan.h"
+
+#include <algorithm>
+#include <limits>
+#include <unordered_map>
+
+#include "compiler/arena_layout.h"
+#include "compiler/effects.h"
+#include "graph/primitives.h"
+
+namespace tideflow::compiler {
+namespace {
+
+using graph::Graph;
+using graph::Kernel;
+using graph::Node;
+using graph::Value;
+
+constexpr std::size_t kForever = std::numeric_limits<std::size_t>::max();
+
+bool is_static_view(const Graph& graph, const Node& node) {
+  return node.op->kind == graph::OpKind::view && graph.is_static(node);
+}
+
+class Planner {
+ public:
+  Planner(const Graph& graph, std::span<const Kernel> kernels)
+      : graph_(graph), kernels_(kernels), last_use_(graph.value_count()) {
+    plan_.values.resize(graph.value_count());
+    plan_.nodes.resize(graph.nodes().size());
+  }
+
+  MemoryPlan run() {
+    place_values();
+    find_last_uses();
+    find_updates();
+    find_last_uses();  // Again, because an assignment that is done in place is no longer a use.
+    lay_out();
+    return std::move(plan_);
+  }
+
+ private:
+  const Node& node(std::size_t index) const { return graph_.nodes()[index]; }
+  std::size_t index_of(const Node& node) const { return &node - graph_.nodes().data(); }
+  Value storage(Value value) const { return plan_.values[value].storage; }
+  Placement& placement(Value value) { return plan_.values[storage(value)].placement; }
+
+  void place_values() {
+    for (Value value = 0; value < graph_.value_count(); ++value)
+      plan_.values[value].storage = value;
+    const auto keep_out_of_arena = [&](Value value) {
+      if (placement(value) == Placement::arena) placement(value) = Placement::counted;
+    };
+    for (const Node& node : graph_.nodes()) {
+      if (is_static_view(graph_, node)) {
+        for (std::size_t i = 0; i < node.outputs.size(); ++i) {
+          plan_.values[node.outputs[i]].storage = storage(node.inputs[i]);
+        }
+      } else if (runs_bound_kernel(graph_, node)) {
+        for (const Value output : node.outputs) {
+          const bool is_string = graph_.spec(output).dtype == DType::string;
+          placement(output) = is_string ? Placement::counted : Placement::arena;
+        }
+      } else if (node.op != &graph::kConstant) {
+        std::for_each(node.inputs.begin(), node.inputs.end(), keep_out_of_arena);
+        for (const Value output : node.outputs) placement(output) = Placement::counted;
+      }
+    }
+    std::for_each(graph_.results().begin(), graph_.results().end(), keep_out_of_arena);
+  }
+
+  void find_last_uses() {
+    for (const Node& node : graph_.nodes()) {
+      if (plan_.nodes[index_of(node)].is_done_in_place || is_static_view(graph_, node)) continue;
+      for (const Value input : node.inputs) last_use_[storage(input)] = index_of(node);
+      for (const Value output : node.outputs) last_use_[output] = index_of(node);
+    }
+    for (const Value result : graph_.results()) last_use_[storage(result)] = kForever;
+  }
+
+  /// An input of node `index` that dies there, whose buffer `output` may take, and that `accept`s.
+  template <class Accept>
+  std::optional<Value> overwritable_input(std::size_t index, Value output, const Accept& accept) {
+    const graph::Values& inputs = node(index).inputs;
+    for (const Kernel::Overwrite pair : kernels_[index].overwrites) {
+      const Value input = storage(inputs[pair.input]);
+      const auto is_input = [&](Value other) { return storage(other) == input; };
+      if (node(index).outputs[pair.output] == output && last_use_[input] == index &&
+          graph_.spec(input).bytes() == graph_.spec(output).bytes() &&
+          std::count_if(inputs.begin(), inputs.end(), is_input) == 1 && accept(input)) {
+        return input;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void find_updates() {
+    // An assignment may move up to its value's producer, but not past any of these.
+    std::size_t last_barrier = 0;
+    std::unordered_map<const graph::Resource*, std::size_t> last_access;
+    for (const Node& node : graph_.nodes()) {
+      if (is_barrier(graph_, node)) last_barrier = index_of(node);
+      if (node.op != &graph::kReadVariable && node.op != &graph::kAssignVariable) continue;
+      std::size_t& access = last_access[&graph::variable_of(node.attrs)];
+      if (node.op == &graph::kAssignVariable) try_in_place(node, std::max(last_barrier, access));
+      access = index_of(node);
+    }
+  }
+
+  void try_in_place(const Node& assignment, std::size_t earliest) {
+    graph::VariableResource& variable = graph::variable_of(assignment.attrs);
+    const Value output = storage(assignment.inputs[0]);
+    const Node* producer = graph_.producer(output);
+    if (producer == nullptr || index_of(*producer) < earliest ||
+        !kernels_[index_of(*producer)].run || variable.spec().dtype == DType::string) {
+      return;
+    }
+    std::vector<InPlaceUpdate>& updates = plan_.nodes[index_of(*producer)].updates;
+    const auto has_output = [&](const InPlaceUpdate& update) { return update.output == output; };
+    if (std::any_of(updates.begin(), updates.end(), has_output)) return;
+
+    const std::optional<Value> old_value =
+        overwritable_input(index_of(*producer), output, [&](Value input) {
+          const Node* read = graph_.producer(input);
+          return read != nullptr && read->op == &graph::kReadVariable &&
+                 &graph::variable_of(read->attrs) == &variable;
+        });
+    // A kernel that throws promises to have left alone only the outputs that overwrite.
+    if (can_throw(graph_, *producer) && !old_value) return;
+
+    updates.push_back({&variable, output, old_value});
+    plan_.nodes[index_of(assignment)].is_done_in_place = true;
+  }
+
+  void lay_out() {
+    std::vector<graph::Values> dying(graph_.nodes().size());
+    for (Value value = 0; value < graph_.value_count(); ++value) {
+      if (storage(value) != value || last_use_[value] == kForever) continue;
+      if (placement(value) == Placement::arena) dying[last_use_[value]].push_back(value);
+      if (placement(value) == Placement::counted) {
+        plan_.nodes[last_use_[value]].releases.push_back(value);
+      }
+    }
+
+    ArenaLayout arena;
+    for (std::size_t index = 0; index < graph_.nodes().size(); ++index) {
+      if (!runs_bound_kernel(graph_, node(index))) continue;
+      graph::Values& freed = dying[index];
+      for (const Value output : node(index).outputs) {
+        if (placement(output) != Placement::arena) continue;
+        // `erase` finds only arena values that no earlier output has taken.
+        const std::optional<Value> input = overwritable_input(
+            index, output, [&](Value candidate) { return std::erase(freed, candidate) > 0; });
+        plan_.values[output].offset =
+            input ? plan_.values[*input].offset : arena.take(graph_.spec(output).bytes());
+      }
+      const std::size_t scratch_bytes = kernels_[index].scratch_bytes;
+      plan_.nodes[index].scratch_offset = arena.take(scratch_bytes);
+      arena.give_back(plan_.nodes[index].scratch_offset, scratch_bytes);
+      for (const Value value : freed) {
+        arena.give_back(plan_.values[value].offset, graph_.spec(value).bytes());
+      }
+    }
+    plan_.arena_bytes = arena.size();
+  }
+
+  const Graph& graph_;
+  std::span<const Kernel> kernels_;
+  MemoryPlan plan_;
+  /// By storage: the index of the last node that needs it.
+  std::vector<std::size_t> last_use_;
+};
+
+}  // namespace
+
+bool runs_bound_kernel(const Graph& graph, const Node& node) {
+  return (node.op->is_pure() || node.op->effect == graph::Effect::asserts) &&
+         node.op != &graph::kConstant && node.op->kind != graph::OpKind::view &&
+         graph.is_static(node);
+}
+
+MemoryPlan plan_memory(const Graph& graph, std::span<const Kernel> kernels) {
+  return Planner(graph, kernels).run();
+}
+
+}  // namespace tideflow::compiler

@@ -1,0 +1,61 @@
+// Decides where each value of an optimised graph lives, and for how long.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "graph/graph.h"
+#include "graph/kernel.h"
+#include "graph/resources.h"
+
+namespace tideflow::compiler {
+
+enum class Placement : std::uint8_t {
+  /// A constant or an argument, which outlives the call.
+  outside,
+  /// At a fixed offset in the call's arena.
+  arena,
+  /// In a counted buffer of its own: it outlives the call, or is seen as an `Array`, or its size is
+  /// not known yet.
+  counted,
+};
+
+/// An output that a kernel writes straight into the variable that it is later assigned to.
+struct InPlaceUpdate {
+  graph::VariableResource* variable = nullptr;
+  graph::Value output = 0;
+  /// The variable's old value, if this kernel is its last reader and may overwrite it.
+  std::optional<graph::Value> old_value;
+};
+
+struct MemoryPlan {
+  struct ForValue {
+    /// The value whose buffer this one is a view of; usually itself. The rest is set only there.
+    graph::Value storage = 0;
+    Placement placement = Placement::outside;
+    std::size_t offset = 0;
+  };
+  struct ForNode {
+    std::size_t scratch_offset = 0;
+    std::vector<InPlaceUpdate> updates;
+    /// Set for an assignment that an update has already carried out.
+    bool is_done_in_place = false;
+    /// The counted buffers that nothing needs after this node.
+    graph::Values releases;
+  };
+
+  std::vector<ForValue> values;
+  std::vector<ForNode> nodes;
+  std::size_t arena_bytes = 0;
+};
+
+/// Whether the node runs as a kernel that is bound beforehand, on bare addresses.
+bool runs_bound_kernel(const graph::Graph& graph, const graph::Node& node);
+
+/// `kernels` has an entry for each node, which is empty unless it runs a bound kernel.
+MemoryPlan plan_memory(const graph::Graph& graph, std::span<const graph::Kernel> kernels);
+
+}  // namespace tideflow::compiler

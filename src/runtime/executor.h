@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/plan.h"
+#include "tideflow/runtime/tensor.h"
+
+namespace tideflow {
+
+/// Runs plans, one call at a time. It keeps its arena and its tables between calls, so that calling
+/// the same plan again allocates nothing but the results.
+class Executor {
+ public:
+  /// If `seconds` is given, each step adds its time to its entry there.
+  Tensors run(const Plan& plan, const Tensors& arguments, std::span<double> seconds = {});
+
+ private:
+  void prepare(const Plan& plan);
+  void run_steps(std::span<double> seconds);
+  void run_step(const Step& step);
+  void run_kernel(const Step& step);
+  void run_updates(const Step& step);
+  void run_on_arrays(const Step& step);
+
+  void hold(graph::Value value, const Array& array);
+  void release(graph::Value value);
+  Array array_of(graph::Value value) const;
+
+  const Plan* plan_ = nullptr;
+  std::uint64_t prepared_plan_ = 0;
+  std::shared_ptr<void> arena_;
+  std::size_t arena_bytes_ = 0;
+  /// By value. Arena values have only an address.
+  std::vector<void*> addresses_;
+  Arrays arrays_;
+  std::vector<void*> operands_;
+  std::optional<graph::DeviceGuard> device_guard_;
+};
+
+}  // namespace tideflow

@@ -1,0 +1,206 @@
+#include "tideflow/runtime/function.h"
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "runtime/apply.h"
+#include "runtime/program.h"
+#include "runtime/tensor_impl.h"
+#include "tideflow/runtime/context.h"
+
+namespace tideflow {
+namespace {
+
+using graph::Specs;
+
+/// One trace. The nests hold symbolic tensors, and so no data.
+struct Concrete {
+  Nest parameters;
+  Specs specs;
+  Nest results;
+  std::unique_ptr<const Program> program;
+};
+
+using Concretes = std::vector<std::shared_ptr<const Concrete>>;
+
+bool has_expired(const Nest& nest) {
+  const auto* host = std::get_if<Nest::Host>(&nest.static_value());
+  return (host != nullptr && *host && (*host)->expired()) ||
+         std::any_of(nest.items().begin(), nest.items().end(), has_expired);
+}
+
+bool covers(const Specs& specs, const Tensors& tensors) {
+  return std::equal(specs.begin(), specs.end(), tensors.begin(), tensors.end(),
+                    [](const TensorSpec& spec, const Tensor& x) { return spec.covers(x.spec()); });
+}
+
+/// Makes the sizes of `specs` unknown where those of `other` differ, if nothing else differs.
+void generalize(Specs& specs, const Specs& other) {
+  const auto is_alike = [](const TensorSpec& a, const TensorSpec& b) {
+    return a.dtype == b.dtype && a.shape.rank() == b.shape.rank();
+  };
+  if (!std::equal(specs.begin(), specs.end(), other.begin(), other.end(), is_alike)) return;
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    Ints sizes = specs[i].shape.sizes();
+    for (int axis = 0; axis < other[i].shape.rank(); ++axis) {
+      if (sizes[axis] != other[i].shape[axis]) sizes[axis] = kUnknown;
+    }
+    specs[i].shape = sizes;
+  }
+}
+
+}  // namespace
+
+class Function::Cache {
+ public:
+  Cache(Body body, FunctionOptions options)
+      : body_(std::move(body)), options_(std::move(options)) {}
+
+  /// The tensors among `arguments`, checked against the signature if there is one.
+  Tensors tensors_of(const Nest& arguments) const {
+    Tensors tensors = arguments.flatten();
+    if (options_.input_signature) conform(tensors, *options_.input_signature);
+    return tensors;
+  }
+
+  /// Inside another trace the body simply joins it, so passes see the whole step.
+  Nest inline_call(const Nest& arguments) const {
+    Tensors tensors = tensors_of(arguments);
+    for (Tensor& tensor : tensors) tensor = without_literal(tensor);
+    return body_(arguments.with_tensors(tensors));
+  }
+
+  std::shared_ptr<const Concrete> concrete_for(const Nest& arguments, const Tensors& tensors) {
+    if (auto concrete = find(arguments, tensors)) return concrete;
+    const std::lock_guard lock(tracing_);
+    if (auto concrete = find(arguments, tensors)) return concrete;
+
+    const EagerScope eager;
+    std::shared_ptr<const Concrete> concrete = trace(arguments, specs_for(arguments, tensors));
+    remember(concrete);
+    return concrete;
+  }
+
+  std::size_t trace_count() const { return trace_count_; }
+
+ private:
+  void conform(Tensors& tensors, const Specs& signature) const {
+    if (tensors.size() != signature.size()) {
+      fail<ValueError>(options_.name, "its input_signature has {} tensors, but the call has {}.",
+                       signature.size(), tensors.size());
+    }
+    for (std::size_t i = 0; i < tensors.size(); ++i) {
+      tensors[i] =
+          composed(options_.name, [&] { return tensors[i].adapted_to(signature[i].dtype); });
+      const TensorSpec& spec = tensors[i].spec();
+      constexpr std::string_view kMismatch = "tensor {} is {}, but its input_signature says {}.";
+      if (spec.dtype != signature[i].dtype) {
+        fail<DTypeError>(options_.name, kMismatch, i, spec, signature[i]);
+      }
+      if (!spec.shape.is_compatible_with(signature[i].shape)) {
+        fail<ShapeError>(options_.name, kMismatch, i, spec, signature[i]);
+      }
+    }
+  }
+
+  // Comparing and freeing host values may wait for an interpreter lock, so that happens on a
+  // snapshot, with no lock of ours held.
+  std::shared_ptr<const Concretes> snapshot() const {
+    const std::lock_guard lock(listing_);
+    return concretes_;
+  }
+
+  std::shared_ptr<const Concrete> find(const Nest& arguments, const Tensors& tensors) const {
+    const std::shared_ptr<const Concretes> concretes = snapshot();
+    for (const auto& concrete : *concretes) {
+      if (covers(concrete->specs, tensors) && concrete->parameters.has_structure_of(arguments)) {
+        return concrete;
+      }
+    }
+    return nullptr;
+  }
+
+  void remember(const std::shared_ptr<const Concrete>& concrete) {
+    const std::shared_ptr<const Concretes> before = snapshot();
+    auto after = std::make_shared<Concretes>(Concretes{concrete});
+    std::copy_if(before->begin(), before->end(), std::back_inserter(*after),
+                 [](const auto& old) { return !has_expired(old->parameters); });
+    const std::lock_guard lock(listing_);
+    concretes_ = std::move(after);
+  }
+
+  Specs specs_for(const Nest& arguments, const Tensors& tensors) const {
+    if (options_.input_signature) return *options_.input_signature;
+    Specs specs;
+    for (const Tensor& tensor : tensors) specs.push_back(tensor.spec());
+    if (!options_.reduce_retracing) return specs;
+    const std::shared_ptr<const Concretes> concretes = snapshot();
+    for (const auto& concrete : *concretes) {
+      if (concrete->parameters.has_structure_of(arguments)) generalize(specs, concrete->specs);
+    }
+    return specs;
+  }
+
+  /// A body that creates variables is traced again, for what it does once they exist. If it creates
+  /// more, it would do so at every eager call, and no graph can do that.
+  std::shared_ptr<const Concrete> trace(const Nest& arguments, const Specs& specs) {
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      const std::size_t created_before = thread_state().variables_created;
+      std::shared_ptr<const Concrete> concrete = trace_once(arguments, specs);
+      if (thread_state().variables_created == created_before) return concrete;
+    }
+    fail<StateError>(options_.name,
+                     "it creates a variable each time that it runs. Create variables, layers and "
+                     "optimizers outside a compiled function, or only on its first call.");
+  }
+
+  std::shared_ptr<const Concrete> trace_once(const Nest& arguments, const Specs& specs) {
+    Trace trace;
+    Tensors symbols;
+    for (const TensorSpec& spec : specs) symbols.push_back(trace.add_parameter(spec));
+    Nest parameters = arguments.with_tensors(symbols);
+    ++trace_count_;
+    Nest results = body_(parameters);
+    auto program = std::make_unique<const Program>(trace.finish(results.flatten()));
+    return std::make_shared<const Concrete>(
+        Concrete{std::move(parameters), specs, std::move(results), std::move(program)});
+  }
+
+  Body body_;
+  FunctionOptions options_;
+  std::recursive_mutex tracing_;
+  mutable std::mutex listing_;
+  std::shared_ptr<const Concretes> concretes_ = std::make_shared<const Concretes>();
+  std::atomic<std::size_t> trace_count_ = 0;
+};
+
+Function::Function(Body body, FunctionOptions options)
+    : cache_(std::make_shared<Cache>(std::move(body), std::move(options))) {}
+
+Nest Function::operator()(const Nest& arguments) const {
+  if (!executing_eagerly()) return cache_->inline_call(arguments);
+  const Tensors tensors = cache_->tensors_of(arguments);
+  const auto concrete = cache_->concrete_for(arguments, tensors);
+  return concrete->results.with_tensors((*concrete->program)(tensors));
+}
+
+std::string Function::graph(const Nest& arguments) const {
+  return to_string(
+      cache_->concrete_for(arguments, cache_->tensors_of(arguments))->program->graph());
+}
+
+std::string Function::optimized_graph(const Nest& arguments) const {
+  const Tensors tensors = cache_->tensors_of(arguments);
+  return to_string(cache_->concrete_for(arguments, tensors)->program->plan_for(tensors)->graph);
+}
+
+Profile Function::profile(const Nest& arguments, int calls) const {
+  if (calls < 1) fail<ValueError>("profile", "calls must be at least 1, but is {}.", calls);
+  const Tensors tensors = cache_->tensors_of(arguments);
+  return cache_->concrete_for(arguments, tensors)->program->profile(tensors, calls);
+}
+
+std::size_t Function::trace_count() const { return cache_->trace_count(); }
+
+}  // namespace tideflow

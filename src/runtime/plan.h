@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "compiler/memory_plan.h"
+#include "graph/graph.h"
+#include "graph/kernel.h"
+
+namespace tideflow {
+
+/// One thing that the executor does. Its values are storages: views have been resolved.
+struct Step {
+  enum class Kind : std::uint8_t {
+    /// A kernel that was bound when the plan was made.
+    kernel,
+    /// An op whose sizes depend on data, so that it is bound each time that it runs.
+    unplanned,
+    read_variable,
+    assign_variable,
+    host_call,
+  };
+
+  Kind kind = Kind::kernel;
+  const graph::Node* node = nullptr;
+  graph::Kernel kernel;
+  graph::VariableResource* variable = nullptr;
+  /// The kernel's inputs, then its outputs.
+  graph::Values operands;
+  /// The outputs that need a new buffer at each run.
+  graph::Values allocations;
+  std::size_t scratch_offset = 0;
+  /// In the order in which their variables are locked.
+  std::vector<compiler::InPlaceUpdate> updates;
+  graph::Values releases;
+};
+
+/// A graph made ready for one set of argument shapes: optimised, its kernels bound and its memory
+/// laid out. It never changes, so any number of threads may run it.
+struct Plan {
+  Plan(const graph::Graph& specialized, const graph::Device& device);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  ~Plan() = default;
+
+  const graph::Device& device;
+  std::uint64_t id;
+  graph::Graph graph;
+  std::vector<compiler::MemoryPlan::ForValue> values;
+  std::vector<Step> steps;
+  std::size_t arena_bytes = 0;
+};
+
+}  // namespace tideflow
