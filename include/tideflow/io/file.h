@@ -37,7 +37,7 @@ class InputFile {
 class OutputFile {
  public:
   /// Throws FileError if the file exists.
-  explicit OutputFile(Path path);
+  explicit OutputFile(const Path& path);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -48,6 +48,10 @@ class OutputFile {
   void sync();
 
  private:
+  friend void write_atomically(const Path& path, const std::function<void(OutputFile&)>& write);
+  /// Creates `location`, which is to become `path`.
+  OutputFile(Path path, const Path& location);
+
   Path path_;
   int descriptor_;
 };

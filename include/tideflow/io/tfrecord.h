@@ -15,7 +15,7 @@ std::uint32_t crc32c(std::string_view bytes);
 class TFRecordWriter {
  public:
   /// Throws FileError if the file exists.
-  explicit TFRecordWriter(Path path);
+  explicit TFRecordWriter(const Path& path);
   /// Flushes, and warns if that fails.
   ~TFRecordWriter();
   TFRecordWriter(const TFRecordWriter&) = delete;

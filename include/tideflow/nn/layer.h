@@ -121,6 +121,8 @@ class Layer : public Module {
 
   /// For layers that take one tensor and no named arguments. Throws ValueError for anything else.
   const Tensor& only_input(const Nest& inputs, const CallArguments& arguments) const;
+  /// Throws ValueError if there are named arguments.
+  void reject_named(const CallArguments& arguments) const;
 
  private:
   Nest cast_inputs(const Nest& inputs) const;

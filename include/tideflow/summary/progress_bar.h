@@ -49,6 +49,7 @@ class ProgressBar {
 
   std::string line() const;
   void draw();
+  void write(std::string_view text) const;
 
   std::int64_t total_;
   ProgressBarOptions options_;

@@ -25,6 +25,7 @@ class Step {
   Step(Variable step) : variable_(std::move(step)) {}
 
   bool defined() const { return tensor_.defined() || variable_.defined(); }
+  bool is_symbolic() const { return tensor_.defined() && tensor_.is_symbolic(); }
   /// Undefined if there is no step.
   Tensor value() const { return variable_.defined() ? variable_.value() : tensor_; }
 
@@ -79,7 +80,7 @@ inline Writer create_file_writer(const std::filesystem::path& directory,
   return Writer(directory, options);
 }
 
-/// See `Writer::as_default`. Scopes end in the reverse order of their creation.
+/// See `Writer::as_default`. Scopes end in the reverse order of their creation, and then flush.
 class WriterScope {
  public:
   explicit WriterScope(const Writer& writer, Step step = {});

@@ -1,0 +1,29 @@
+// A folder of numbered checkpoints, and its index: their names in the order they were saved.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tideflow/io/file.h"
+
+namespace tideflow {
+
+/// The parts of "<prefix>-<number>.safetensors".
+struct CheckpointName {
+  std::string prefix;
+  std::int64_t number = 0;
+
+  /// Nothing if the file is not named so.
+  static std::optional<CheckpointName> of(const io::Path& file);
+  std::string file_name() const;
+};
+
+/// Those in the index that exist, oldest first. With no index, all that exist by their numbers.
+std::vector<io::Path> list_checkpoints(const io::Path& directory);
+
+/// Adds a file, which must be complete, at the end of its folder's index.
+void record_latest(const io::Path& file);
+
+}  // namespace tideflow

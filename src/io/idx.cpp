@@ -1,0 +1,145 @@
+#include "tideflow/io/idx.h"
+
+#include <fmt/core.h>
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <memory>
+
+#include "core/format.h"
+#include "io/bytes.h"
+#include "tideflow/core/error.h"
+#include "tideflow/io/file.h"
+
+namespace tideflow::io {
+namespace {
+
+[[noreturn]] void reject(const Path& path, std::string_view cause) {
+  throw DataLossError(fmt::format("Cannot read \"{}\" as IDX: {}.", path.string(), cause));
+}
+
+/// The contents of a file, unpacked if it is gzipped.
+class Stream {
+ public:
+  // `InputFile` says why a path cannot be read, which zlib does not.
+  explicit Stream(const Path& path)
+      : path_(path), file_(gzopen(InputFile(path).path().c_str(), "rbe"), gzclose) {
+    if (!file_) throw FileError(fmt::format("Cannot open \"{}\".", path.string()));
+  }
+
+  /// Fewer bytes only at the end. Memory grows with the bytes that arrive, not with `count`.
+  std::string read(std::uint64_t count) {
+    constexpr std::uint64_t kChunk = 1 << 20;
+    std::string bytes;
+    while (bytes.size() < count) {
+      const std::size_t start = bytes.size();
+      const auto wanted = static_cast<unsigned>(std::min(kChunk, count - start));
+      bytes.resize(start + wanted);
+      const int got = gzread(file_.get(), bytes.data() + start, wanted);
+      check();
+      bytes.resize(start + static_cast<std::size_t>(got));
+      if (static_cast<unsigned>(got) < wanted) break;
+    }
+    return bytes;
+  }
+
+ private:
+  void check() const {
+    int code = Z_OK;
+    const char* detail = gzerror(file_.get(), &code);
+    if (code == Z_OK) return;
+    if (code == Z_BUF_ERROR) reject(path_, "its gzip stream is cut short. Fetch the file again");
+    if (code == Z_DATA_ERROR) reject(path_, "its gzip stream is damaged. Fetch the file again");
+    throw FileError(fmt::format("Cannot read {}.", detail));
+  }
+
+  Path path_;
+  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
+};
+
+template <class T>
+T big_endian(const char* bytes) {
+  std::array<char, sizeof(T)> reversed{};
+  std::reverse_copy(bytes, bytes + sizeof(T), reversed.begin());
+  return std::bit_cast<T>(reversed);
+}
+
+template <class Stored, class Element>
+Array decode(const std::string& bytes, const Shape& shape) {
+  Array array({shape, dtype_of<Element>()});
+  const char* next = bytes.data();
+  for (Element& element : array.mutable_values<Element>()) {
+    element = static_cast<Element>(big_endian<Stored>(next));
+    next += sizeof(Stored);
+  }
+  return array;
+}
+
+struct ElementType {
+  char code;
+  std::size_t size;
+  Array (*decode)(const std::string& bytes, const Shape& shape);
+};
+
+template <class Stored, class Element = Stored>
+constexpr ElementType element_type(char code) {
+  return {code, sizeof(Stored), decode<Stored, Element>};
+}
+
+constexpr std::array kElementTypes{
+    element_type<std::uint8_t>(0x08),
+    element_type<std::int8_t, std::int32_t>(0x09),
+    element_type<std::int16_t, std::int32_t>(0x0B),
+    element_type<std::int32_t>(0x0C),
+    element_type<float>(0x0D),
+    element_type<double>(0x0E),
+};
+
+/// Says what a file that starts with these bytes is instead.
+std::string describe_foreign(std::string_view start) {
+  if (start.starts_with("PK")) return "it is a ZIP archive. Unpack it first";
+  if (start.starts_with("\x1f\x8b")) return "it was gzipped twice. Unpack it once";
+  if (start.starts_with('<')) return "it holds markup, as a failed download does. Fetch it again";
+  return "it does not start with two zero bytes and a known type code, so it is of another format";
+}
+
+}  // namespace
+
+Tensor read_idx(const std::filesystem::path& path) {
+  Stream stream(path);
+  const std::string magic = stream.read(4);
+  if (magic.empty()) reject(path, "it is empty");
+  if (magic.size() < 4) reject(path, "it is cut short in its header");
+  const auto* type = std::find_if(kElementTypes.begin(), kElementTypes.end(),
+                                  [&](const ElementType& known) { return known.code == magic[2]; });
+  if (magic[0] != 0 || magic[1] != 0 || type == kElementTypes.end()) {
+    reject(path, describe_foreign(magic));
+  }
+
+  Ints sizes(static_cast<std::uint8_t>(magic[3]));
+  for (std::int64_t& size : sizes) {
+    const std::string field = stream.read(sizeof(std::uint32_t));
+    if (field.size() < sizeof(std::uint32_t)) reject(path, "it is cut short in its header");
+    size = big_endian<std::uint32_t>(field.data());
+  }
+  const std::optional<std::uint64_t> expected = claimed_bytes(sizes, type->size);
+  if (!expected) {
+    reject(path, fmt::format("its header claims the impossible shape {}", to_string(sizes)));
+  }
+
+  const std::string data = stream.read(*expected);
+  if (data.size() < *expected) {
+    reject(path, fmt::format("it is cut short: the shape {} needs {} bytes, but only {} follow",
+                             to_string(sizes), *expected, data.size()));
+  }
+  // Reading on to the end also makes zlib verify its checksum.
+  if (!stream.read(1).empty()) {
+    reject(path, fmt::format("it is longer than the {} bytes of data that the shape {} needs",
+                             *expected, to_string(sizes)));
+  }
+  return Tensor(type->decode(data, sizes));
+}
+
+}  // namespace tideflow::io

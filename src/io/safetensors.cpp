@@ -1,0 +1,223 @@
+#include "tideflow/io/safetensors.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "core/format.h"
+#include "io/bytes.h"
+#include "tideflow/core/error.h"
+
+namespace tideflow::io {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::string_view kMetadataKey = "__metadata__";
+constexpr std::uint64_t kLengthSize = sizeof(std::uint64_t);
+constexpr std::uint64_t kMaxHeaderSize = 100'000'000;
+
+struct Code {
+  DType dtype;
+  std::string_view text;
+};
+constexpr auto kCodes = std::to_array<Code>({{float32, "F32"},
+                                             {float64, "F64"},
+                                             {int32, "I32"},
+                                             {int64, "I64"},
+                                             {uint8, "U8"},
+                                             {boolean, "BOOL"}});
+constexpr auto kLackingCodes = std::to_array<std::string_view>(
+    {"F16", "BF16", "F8_E4M3", "F8_E5M2", "I8", "I16", "U16", "U32", "U64", "C64"});
+
+[[noreturn]] void reject(const Path& path, std::string_view cause) {
+  throw DataLossError(fmt::format("Cannot read \"{}\" as safetensors: {}.", path.string(), cause));
+}
+
+std::string_view code_of(const std::string& name, DType dtype) {
+  for (const Code& code : kCodes) {
+    if (code.dtype == dtype) return code.text;
+  }
+  throw DTypeError(fmt::format("Cannot save \"{}\": safetensors has no dtype {}.", name, dtype));
+}
+
+DType dtype_of_code(const Path& path, const std::string& name, const std::string& text) {
+  for (const Code& code : kCodes) {
+    if (code.text == text) return code.dtype;
+  }
+  if (std::find(kLackingCodes.begin(), kLackingCodes.end(), text) == kLackingCodes.end()) {
+    reject(path, fmt::format("\"{}\" has an unknown dtype", name));
+  }
+  throw DTypeError(fmt::format("\"{}\" in \"{}\" has the dtype {}, which Tideflow lacks.", name,
+                               path.string(), text));
+}
+
+std::string read_header(const InputFile& file) {
+  if (file.size() <= kLengthSize) reject(file.path(), "it is cut short before its header");
+  std::uint64_t length = 0;
+  char first = 0;
+  file.read(0, &length, sizeof length);
+  file.read(kLengthSize, &first, 1);
+  if (first != '{' || length > kMaxHeaderSize) {
+    reject(file.path(), "it does not start with a header, so it is damaged or of another format");
+  }
+  if (length > file.size() - kLengthSize) reject(file.path(), "it is cut short in its header");
+  std::string header(length, '\0');
+  file.read(kLengthSize, header.data(), header.size());
+  return header;
+}
+
+Json parse_header(const Path& path, const std::string& text) {
+  // The parser alone would let a later entry replace an earlier one, and stop at a zero byte.
+  std::set<std::string> names;
+  const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (event == Json::parse_event_t::key && depth == 1 &&
+        !names.insert(parsed.get<std::string>()).second) {
+      reject(path, fmt::format("it names {} twice", parsed.dump()));
+    }
+    return true;
+  };
+  Json header = Json::parse(text, check, /*allow_exceptions=*/false);
+  if (!header.is_object() || text.find('\0') != std::string::npos) {
+    reject(path, "its header is damaged");
+  }
+  return header;
+}
+
+/// Nothing unless `entry[key]` is a list of integers that are not negative.
+std::optional<Ints> sizes_at(const Json& entry, const char* key) {
+  const auto list = entry.find(key);
+  if (list == entry.end() || !list->is_array()) return std::nullopt;
+  Ints sizes;
+  for (const Json& size : *list) {
+    if (!size.is_number_unsigned() || size.get<std::int64_t>() < 0) return std::nullopt;
+    sizes.push_back(size.get<std::int64_t>());
+  }
+  return sizes;
+}
+
+struct Entry {
+  TensorSpec spec;
+  std::uint64_t begin;
+  std::uint64_t end;
+};
+
+Entry parse_entry(const Path& path, const std::string& name, const Json& entry) {
+  const std::optional<Ints> sizes = sizes_at(entry, "shape");
+  const std::optional<Ints> range = sizes_at(entry, "data_offsets");
+  const auto code = entry.find("dtype");
+  if (!sizes || !range || range->size() != 2 || code == entry.end() || !code->is_string()) {
+    reject(path, fmt::format("\"{}\" lacks a valid dtype, shape or data_offsets", name));
+  }
+  const DType dtype = dtype_of_code(path, name, code->get<std::string>());
+  const auto begin = static_cast<std::uint64_t>(range->front());
+  const auto end = static_cast<std::uint64_t>(range->back());
+  if (end < begin || claimed_bytes(*sizes, size_of(dtype)) != end - begin) {
+    reject(path, fmt::format("\"{}\" is {}{}, which does not fit its bytes {} to {}", name, dtype,
+                             to_string(*sizes), begin, end));
+  }
+  return {{*sizes, dtype}, begin, end};
+}
+
+Metadata parse_metadata(const Path& path, const Json& entries) {
+  if (entries.is_null()) return {};
+  const auto is_string = [](const Json& value) { return value.is_string(); };
+  if (!entries.is_object() || !std::all_of(entries.begin(), entries.end(), is_string)) {
+    reject(path, "its metadata is not a map of strings");
+  }
+  return entries.get<Metadata>();
+}
+
+}  // namespace
+
+void write_safetensors(const Path& path, const std::map<std::string, Array>& arrays,
+                       const Metadata& metadata) {
+  // With the widest elements first, each tensor is aligned for a reader that maps the file.
+  std::vector<std::pair<std::string, Array>> ordered(arrays.begin(), arrays.end());
+  std::stable_sort(ordered.begin(), ordered.end(), [](const auto& a, const auto& b) {
+    return size_of(a.second.dtype()) > size_of(b.second.dtype());
+  });
+  Json entries = Json::object();
+  if (!metadata.empty()) entries[std::string(kMetadataKey)] = metadata;
+  std::uint64_t offset = 0;
+  for (const auto& [name, array] : ordered) {
+    if (name == kMetadataKey || !array.defined()) {
+      throw ValueError(fmt::format("Cannot save \"{}\": {}.", name,
+                                   array.defined() ? "that name is reserved" : "it is undefined"));
+    }
+    const std::uint64_t end = offset + array.spec().bytes();
+    entries[name] = {{"dtype", code_of(name, array.dtype())},
+                     {"shape", array.shape().sizes()},
+                     {"data_offsets", {offset, end}}};
+    offset = end;
+  }
+  std::string header;
+  try {
+    header = entries.dump();
+  } catch (const Json::type_error&) {
+    throw ValueError(
+        fmt::format("Cannot save \"{}\": names and metadata must be UTF-8.", path.string()));
+  }
+  header.append((kLengthSize - header.size() % kLengthSize) % kLengthSize, ' ');
+  const std::uint64_t length = header.size();
+  if (length > kMaxHeaderSize) {
+    throw ValueError(fmt::format("Cannot save \"{}\": its header exceeds 100 MB.", path.string()));
+  }
+  write_atomically(path, [&](OutputFile& file) {
+    file.write(bytes_of(length));
+    file.write(header);
+    for (const auto& [name, array] : ordered) file.write(bytes_of(array));
+  });
+}
+
+SafetensorsReader::SafetensorsReader(Path path) : file_(std::move(path)) {
+  const std::string text = read_header(file_);
+  const Json header = parse_header(file_.path(), text);
+  const std::uint64_t data_start = kLengthSize + text.size();
+  std::vector<std::tuple<std::uint64_t, std::uint64_t, std::string>> ranges;
+  for (const auto& [name, value] : header.get_ref<const Json::object_t&>()) {
+    if (name == kMetadataKey) {
+      metadata_ = parse_metadata(file_.path(), value);
+      continue;
+    }
+    Entry entry = parse_entry(file_.path(), name, value);
+    specs_.emplace(name, std::move(entry.spec));
+    offsets_.emplace(name, data_start + entry.begin);
+    ranges.emplace_back(entry.begin, entry.end, name);
+  }
+
+  std::sort(ranges.begin(), ranges.end());
+  std::uint64_t covered = 0;
+  for (const auto& [begin, end, name] : ranges) {
+    if (begin != covered) {
+      reject(file_.path(), fmt::format("\"{}\" overlaps another tensor or follows a gap", name));
+    }
+    covered = end;
+  }
+  if (const std::uint64_t present = file_.size() - data_start; present != covered) {
+    reject(file_.path(),
+           fmt::format("it is {}: its header lists {} bytes of data, but {} follow",
+                       present < covered ? "cut short" : "too long", covered, present));
+  }
+}
+
+Array SafetensorsReader::read(const std::string& name) const {
+  const auto spec = specs_.find(name);
+  if (spec == specs_.end()) {
+    throw ValueError(fmt::format("\"{}\" holds no tensor \"{}\".", path().string(), name));
+  }
+  Array array(spec->second);
+  file_.read(offsets_.at(name), array.mutable_data(), array.spec().bytes());
+  if (array.dtype() == boolean &&
+      bytes_of(array).find_first_not_of(std::string_view("\0\1", 2)) != std::string_view::npos) {
+    reject(path(), fmt::format("\"{}\" holds a bool that is neither 0 nor 1", name));
+  }
+  return array;
+}
+
+}  // namespace tideflow::io

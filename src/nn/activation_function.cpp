@@ -1,0 +1,61 @@
+#include "tideflow/nn/activation_function.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <string_view>
+
+#include "tideflow/core/error.h"
+#include "tideflow/ops/activations.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/softmax.h"
+
+namespace tideflow {
+namespace {
+
+struct Named {
+  std::string_view name;
+  Tensor (*function)(const Tensor&);
+};
+
+Tensor hard_sigmoid(const Tensor& x) { return relu6(x + 3) / 6; }
+Tensor hard_silu(const Tensor& x) { return x * hard_sigmoid(x); }
+
+constexpr auto kNamed = std::to_array<Named>({
+    {"elu", elu},
+    {"exponential", exp},
+    {"gelu", gelu},
+    {"hard_sigmoid", hard_sigmoid},
+    {"hard_silu", hard_silu},
+    {"hard_swish", hard_silu},
+    {"leaky_relu", [](const Tensor& x) { return leaky_relu(x); }},
+    {"linear", [](const Tensor& x) { return x; }},
+    {"log_sigmoid", log_sigmoid},
+    {"log_softmax", [](const Tensor& x) { return log_softmax(x); }},
+    {"mish", [](const Tensor& x) { return x * tanh(softplus(x)); }},
+    {"relu", relu},
+    {"relu6", relu6},
+    {"selu", selu},
+    {"sigmoid", sigmoid},
+    {"silu", silu},
+    {"softmax", [](const Tensor& x) { return softmax(x); }},
+    {"softplus", softplus},
+    {"softsign", softsign},
+    {"swish", silu},
+    {"tanh", tanh},
+});
+
+const Named& named(const std::string& name) {
+  std::string names;
+  for (const Named& entry : kNamed) {
+    if (entry.name == name) return entry;
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", entry.name);
+  }
+  throw ValueError(fmt::format("There is no activation \"{}\". Choose from: {}.", name, names));
+}
+
+}  // namespace
+
+ActivationFunction::ActivationFunction(const std::string& name) : function_(named(name).function) {}
+
+}  // namespace tideflow

@@ -1,0 +1,210 @@
+#include "tideflow/nn/layer.h"
+
+#include <algorithm>
+
+#include "runtime/apply.h"
+#include "tideflow/ops/creation.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/random.h"
+#include "tideflow/runtime/context.h"
+#include "tideflow/runtime/function.h"
+
+namespace tideflow {
+namespace {
+
+/// What the enclosing layer calls on this thread have said about `training`.
+thread_local std::optional<bool> inherited_training;
+
+class TrainingScope {
+ public:
+  explicit TrainingScope(std::optional<bool> training) : outer_(inherited_training) {
+    if (training) inherited_training = training;
+  }
+  ~TrainingScope() { inherited_training = outer_; }
+  TrainingScope(const TrainingScope&) = delete;
+  TrainingScope& operator=(const TrainingScope&) = delete;
+
+ private:
+  std::optional<bool> outer_;
+};
+
+bool has_unbuilt_layers(const Module& module) {
+  const std::vector<Ref<Module>> modules = module.submodules();
+  return std::any_of(modules.begin(), modules.end(), [](const Ref<Module>& submodule) {
+    const auto* layer = dynamic_cast<const Layer*>(submodule.get());
+    return layer != nullptr && !layer->built();
+  });
+}
+
+Tensor example_of(const TensorSpec& spec) {
+  Ints sizes = spec.shape.sizes();
+  std::replace(sizes.begin(), sizes.end(), kUnknown, std::int64_t{1});
+  return zeros(sizes, spec.dtype);
+}
+
+}  // namespace
+
+const Nest* CallArguments::find(std::string_view name) const {
+  for (const auto& [key, value] : named) {
+    if (key == name) return &value;
+  }
+  return nullptr;
+}
+
+InputSpecs::InputSpecs(const Nest& structure, std::vector<TensorSpec> specs)
+    : structure_(structure.map([](const Tensor&) { return Tensor(0); })), specs_(std::move(specs)) {
+  if (const std::size_t count = structure_.flatten().size(); count != specs_.size()) {
+    throw ValueError(fmt::format("{} inputs cannot have {} specs.", count, specs_.size()));
+  }
+}
+
+InputSpecs InputSpecs::of(const Nest& inputs) {
+  std::vector<TensorSpec> specs;
+  for (const Tensor& input : inputs.flatten()) specs.push_back(input.spec());
+  return {inputs, std::move(specs)};
+}
+
+const TensorSpec& InputSpecs::only() const {
+  if (structure_.kind() != Nest::Kind::tensor) {
+    fail<ValueError>("build", "the layer takes one tensor, but was given a structure of {}.",
+                     specs_.size());
+  }
+  return specs_.front();
+}
+
+Layer::Layer(const LayerOptions& options)
+    : Module(options.name), dtype_(options.dtype), casts_inputs_(options.dtype.has_value()) {
+  if (!is_floating(dtype())) {
+    throw DTypeError(fmt::format("A layer's dtype must be float32 or float64, not {}.", dtype()));
+  }
+  if (!options.trainable) set_trainable(false);
+}
+
+Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
+  const NameScope scope(name());
+  if (!built_) build_in_scope(InputSpecs::of(inputs));
+  const TrainingScope training(arguments.training);
+  return call(cast_inputs(inputs), {.training = inherited_training, .named = arguments.named});
+}
+
+Tensor Layer::operator()(const Tensor& input, const CallArguments& arguments) {
+  return (*this)(Nest(input), arguments).tensor();
+}
+
+Tensor Layer::operator()(const Variable& input, const CallArguments& arguments) {
+  return (*this)(input.value(), arguments);
+}
+
+Nest Layer::cast_inputs(const Nest& inputs) const {
+  if (!casts_inputs_) return inputs;
+  return inputs.map([&](const Tensor& x) {
+    return is_floating(x.dtype()) && x.dtype() != dtype() ? cast(x, dtype()) : x;
+  });
+}
+
+void Layer::build(const InputSpecs& inputs) {
+  build_own_weights(inputs);
+  if (!has_unbuilt_layers(*this)) return;
+  const EagerScope eager;
+  Tensors examples;
+  for (const TensorSpec& spec : inputs.specs()) examples.push_back(example_of(spec));
+  const Function traced([&](const Nest& x) { return (*this)(x); },
+                        {.name = name(), .input_signature = inputs.specs()});
+  traced.graph(inputs.structure().with_tensors(examples));
+}
+
+void Layer::build_own_weights(const InputSpecs& inputs) {
+  if (built_) return;
+  const NameScope scope(name());
+  build_in_scope(inputs);
+}
+
+void Layer::build_in_scope(const InputSpecs& inputs) {
+  const std::optional<DType> given_dtype = dtype_;
+  const bool did_cast = casts_inputs_;
+  for (const TensorSpec& spec : inputs.specs()) {
+    if (!dtype_ && is_floating(spec.dtype)) dtype_ = spec.dtype;
+  }
+  const EagerScope eager;
+  // Initial values that restored ones will replace must not use up draws of a restored stream.
+  std::optional<RandomScope> spare_stream;
+  if (holds_restored_values()) spare_stream.emplace(RandomStream(0));
+  try {
+    create_variables([&] { on_build(inputs); });
+  } catch (...) {
+    dtype_ = given_dtype;
+    casts_inputs_ = did_cast;
+    throw;
+  }
+  built_ = true;
+}
+
+Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOptions& options) {
+  if (!shape.is_known()) {
+    fail<ShapeError>("add_weight",
+                     "\"{}\" cannot have the shape {}. Give the layer inputs whose size along "
+                     "that axis is known.",
+                     name, shape);
+  }
+  const TensorSpec spec{shape, options.dtype.value_or(dtype())};
+  const Initializer initializer = options.initializer.value_or(
+      is_floating(spec.dtype) ? initializers::glorot_uniform() : initializers::zeros());
+  const Variable weight([&] { return initializer(spec); },
+                        {.name = name, .trainable = options.trainable && is_floating(spec.dtype)});
+  add(std::move(name), weight);
+  if (!options.dtype) {
+    dtype_ = spec.dtype;
+    casts_inputs_ = true;
+  }
+  return weight;
+}
+
+Tensors Layer::get_weights() const {
+  const Variables all = weights();
+  return {all.begin(), all.end()};
+}
+
+void Layer::set_weights(const Tensors& values) {
+  const Variables all = weights();
+  if (values.size() != all.size()) {
+    fail<ValueError>("set_weights", "\"{}\" has {} weights, but {} values were given.{}", name(),
+                     all.size(), values.size(), built_ ? "" : " Build or call it first.");
+  }
+  Tensors fitted;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    Tensor value = values[i].adapted_to(all[i].dtype());
+    if (is_floating(value.dtype()) && is_floating(all[i].dtype())) {
+      value = cast(value, all[i].dtype());
+    }
+    if (value.spec() != all[i].spec()) {
+      fail<ShapeError>("set_weights", "value {} is {}, but the weight \"{}\" is {}.", i,
+                       values[i].spec(), all[i].name(), all[i].spec());
+    }
+    fitted.push_back(std::move(value));
+  }
+  for (std::size_t i = 0; i < all.size(); ++i) all[i].assign(fitted[i]);
+}
+
+std::int64_t Layer::count_params() const {
+  if (!built_) {
+    fail<StateError>("count_params", "\"{}\" has no weights yet. Build or call it first.", name());
+  }
+  std::int64_t count = 0;
+  for (const Variable& weight : weights()) count += weight.shape().size();
+  return count;
+}
+
+const Tensor& Layer::only_input(const Nest& inputs, const CallArguments& arguments) const {
+  if (inputs.kind() != Nest::Kind::tensor) {
+    fail<ValueError>(default_name(), "it takes one tensor, but was given {}.", to_string(inputs));
+  }
+  reject_named(arguments);
+  return inputs.tensor();
+}
+
+void Layer::reject_named(const CallArguments& arguments) const {
+  if (arguments.named.empty()) return;
+  fail<ValueError>(default_name(), "it takes no argument \"{}\".", arguments.named.front().first);
+}
+
+}  // namespace tideflow
