@@ -86,14 +86,14 @@ HWY_INLINE Floats at_most(Floats x, Floats limit) {
 
 /// NaN if either is.
 HWY_INLINE Floats maximum(Floats x, Floats y) {
-  return hn::Or(at_least(x, y), hn::VecFromMask(kFloats, hn::IsNaN(y)));
+  return hn::IfThenElse(hn::IsNaN(y), y, at_least(x, y));
 }
 HWY_INLINE Floats minimum(Floats x, Floats y) {
-  return hn::Or(at_most(x, y), hn::VecFromMask(kFloats, hn::IsNaN(y)));
+  return hn::IfThenElse(hn::IsNaN(y), y, at_most(x, y));
 }
 
 /// The coefficients start with the constant term. Those in this file are minimax fits for the
-/// relative error of the function that uses them, each good to a quarter of an ulp.
+/// relative error of the function that uses them, each good to within an ulp.
 template <class... Higher>
 HWY_INLINE Floats polynomial([[maybe_unused]] Floats x, float constant, Higher... higher) {
   if constexpr (sizeof...(higher) == 0) {
@@ -213,9 +213,9 @@ HWY_INLINE Floats softplus(Floats x) {
 HWY_INLINE Floats erf(Floats x) {
   const Floats size = hn::Abs(x);
   const Floats near_zero =
-      hn::MulAdd(polynomial(hn::Mul(x, x), 0.128379166F, -0.37612626F, 0.112835787F, -0.0268533472F,
-                            0.0051871622F, -0.00079978531F, 7.80690316e-05F),
-                 size, size);
+      hn::Mul(polynomial(hn::Mul(x, x), 1.12837917F, -0.37612626F, 0.112835787F, -0.0268533472F,
+                         0.0051871622F, -0.00079978531F, 7.80690316e-05F),
+              size);
   // From 4 on, erf rounds to 1.
   const Floats beyond_one = hn::Sub(at_most(size, splat(4)), splat(1));
   const Floats log_of_complement =

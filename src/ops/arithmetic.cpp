@@ -3,7 +3,6 @@
 #include "tideflow/ops/creation.h"
 
 namespace tideflow {
-namespace {
 
 const OpDef kAdd = {
     .name = "add",
@@ -21,6 +20,8 @@ const OpDef kSubtract = {
           return b.each([&] { return b.upstream(); }, [&] { return -b.upstream(); });
         },
 };
+
+namespace {
 
 const OpDef kMultiply = {
     .name = graph::names::kMultiply,
@@ -163,8 +164,10 @@ Tensor rounded(const OpDef& op, const Tensor& x) {
 }
 
 bool is_literal_two(const Tensor& x) {
-  return x.is_literal() && x.rank() == 0 && is_numeric(x.dtype()) &&
-         x.adapted_to(float64).item<double>() == 2;
+  if (!x.is_literal() || x.rank() != 0 || !is_numeric(x.dtype())) return false;
+  // One that a tape watches stays a literal, and needs its gradient.
+  const Tensor exact = x.adapted_to(float64);
+  return !exact.is_literal() && exact.item<double>() == 2;
 }
 
 }  // namespace

@@ -6,6 +6,10 @@
 
 namespace tideflow {
 
+/// For updates of variables in place.
+extern const OpDef kAdd;
+extern const OpDef kSubtract;
+
 /// The shape that all inputs broadcast to.
 Shape broadcast_inputs(const Signature& signature);
 
