@@ -5,6 +5,7 @@
 
 #include "autodiff/compiled_call.h"
 #include "ops/definition.h"
+#include "ops/detach.h"
 #include "runtime/recorder.h"
 #include "runtime/trace.h"
 #include "tideflow/ops/creation.h"
@@ -16,12 +17,6 @@ namespace {
 // A rule that calls its own function would be traced for ever, so a graph holds only this many
 // orders of it.
 constexpr int kMostNestedRules = 3;
-
-const OpDef kStopGradient = {
-    .name = "stop_gradient",
-    .kind = OpKind::view,
-    .infer = [](const Signature& s) -> Specs { return {s.input(0)}; },
-};
 
 Specs leading_inputs(const Signature& s) {
   Specs outputs;
@@ -151,7 +146,7 @@ Tensors attach_in_trace(Tensors inputs, std::size_t output_count, const Rule& ru
 
 }  // namespace
 
-Tensor stop_gradient(const Tensor& x) { return apply(kStopGradient, {x}); }
+Tensor stop_gradient(const Tensor& x) { return detach(x); }
 
 Tensors custom_gradient(const Tensors& inputs,
                         const std::function<CustomGradient(const Tensors& inputs)>& body) {
