@@ -1,6 +1,7 @@
 #include "tideflow/ops/variables.h"
 
 #include "ops/definition.h"
+#include "ops/elementwise.h"
 #include "ops/gather_scatter.h"
 #include "ops/selection.h"
 #include "ops/sizes.h"
@@ -20,15 +21,15 @@ Tensor in_dtype_of(const Variable& variable, const Tensor& given) {
 }
 
 void accumulate(std::string_view op, const Variable& variable, const Tensor& given,
-                Tensor (*combine)(const Tensor&, const Tensor&)) {
+                const OpDef& combine) {
   composed(op, [&] {
     const Tensor delta = in_dtype_of(variable, given);
     if (delta.rank() > 0 && !delta.shape().is_compatible_with(variable.shape())) {
       throw ShapeError(fmt::format("variable \"{}\" is {}, but got {}.", variable.name(),
                                    variable.spec(), delta.spec()));
     }
-    variable.assign(
-        combine(variable, delta.rank() == 0 ? delta : ensure_shape(delta, variable.shape())));
+    update_variable(variable, combine,
+                    {delta.rank() == 0 ? delta : ensure_shape(delta, variable.shape())});
   });
 }
 
@@ -98,11 +99,11 @@ void assign_picks(const Variable& variable, const Selection& selection, const Te
 }  // namespace
 
 void assign_add(const Variable& variable, const Tensor& delta) {
-  accumulate("assign_add", variable, delta, add);
+  accumulate("assign_add", variable, delta, kAdd);
 }
 
 void assign_sub(const Variable& variable, const Tensor& delta) {
-  accumulate("assign_sub", variable, delta, subtract);
+  accumulate("assign_sub", variable, delta, kSubtract);
 }
 
 void scatter_update(const Variable& variable, const Tensor& indices, const Tensor& updates) {
