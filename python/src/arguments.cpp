@@ -1,0 +1,132 @@
+#include "arguments.h"
+
+#include <cstddef>
+
+#include "tideflow/core/error.h"
+
+namespace tideflow::python {
+
+void throw_expected(std::string_view what, nb::handle object) {
+  constexpr std::size_t kLongest = 60;
+  std::string text = nb::repr(object).c_str();
+  if (text.size() > kLongest) text = text.substr(0, kLongest) + "...";
+  throw DTypeError("expected " + std::string(what) + ", but got " + text + " of type " +
+                   nb::inst_name(object).c_str() + ".");
+}
+
+nb::list elements_of(nb::handle object) {
+  if (!PyUnicode_Check(object.ptr()) && PyIndex_Check(object.ptr()) == 0 &&
+      PySequence_Check(object.ptr()) != 0) {
+    return nb::list(object);
+  }
+  // Tensors and arrays of any rank have `__index__`, but only those with an axis have a length.
+  if (!PyLong_Check(object.ptr()) && !PyUnicode_Check(object.ptr())) {
+    if (PyObject_Length(object.ptr()) >= 0) return nb::list(object);
+    PyErr_Clear();
+  }
+  nb::list only;
+  only.append(object);
+  return only;
+}
+
+bool From<bool>::python(nb::handle object) {
+  if (!PyLong_Check(object.ptr()) && !nb::hasattr(object, "dtype")) {
+    throw_expected("True or False", object);
+  }
+  return static_cast<bool>(nb::bool_(object));
+}
+
+std::int64_t From<std::int64_t>::python(nb::handle object) {
+  if (PyIndex_Check(object.ptr()) == 0) throw_expected("an integer", object);
+  int overflow = 0;
+  const std::int64_t value = PyLong_AsLongLongAndOverflow(object.ptr(), &overflow);
+  if (overflow != 0) {
+    throw ValueError("the integer " + std::string(nb::repr(object).c_str()) +
+                     " does not fit in int64. Write it as a float.");
+  }
+  if (value == -1 && PyErr_Occurred() != nullptr) nb::raise_python_error();
+  return value;
+}
+
+double From<double>::python(nb::handle object) {
+  if (PyNumber_Check(object.ptr()) == 0) throw_expected("a number", object);
+  return static_cast<double>(nb::float_(object));
+}
+
+std::string From<std::string>::python(nb::handle object) {
+  if (PyBytes_Check(object.ptr())) {
+    const auto bytes = nb::borrow<nb::bytes>(object);
+    return {bytes.c_str(), bytes.size()};
+  }
+  if (!PyUnicode_Check(object.ptr())) throw_expected("a string", object);
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(object.ptr(), &size);
+  if (text == nullptr) nb::raise_python_error();
+  return {text, static_cast<std::size_t>(size)};
+}
+
+DType From<DType>::python(nb::handle object) {
+  const nb::object dtype = nb::module_::import_("tideflow.dtypes").attr("as_dtype")(object);
+  return dtype_named(from_python<std::string>(dtype.attr("name")));
+}
+
+Shape From<Shape>::python(nb::handle object) {
+  Ints sizes;
+  for (const nb::handle size : elements_of(object)) {
+    sizes.push_back(size.is_none() ? kUnknown : from_python<std::int64_t>(size));
+  }
+  return sizes;
+}
+
+TensorSpec From<TensorSpec>::python(nb::handle object) {
+  return {from_python<Shape>(object.attr("shape")), from_python<DType>(object.attr("dtype"))};
+}
+
+Ints From<Ints>::python(nb::handle object) {
+  Ints values;
+  for (const nb::handle value : elements_of(object)) {
+    values.push_back(from_python<std::int64_t>(value));
+  }
+  return values;
+}
+
+Axes From<Axes>::python(nb::handle object) {
+  return object.is_none() ? Axes(kAllAxes) : Axes(from_python<Ints>(object));
+}
+
+Dim From<Dim>::python(nb::handle object) {
+  if (object.is_none()) {
+    throw ShapeError(
+        "a size is None. For a size that is unknown while tracing, use tf.shape(x)[axis] in "
+        "place of x.shape[axis].");
+  }
+  if (as_tensor(object) != nullptr || as_variable(object) != nullptr) {
+    return from_python<Tensor>(object);
+  }
+  return from_python<std::int64_t>(object);
+}
+
+Dims From<Dims>::python(nb::handle object) {
+  Dims dims;
+  for (const nb::handle size : elements_of(object)) dims.push_back(from_python<Dim>(size));
+  return dims;
+}
+
+Padding From<Padding>::python(nb::handle object) {
+  return padding_named(from_python<std::string>(object));
+}
+
+Variable From<Variable>::python(nb::handle object) {
+  if (const Variable* variable = as_variable(object)) return *variable;
+  throw_expected("a tf.Variable", object);
+}
+
+Tensors From<Tensors>::python(nb::handle object) {
+  Tensors tensors;
+  for (const nb::handle item : elements_of(object)) {
+    tensors.push_back(item.is_none() ? Tensor() : from_python<Tensor>(item));
+  }
+  return tensors;
+}
+
+}  // namespace tideflow::python

@@ -1,0 +1,111 @@
+// What the files of bindings share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+
+#include "arguments.h"
+#include "casters.h"
+#include "python_value.h"
+#include "tideflow/runtime/context.h"
+
+namespace tideflow::python {
+
+using namespace nb::literals;
+
+/// A result that the stubs annotate as `Any`.
+using Any = nb::typed<nb::object, nb::any>;
+using OptionalTensor = std::optional<Tensor>;
+using OptionalDType = std::optional<DType>;
+using OptionalInt = std::optional<std::int64_t>;
+using OptionalName = std::optional<std::string>;
+
+inline constexpr nb::call_guard<nb::gil_scoped_release> kReleaseGil;
+
+void bind_errors();
+void bind_context(nb::module_& m);
+void bind_tensor(nb::module_& m);
+void bind_variable(nb::module_& m);
+/// Gives a class whose instances convert to tensors their operators and conversions.
+void bind_operators(nb::handle type);
+void bind_function(nb::module_& m);
+void bind_autodiff(nb::module_& m);
+
+// Each of these fills a submodule, which the package places at TensorFlow's paths.
+void bind_math(nb::module_ m);
+void bind_reductions(nb::module_ m);
+void bind_linalg(nb::module_ m);
+void bind_arrays(nb::module_ m);
+void bind_indexing(nb::module_ m);
+void bind_nn(nb::module_ m);
+void bind_activations(nb::module_ m);
+void bind_random(nb::module_ m);
+void bind_initializers(nb::module_ m);
+void bind_layers(nb::module_ m);
+void bind_optimizers(nb::module_ m);
+void bind_summary(nb::module_ m);
+void bind_io(nb::module_ m);
+
+void bind_module(nb::module_& m);
+void bind_layer(nb::module_& m);
+void bind_checkpoint(nb::module_& m);
+
+/// Raises the class of this name from `tideflow.errors`.
+[[noreturn]] void raise_error(const char* class_name, const char* message);
+
+/// For an argument of TensorFlow's that Tideflow accepts only at its default.
+void require_default(bool is_default, const char* argument);
+
+/// A `with` block. It makes one of the library's scope objects on entry, and ends it on exit.
+struct Scope {
+  std::function<std::shared_ptr<void>()> open;
+
+  template <class T, class... Arguments>
+  static Scope of(Arguments... arguments) {
+    return {[=] { return std::make_shared<T>(arguments...); }};
+  }
+};
+
+/// While it lives, the interpreter lock is released and an op's `name=` is a name scope.
+class OpCall {
+ public:
+  explicit OpCall(const OptionalName& name);
+  ~OpCall();
+  OpCall(const OpCall&) = delete;
+  OpCall& operator=(const OpCall&) = delete;
+
+ private:
+  nb::gil_scoped_release release_;
+  std::optional<NameScope> scope_;
+};
+
+/// Binds `op` with its parameters converted by `From`, and with TensorFlow's `name=` after them.
+/// Ops of one signature share their code, so pass lambdas as function pointers: `+[](...) {...}`.
+template <class Result, class... Parameters, class... Names>
+void def_op(nb::module_& m, const char* name, Result (*op)(Parameters...), const char* doc,
+            const Names&... parameters) {
+  const auto bound = [op](Like<std::decay_t<Parameters>>... arguments, Like<OptionalName> scope) {
+    return [&](const std::decay_t<Parameters>&... values) {
+      const OpCall call(*scope);
+      return op(values...);
+    }(*arguments...);
+  };
+  m.def(name, bound, parameters..., "name"_a = nb::none(), doc);
+}
+
+/// A row in a table of ops that share their parameters.
+template <class... Parameters>
+struct Op {
+  const char* name;
+  Tensor (*function)(Parameters...);
+  const char* doc;
+};
+using UnaryOp = Op<const Tensor&>;
+using BinaryOp = Op<const Tensor&, const Tensor&>;
+
+}  // namespace tideflow::python

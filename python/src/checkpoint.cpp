@@ -1,0 +1,114 @@
+#include "tideflow/checkpoint/checkpoint.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <new>
+
+#include "modules.h"
+
+namespace tideflow::python {
+namespace {
+
+using Path = std::filesystem::path;
+
+/// TensorFlow gives paths as strings.
+OptionalName text(const std::optional<Path>& path) {
+  return path ? OptionalName(path->string()) : std::nullopt;
+}
+
+struct PythonManager : CheckpointManager {
+  using CheckpointManager::CheckpointManager;
+
+  int traverse(visitproc visit, void* arg) const {
+    Py_VISIT(static_cast<PyObject*>(checkpoint()->host_object()));
+    return 0;
+  }
+  /// Any cycle through a manager also runs through the attributes of its checkpoint.
+  void clear() {}
+};
+
+void bind_manager(nb::module_& m) {
+  nb::class_<PythonManager>(m, "CheckpointManager", collector_slots<PythonManager>(),
+                            "Keeps the newest few checkpoints in a folder.")
+      .def(
+          "__init__",
+          [](PythonManager* self, Checkpoint& checkpoint, const Path& directory,
+             std::optional<int> max_to_keep, const std::string& checkpoint_name) {
+            new (self) PythonManager(checkpoint, directory, {max_to_keep, checkpoint_name});
+          },
+          "checkpoint"_a, "directory"_a, "max_to_keep"_a, nb::kw_only(),
+          "checkpoint_name"_a = "ckpt")
+      .def(
+          "save",
+          [](PythonManager& self, Like<OptionalInt> checkpoint_number) {
+            const OptionalInt number = *checkpoint_number;
+            return without_gil([&] { return self.save(number).string(); });
+          },
+          "checkpoint_number"_a = nb::none(), "Saves, deletes the oldest, and returns the path.")
+      .def(
+          "restore_or_initialize",
+          [](PythonManager& self, bool allow_missing, bool allow_unused) {
+            return text(self.restore_or_initialize({allow_missing, allow_unused}));
+          },
+          nb::kw_only(), "allow_missing"_a = false, "allow_unused"_a = false, kReleaseGil,
+          "Restores the latest checkpoint and returns its path, or None if there is none.")
+      .def_prop_ro(
+          "checkpoints",
+          [](const PythonManager& self) {
+            const std::vector<Path> paths = self.checkpoints();
+            return std::vector<std::string>(paths.begin(), paths.end());
+          },
+          "Oldest first.")
+      .def_prop_ro("latest_checkpoint",
+                   [](const PythonManager& self) { return text(self.latest_checkpoint()); })
+      .def_prop_ro("checkpoint",
+                   [](const PythonManager& self) -> nb::typed<nb::object, Checkpoint> {
+                     return module_to_python(*self.checkpoint());
+                   })
+      .def_prop_ro("directory",
+                   [](const PythonManager& self) { return self.directory().string(); });
+}
+
+}  // namespace
+
+void bind_checkpoint(nb::module_& m) {
+  nb::class_<Checkpoint, Module, Tracking<Checkpoint>>(m, "Checkpoint", module_slots())
+      .def("__init__", [](Checkpoint* self) { new (self) Tracking<Checkpoint>(); })
+      .def(
+          "write",
+          [](const Checkpoint& self, const Path& path) {
+            self.write(path);
+            return path.string();
+          },
+          "file_prefix"_a, kReleaseGil, "Writes one file at exactly this path, atomically.")
+      .def(
+          "save", [](Checkpoint& self, const Path& prefix) { return self.save(prefix).string(); },
+          "file_prefix"_a, kReleaseGil,
+          "Writes \"<prefix>-<save_counter>.safetensors\", and makes it the latest of its folder.")
+      .def(
+          "_restore",
+          [](Checkpoint& self, const Path& path, bool allow_missing, bool allow_unused) {
+            self.restore(path, {allow_missing, allow_unused});
+          },
+          "path"_a, "allow_missing"_a, "allow_unused"_a, kReleaseGil)
+      .def_prop_ro("save_counter", &Checkpoint::save_counter, "How often `save` was called.");
+  bind_manager(m);
+
+  m.def(
+      "latest_checkpoint", [](const Path& directory) { return text(latest_checkpoint(directory)); },
+      "checkpoint_dir"_a, "The newest complete checkpoint in the folder, or None.");
+  m.def(
+      "load_checkpoint",
+      [](const Path& path) {
+        std::map<std::string, Tensor> tensors;
+        for (const auto& [key, array] : load_checkpoint(path)) tensors.emplace(key, Tensor(array));
+        return tensors;
+      },
+      "path"_a, kReleaseGil);
+}
+
+}  // namespace tideflow::python

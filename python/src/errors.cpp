@@ -1,0 +1,83 @@
+// The library's exceptions and warnings, as Python's.
+
+#include <cstring>
+#include <exception>
+#include <new>
+#include <string>
+
+#include "bindings.h"
+#include "tideflow/core/error.h"
+
+namespace tideflow::python {
+namespace {
+
+template <class Kind>
+bool is(const Error& error) {
+  return dynamic_cast<const Kind*>(&error) != nullptr;
+}
+
+/// The class in `tideflow.errors`.
+const char* class_name(const Error& error) {
+  if (is<DTypeError>(error)) return "DTypeError";
+  if (is<IndexError>(error)) return "InvalidIndexError";
+  if (is<NumericsError>(error)) return "NumericsError";
+  if (is<ValueError>(error)) return "InvalidArgumentError";
+  if (is<StateError>(error)) return "FailedPreconditionError";
+  if (is<AllocationError>(error)) return "ResourceExhaustedError";
+  if (is<NotFoundError>(error)) return "NotFoundError";
+  if (is<DataLossError>(error)) return "DataLossError";
+  if (is<FileError>(error)) return "FileError";
+  return "OpError";
+}
+
+/// Messages quote paths and string tensors, which need not be UTF-8.
+nb::object decoded(const char* text) {
+  const auto size = static_cast<Py_ssize_t>(std::strlen(text));
+  return nb::steal(PyUnicode_DecodeUTF8(text, size, "backslashreplace"));
+}
+
+void set_error(const char* class_name, const char* message) {
+  const nb::object type = nb::module_::import_("tideflow.errors").attr(class_name);
+  PyErr_SetObject(type.ptr(), decoded(message).ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    set_error(class_name(error), error.what());
+  } catch (const std::bad_alloc&) {
+    set_error("ResourceExhaustedError", "out of memory");
+  }
+}
+
+void forward_warning(const std::string& message) {
+  const nb::gil_scoped_acquire gil;
+  nb::module_::import_("warnings").attr("warn")(decoded(message.c_str()));
+}
+
+}  // namespace
+
+void raise_error(const char* class_name, const char* message) {
+  set_error(class_name, message);
+  nb::raise_python_error();
+}
+
+void restore_current_exception() noexcept {
+  try {
+    throw;
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+}
+
+void bind_errors() {
+  nb::register_exception_translator(translate);
+  set_warning_handler(forward_warning);
+  nb::module_::import_("atexit").attr("register")(
+      nb::cpp_function([] { set_warning_handler(nullptr); }));
+}
+
+}  // namespace tideflow::python

@@ -1,0 +1,51 @@
+// The module `tideflow._core`.
+
+#include "bindings.h"
+#include "tideflow/core/error.h"
+
+namespace tideflow::python {
+
+void require_default(bool is_default, const char* argument) {
+  if (is_default) return;
+  throw ValueError("Tideflow supports only the default value of `" + std::string(argument) + "`.");
+}
+
+OpCall::OpCall(const OptionalName& name) {
+  if (name) scope_.emplace(*name);
+}
+
+OpCall::~OpCall() = default;
+
+}  // namespace tideflow::python
+
+NB_MODULE(_core, m) {
+  using namespace tideflow::python;
+
+  // Any program may leave objects alive at exit, so they are listed only under `python -X dev`.
+  nb::set_leak_warnings(nb::cast<bool>(nb::module_::import_("sys").attr("flags").attr("dev_mode")));
+  m.attr("version") = TIDEFLOW_VERSION;
+
+  bind_errors();
+  bind_context(m);
+  bind_tensor(m);
+  bind_variable(m);
+  bind_function(m);
+  bind_autodiff(m);
+  bind_module(m);
+  bind_layer(m);
+  bind_checkpoint(m);
+
+  bind_math(m.def_submodule("math"));
+  bind_reductions(m.def_submodule("reductions"));
+  bind_linalg(m.def_submodule("linalg"));
+  bind_arrays(m.def_submodule("arrays"));
+  bind_indexing(m.def_submodule("indexing"));
+  bind_nn(m.def_submodule("nn"));
+  bind_activations(m.def_submodule("activations"));
+  bind_random(m.def_submodule("random"));
+  bind_initializers(m.def_submodule("initializers"));
+  bind_layers(m.def_submodule("layers"));
+  bind_optimizers(m.def_submodule("optimizers"));
+  bind_summary(m.def_submodule("summary"));
+  bind_io(m.def_submodule("io"));
+}

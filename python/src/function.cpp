@@ -1,0 +1,157 @@
+#include "tideflow/runtime/function.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+#include <vector>
+
+#include "bindings.h"
+#include "nests.h"
+
+namespace tideflow::python {
+namespace {
+
+/// The base of the class that `tf.function` returns. That subclass has the Python function, and
+/// supplies `_bind`, from a call's arguments to one flat tuple, and `_trace`, which takes the
+/// tuple.
+class PythonFunction {
+ public:
+  /// A call with `arity` positional arguments and no others skips `_bind`.
+  PythonFunction(nb::handle self, std::optional<std::size_t> arity, FunctionOptions options)
+      : self_(self),
+        arity_(arity),
+        function_(Function([this](const Nest& arguments) { return trace(arguments); },
+                           std::move(options))) {}
+  PythonFunction(const PythonFunction&) = delete;
+  PythonFunction& operator=(const PythonFunction&) = delete;
+
+  const Function& get() const { return function_.value(); }
+
+  Nest pack(const nb::args& args, const nb::kwargs& kwargs) const {
+    const bool is_flat = kwargs.empty() && arity_ == args.size();
+    const nb::tuple flat =
+        is_flat ? nb::borrow<nb::tuple>(args) : nb::tuple(self_.attr("_bind")(args, kwargs));
+    std::vector<Nest> items;
+    items.reserve(flat.size());
+    for (const nb::handle item : flat) items.push_back(nest_from_python(item, Leaves::keys));
+    return Nest::list(std::move(items));
+  }
+
+  int traverse(visitproc visit, void* arg) const {
+    for (const Observed& value : cached_) {
+      if (const int stop = value.traverse(visit, arg)) return stop;
+    }
+    return 0;
+  }
+
+  void clear() {
+    cached_.clear();
+    function_.reset();
+  }
+
+ private:
+  Nest trace(const Nest& arguments) {
+    const nb::gil_scoped_acquire gil;
+    Nest result =
+        nest_from_python(self_.attr("_trace")(nest_to_python(arguments)), Leaves::tensors);
+    std::erase_if(cached_, [](const Observed& value) { return value.expired(); });
+    observe(arguments);
+    observe(result);
+    return result;
+  }
+
+  void observe(const Nest& nest) {
+    for (const Nest& item : nest.items()) observe(item);
+    const auto* host = std::get_if<Nest::Host>(&nest.static_value());
+    if (host == nullptr) return;
+    const auto value = std::dynamic_pointer_cast<const PythonValue>(*host);
+    const auto is_value = [&](const Observed& seen) { return seen.is(value); };
+    // The body may run twice on one set of arguments, and a count must be reported only once.
+    if (value && std::none_of(cached_.begin(), cached_.end(), is_value))
+      cached_.emplace_back(value);
+  }
+
+  nb::handle self_;
+  std::optional<std::size_t> arity_;
+  std::optional<Function> function_;
+  /// The Python objects in the keys and results of the traces.
+  std::vector<Observed> cached_;
+};
+
+void construct(nb::pointer_and_handle<PythonFunction> self, const std::string& name,
+               std::optional<std::size_t> arity, const std::optional<nb::list>& specs,
+               bool reduce_retracing) {
+  FunctionOptions options{.name = name, .reduce_retracing = reduce_retracing};
+  if (specs) {
+    options.input_signature.emplace();
+    for (const nb::handle spec : *specs) {
+      options.input_signature->push_back(from_python<TensorSpec>(spec));
+    }
+  }
+  new (self.p) PythonFunction(self.h, arity, std::move(options));
+}
+
+Any call(const PythonFunction& self, const nb::args& args, const nb::kwargs& kwargs) {
+  const Nest arguments = self.pack(args, kwargs);
+  return nest_to_python(without_gil([&] { return self.get()(arguments); }));
+}
+
+auto printer(std::string (Function::*print)(const Nest&) const) {
+  return [print](const PythonFunction& self, const nb::args& args, const nb::kwargs& kwargs) {
+    const Nest arguments = self.pack(args, kwargs);
+    return without_gil([&] { return (self.get().*print)(arguments); });
+  };
+}
+
+void bind_profile(nb::module_& m) {
+  nb::class_<Profile> profile(m, "Profile",
+                              "Where a compiled function spends its time, in seconds per call.");
+  nb::class_<Profile::Step>(profile, "Step", "One kernel. A fused one lists its ops.")
+      .def_ro("op", &Profile::Step::op)
+      .def_ro("scope", &Profile::Step::scope)
+      .def_ro("outputs", &Profile::Step::outputs)
+      .def_ro("seconds", &Profile::Step::seconds);
+  nb::class_<Profile::Total>(profile, "Total", "The steps of one op or one scope.")
+      .def_ro("name", &Profile::Total::name)
+      .def_ro("steps", &Profile::Total::steps)
+      .def_ro("seconds", &Profile::Total::seconds);
+  profile.def_ro("steps", &Profile::steps, "In the order in which they run.")
+      .def_ro("arena_bytes", &Profile::arena_bytes, "The memory for intermediate values.")
+      .def_prop_ro("seconds", &Profile::seconds)
+      .def("by_op", &Profile::by_op, "Slowest first.")
+      .def("by_scope", &Profile::by_scope, "Slowest first.")
+      .def("__repr__", [](const Profile& self) { return to_string(self); });
+}
+
+}  // namespace
+
+void bind_function(nb::module_& m) {
+  bind_profile(m);
+  nb::class_<PythonFunction>(m, "Function", collector_slots<PythonFunction>())
+      .def("__init__", construct, "name"_a, "arity"_a, "specs"_a, "reduce_retracing"_a)
+      .def("__call__", call)
+      .def("graph", printer(&Function::graph), "The graph for these arguments as it was traced.")
+      .def("optimized_graph", printer(&Function::optimized_graph),
+           "The graph for these arguments after the passes, as it runs.")
+      .def(
+          "profile",
+          [](const PythonFunction& self, const nb::args& args, int calls,
+             const nb::kwargs& kwargs) {
+            const Nest arguments = self.pack(args, kwargs);
+            return without_gil([&] { return self.get().profile(arguments, calls); });
+          },
+          "args"_a, "calls"_a = 10, "kwargs"_a,
+          "Calls the function `calls` times, with all its effects, and times each kernel.")
+      .def(
+          "experimental_get_tracing_count",
+          [](const PythonFunction& self) {
+            return without_gil([&] { return self.get().trace_count(); });
+          },
+          "How many graphs have been traced.");
+}
+
+}  // namespace tideflow::python

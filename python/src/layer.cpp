@@ -1,0 +1,218 @@
+// `tf.keras.layers.Layer`. `tideflow/_subclassing.py` reads the signatures of overrides.
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <new>
+
+#include "modules.h"
+#include "nests.h"
+
+namespace tideflow::python {
+namespace {
+
+nb::object subclassing(const char* function) {
+  return nb::module_::import_("tideflow._subclassing").attr(function);
+}
+
+bool overrides(nb::handle self, const char* method) {
+  return !nb::getattr(self.type(), method).is(nb::getattr(nb::type<Layer>(), method));
+}
+
+/// The structure with the next of `specs`, as a TensorShape, in place of each tensor.
+Nest shapes_of(const Nest& structure, const TensorSpec*& specs) {
+  if (structure.kind() == Nest::Kind::static_value) return structure;
+  if (structure.kind() == Nest::Kind::tensor) {
+    return Nest::of(PythonValue::strong(to_python((specs++)->shape)));
+  }
+  std::vector<Nest> items;
+  for (const Nest& item : structure.items()) items.push_back(shapes_of(item, specs));
+  if (structure.kind() == Nest::Kind::list) return Nest::list(std::move(items));
+  std::vector<std::pair<std::string, Nest>> entries;
+  for (std::size_t i = 0; i < items.size(); ++i)
+    entries.emplace_back(structure.keys()[i], items[i]);
+  return Nest::dict(std::move(entries));
+}
+
+struct Call {
+  Nest inputs;
+  CallArguments arguments;
+};
+
+Call call_from_python(nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
+  const nb::object parts = subclassing("split_arguments")(self, args, kwargs);
+  Call call{.inputs = nest_from_python(parts[0], Leaves::values),
+            .arguments = {.training = from_python<std::optional<bool>>(parts[1])}};
+  for (const auto [name, value] : nb::borrow<nb::dict>(parts[2])) {
+    // Other objects stay whole, because a layer may fill a list or a dict that it is given.
+    const Tensor* tensor = as_tensor(value);
+    call.arguments.named.emplace_back(
+        from_python<std::string>(name),
+        tensor != nullptr ? Nest(*tensor) : Nest::of(PythonValue::strong(value)));
+  }
+  return call;
+}
+
+Any call(Layer& self, const nb::args& args, const nb::kwargs& kwargs) {
+  const Call call = call_from_python(module_to_python(self), args, kwargs);
+  return nest_to_python(without_gil([&] { return self(call.inputs, call.arguments); }));
+}
+
+Any inherited_call(Layer& self, const nb::args& args, const nb::kwargs& kwargs) {
+  const Call call = call_from_python(nb::none(), args, kwargs);
+  auto* overridable = dynamic_cast<LayerOverrides*>(&self);
+  return nest_to_python(without_gil([&] {
+    return overridable != nullptr ? overridable->inherited_call(call.inputs, call.arguments)
+                                  : self(call.inputs, call.arguments);
+  }));
+}
+
+bool is_building(const Layer& self) {
+  const auto* overridable = dynamic_cast<const LayerOverrides*>(&self);
+  return overridable != nullptr && overridable->is_building();
+}
+
+void build(Layer& self, nb::handle input_shape) {
+  const InputSpecs inputs = input_specs(input_shape, self.dtype());
+  const bool has_own_build = overrides(module_to_python(self), "build");
+  const nb::gil_scoped_release release;
+  if (is_building(self)) {
+    dynamic_cast<LayerOverrides&>(self).inherited_build(inputs);
+  } else if (has_own_build) {
+    self.build_own_weights(inputs);
+  } else {
+    self.build(inputs);
+  }
+}
+
+/// Keras lets the names of weights repeat, or be left out.
+std::string free_name(const Layer& layer, const std::string& wanted) {
+  const std::vector<Member> members = layer.Module::members();
+  std::string name = wanted;
+  const auto has_name = [&](const Member& member) { return member.name == name; };
+  for (int turn = 1; std::any_of(members.begin(), members.end(), has_name); ++turn) {
+    name = wanted + "_" + std::to_string(turn);
+  }
+  return name;
+}
+
+Variable add_weight(Layer& self, Like<std::optional<Shape>> shape, nb::handle initializer,
+                    Like<OptionalDType> dtype, bool trainable, Like<OptionalName> name) {
+  WeightOptions options{.dtype = *dtype, .trainable = trainable};
+  if (!initializer.is_none()) options.initializer = initializer_from_python(initializer);
+  const Shape sizes = (*shape).value_or(Shape());
+  const std::string unique_name = free_name(self, (*name).value_or("variable"));
+  return without_gil([&] { return self.add_weight(unique_name, sizes, options); });
+}
+
+nb::list get_weights(const Layer& self) {
+  nb::list arrays;
+  for (const Tensor& value : without_gil([&] { return self.get_weights(); })) {
+    arrays.append(nb::cast(value).attr("numpy")());
+  }
+  return arrays;
+}
+
+}  // namespace
+
+void LayerOverrides::dispatch_build(Layer& layer, const InputSpecs& inputs) {
+  const nb::gil_scoped_acquire gil;
+  const nb::object self = module_to_python(layer);
+  if (!overrides(self, "build")) return without_gil([&] { inherited_build(inputs); });
+
+  const TensorSpec* specs = inputs.specs().data();
+  const nb::object shapes = nest_to_python(shapes_of(inputs.structure(), specs));
+  is_building_ = true;
+  try {
+    self.attr("build")(shapes);
+  } catch (...) {
+    is_building_ = false;
+    throw;
+  }
+  is_building_ = false;
+}
+
+Nest LayerOverrides::dispatch_call(Layer& layer, const Nest& inputs,
+                                   const CallArguments& arguments) {
+  const nb::gil_scoped_acquire gil;
+  const nb::object self = module_to_python(layer);
+  if (!overrides(self, "call"))
+    return without_gil([&] { return inherited_call(inputs, arguments); });
+
+  nb::dict named;
+  for (const auto& [name, value] : arguments.named) named[name.c_str()] = nest_to_python(value);
+  const nb::object training =
+      arguments.training ? nb::object(nb::bool_(*arguments.training)) : nb::none();
+  return nest_from_python(subclassing("invoke")(self, nest_to_python(inputs), training, named),
+                          Leaves::values);
+}
+
+LayerOptions layer_options(Like<OptionalName> name, Like<OptionalDType> dtype, bool trainable) {
+  return {
+      .name = (*name).value_or(""), .dtype = (*dtype).value_or(float32), .trainable = trainable};
+}
+
+InputSpecs input_specs(nb::handle shapes, DType dtype) {
+  nb::list found;
+  const nb::object structure = subclassing("placeholders")(shapes, dtype, found, Tensor(0));
+  std::vector<TensorSpec> specs;
+  for (const nb::handle spec : found) specs.push_back(from_python<TensorSpec>(spec));
+  return {nest_from_python(structure, Leaves::values), std::move(specs)};
+}
+
+Initializer initializer_from_python(nb::handle object) {
+  if (PyUnicode_Check(object.ptr())) return from_python<std::string>(object);
+  if (PyCallable_Check(object.ptr()) == 0) throw_expected("an initializer or its name", object);
+  return [object](const TensorSpec& spec) {
+    const nb::gil_scoped_acquire gil;
+    const nb::object function = PyType_Check(object.ptr()) ? object() : nb::borrow(object);
+    return convert_to_tensor(function(spec.shape, "dtype"_a = spec.dtype), spec.dtype);
+  };
+}
+
+void bind_layer(nb::module_& m) {
+  nb::class_<Layer, Module, Overridable<Layer>> layer(
+      m, "Layer", module_slots(),
+      "A module that maps inputs to outputs. A subclass defines `call`, and may create its weights "
+      "in `build`, which runs once, when the first inputs are seen.");
+  layer
+      .def(
+          "__init__",
+          [](Layer* self, Like<OptionalName> name, Like<OptionalDType> dtype, bool trainable) {
+            new (self) Overridable<Layer>(layer_options(name, dtype, trainable));
+          },
+          nb::kw_only(), "name"_a = nb::none(), "dtype"_a = nb::none(), "trainable"_a = true)
+      .def("__call__", call, "Builds the layer if need be, and runs `call` in its name scope.")
+      .def("call", inherited_call, "The computation. Inner layers inherit `training`.")
+      .def("build", build, "input_shape"_a.none(), "Creates the weights, unless they exist.")
+      .def_prop_ro("_is_building", is_building)
+      .def_prop_rw("built", &Layer::built,
+                   // Keras code sets it at the end of `build`, after which it is true anyway.
+                   [](const Layer& self, bool built) {
+                     require_default(built == (self.built() || is_building(self)), "built");
+                   })
+      .def_prop_ro("dtype", [](const Layer& self) { return std::string(name_of(self.dtype())); })
+      .def("add_weight", add_weight, "shape"_a = nb::none(), "initializer"_a = nb::none(),
+           "dtype"_a = nb::none(), "trainable"_a = true, nb::kw_only(), "name"_a = nb::none(),
+           "Creates a variable. Its key is the attribute that holds it, or else its name.")
+      .def_prop_ro("weights", &Layer::weights)
+      .def_prop_ro("trainable_weights", &Layer::trainable_weights)
+      .def_prop_ro("non_trainable_weights", &Layer::non_trainable_weights)
+      .def("get_weights", get_weights, "Copies of the values of `weights`, as NumPy arrays.")
+      .def(
+          "set_weights",
+          [](Layer& self, Like<Tensors> weights) {
+            const Tensors values = *weights;
+            without_gil([&] { self.set_weights(values); });
+          },
+          "weights"_a, "Takes values in the order of `weights`. Unless all fit, nothing changes.")
+      .def("count_params", &Layer::count_params, "The number of elements in `weights`.");
+
+  const nb::object wrap_build =
+      nb::cpp_function([](nb::handle type) { subclassing("wrap_build")(type); });
+  layer.attr("__init_subclass__") = nb::steal(PyClassMethod_New(wrap_build.ptr()));
+}
+
+}  // namespace tideflow::python

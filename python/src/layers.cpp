@@ -1,0 +1,250 @@
+// The stock layers and initialisers.
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <new>
+
+#include "modules.h"
+#include "tideflow/nn/dense.h"
+#include "tideflow/nn/sequential.h"
+#include "tideflow/nn/spatial.h"
+#include "tideflow/nn/weightless.h"
+
+namespace tideflow::python {
+
+TIDEFLOW_ARGUMENT(Size2D, "tideflow.types.IntsLike");
+
+Size2D From<Size2D>::python(nb::handle object) {
+  const auto sizes = from_python<Ints>(object);
+  if (sizes.empty() || sizes.size() > 2) throw_expected("a size or a pair of sizes", object);
+  return {sizes.front(), sizes.back()};
+}
+
+namespace {
+
+template <class T>
+using Self = nb::pointer_and_handle<T>;
+using Name = Like<OptionalName>;
+using LayerDType = Like<OptionalDType>;
+
+// A layer keeps the Python functions that it was given in attributes, where the collector sees
+// them, and where one that is itself a layer is tracked. C++ looks them up at each use.
+
+ActivationFunction keep_activation(nb::handle self, nb::handle activation) {
+  nb::inst_dict(self)["activation"] = activation;
+  if (activation.is_none()) return {};
+  if (PyUnicode_Check(activation.ptr())) return from_python<std::string>(activation);
+  if (PyCallable_Check(activation.ptr()) == 0) throw_expected("a function or its name", activation);
+  return [self](const Tensor& x) {
+    const nb::gil_scoped_acquire gil;
+    return from_python<Tensor>(self.attr("activation")(x));
+  };
+}
+
+Initializer keep_initializer(nb::handle self, const char* attribute, nb::handle initializer) {
+  initializer_from_python(initializer);  // Refuses a bad one now rather than at the first call.
+  nb::inst_dict(self)[attribute] = initializer;
+  return [self, attribute](const TensorSpec& spec) {
+    const nb::gil_scoped_acquire gil;
+    const nb::object kept = self.attr(attribute);
+    const Initializer initialize = initializer_from_python(kept);
+    return without_gil([&] { return initialize(spec); });
+  };
+}
+
+/// Binds a layer's class, whose constructor ends in the keywords that all layers take.
+template <class T, class Construct, class... Names>
+auto def_layer(nb::module_& m, const char* name, const char* doc, Construct construct,
+               const Names&... parameters) {
+  return nb::class_<T, Layer, Overridable<T>>(m, name, module_slots(std::is_same_v<T, Sequential>),
+                                              doc)
+      .def("__init__", construct, parameters..., "name"_a = nb::none(), "dtype"_a = nb::none(),
+           "trainable"_a = true);
+}
+
+template <class T, class Options>
+void construct(T* self, Options options, const LayerOptions& common) {
+  options.name = common.name;
+  options.dtype = common.dtype;
+  new (self) Overridable<T>(std::move(options));
+  if (!common.trainable) self->set_trainable(false);
+}
+
+void bind_dense(nb::module_& m) {
+  def_layer<Dense>(
+      m, "Dense", "Maps [batch, ..., features] to [batch, ..., units].",
+      [](Self<Dense> self, std::int64_t units, nb::handle activation, bool use_bias,
+         nb::handle kernel_initializer, nb::handle bias_initializer, Name name, LayerDType dtype,
+         bool trainable) {
+        construct(self.p,
+                  DenseOptions{units, keep_activation(self.h, activation), use_bias,
+                               keep_initializer(self.h, "kernel_initializer", kernel_initializer),
+                               keep_initializer(self.h, "bias_initializer", bias_initializer)},
+                  layer_options(name, dtype, trainable));
+      },
+      "units"_a, "activation"_a = nb::none(), "use_bias"_a = true,
+      "kernel_initializer"_a = "glorot_uniform", "bias_initializer"_a = "zeros", nb::kw_only())
+      .def_prop_ro("units", [](const Dense& self) { return self.options().units; })
+      .def_prop_ro("kernel", &Dense::kernel, "None until the layer is built.")
+      .def_prop_ro("bias", &Dense::bias, "None until then too, and without `use_bias`.");
+}
+
+void bind_convolution(nb::module_& m) {
+  def_layer<Conv2D>(
+      m, "Conv2D", "Maps [batch, height, width, channels] to [batch, height, width, filters].",
+      [](Self<Conv2D> self, std::int64_t filters, Like<Size2D> kernel_size, Like<Size2D> strides,
+         Like<Padding> padding, Name data_format, Like<Size2D> dilation_rate, std::int64_t groups,
+         nb::handle activation, bool use_bias, nb::handle kernel_initializer,
+         nb::handle bias_initializer, Name name, LayerDType dtype, bool trainable) {
+        require_default((*data_format).value_or("channels_last") == "channels_last", "data_format");
+        construct(self.p,
+                  Conv2DOptions{filters, *kernel_size, *strides, *padding, *dilation_rate, groups,
+                                keep_activation(self.h, activation), use_bias,
+                                keep_initializer(self.h, "kernel_initializer", kernel_initializer),
+                                keep_initializer(self.h, "bias_initializer", bias_initializer)},
+                  layer_options(name, dtype, trainable));
+      },
+      "filters"_a, "kernel_size"_a, "strides"_a = 1, "padding"_a = "valid",
+      "data_format"_a = nb::none(), "dilation_rate"_a = 1, "groups"_a = 1,
+      "activation"_a = nb::none(), "use_bias"_a = true, "kernel_initializer"_a = "glorot_uniform",
+      "bias_initializer"_a = "zeros", nb::kw_only())
+      .def_prop_ro("filters", [](const Conv2D& self) { return self.options().filters; })
+      .def_prop_ro("kernel", &Conv2D::kernel, "None until the layer is built.")
+      .def_prop_ro("bias", &Conv2D::bias, "None until then too, and without `use_bias`.");
+}
+
+template <class Pooling>
+void bind_pooling(nb::module_& m, const char* class_name, const char* doc) {
+  def_layer<Pooling>(
+      m, class_name, doc,
+      [](Pooling* self, Like<Size2D> pool_size, Like<std::optional<Size2D>> strides,
+         Like<Padding> padding, Name name, LayerDType dtype, bool trainable) {
+        construct(self, Pooling2DOptions{*pool_size, *strides, *padding},
+                  layer_options(name, dtype, trainable));
+      },
+      "pool_size"_a = 2, "strides"_a = nb::none(), "padding"_a = "valid", nb::kw_only());
+}
+
+void bind_weightless(nb::module_& m) {
+  bind_pooling<MaxPooling2D>(m, "MaxPooling2D", "The largest element of each window.");
+  bind_pooling<AveragePooling2D>(m, "AveragePooling2D", "The mean of each window.");
+  def_layer<GlobalAveragePooling2D>(
+      m, "GlobalAveragePooling2D", "Maps images to [batch, channels] by the mean.",
+      [](GlobalAveragePooling2D* self, bool keepdims, Name name, LayerDType dtype, bool trainable) {
+        construct(self, GlobalPooling2DOptions{keepdims}, layer_options(name, dtype, trainable));
+      },
+      nb::kw_only(), "keepdims"_a = false);
+  def_layer<Flatten>(
+      m, "Flatten", "Maps [batch, ...] to [batch, the product of the other sizes].",
+      [](Flatten* self, Name name, LayerDType dtype, bool trainable) {
+        new (self) Overridable<Flatten>(layer_options(name, dtype, trainable));
+      },
+      nb::kw_only());
+  def_layer<Activation>(
+      m, "Activation", "Applies a function, which may be given by name.",
+      [](Self<Activation> self, nb::handle activation, Name name, LayerDType dtype,
+         bool trainable) {
+        new (self.p) Overridable<Activation>(keep_activation(self.h, activation),
+                                             layer_options(name, dtype, trainable));
+      },
+      "activation"_a.none(), nb::kw_only());
+  def_layer<Dropout>(
+      m, "Dropout", "In training, zeroes elements with probability `rate` and scales the others.",
+      [](Dropout* self, double rate, Like<std::optional<Shape>> noise_shape, OptionalInt seed,
+         Name name, LayerDType dtype, bool trainable) {
+        DropoutLayerOptions options{.rate = rate, .seed = seed};
+        if (const std::optional<Shape> shape = *noise_shape) options.noise_shape = shape->sizes();
+        construct(self, options, layer_options(name, dtype, trainable));
+      },
+      "rate"_a, "noise_shape"_a = nb::none(), "seed"_a = nb::none(), nb::kw_only())
+      .def_prop_ro("rate", [](const Dropout& self) { return self.options().rate; });
+}
+
+void add_layer(Sequential& self, nb::handle object, nb::handle item) {
+  const nb::dict attributes = nb::inst_dict(object);
+  if (Layer* layer = nullptr; nb::try_cast(item, layer) && layer != nullptr) {
+    self.add(*layer);
+  } else if (nb::isinstance(item, nb::module_::import_("tideflow._shapes").attr("TensorSpec")) &&
+             self.layers().empty()) {
+    attributes["_input_spec"] = item;
+  } else {
+    throw_expected("a layer, or a `keras.Input` in the first place", item);
+  }
+}
+
+void build_for_input(Sequential& self, nb::handle object) {
+  const nb::object spec = nb::inst_dict(object).attr("get")("_input_spec");
+  if (spec.is_none() || self.layers().empty()) return;
+  const InputSpecs inputs(from_python<TensorSpec>(spec));
+  without_gil([&] { self.build(inputs); });
+}
+
+void bind_sequential(nb::module_& m) {
+  def_layer<Sequential>(
+      m, "Sequential", "Calls its layers one after another.",
+      [](Self<Sequential> self, const std::optional<nb::iterable>& layers, Name name,
+         LayerDType dtype, bool trainable) {
+        // Without a dtype of its own, it leaves any cast to its layers.
+        const LayerOptions options{(*name).value_or(""), *dtype, trainable};
+        new (self.p) Overridable<Sequential>(std::vector<Ref<Layer>>(), options);
+        finish_construction(self.h);
+        if (!layers) return;
+        for (const nb::handle item : *layers) add_layer(*self.p, self.h, item);
+        build_for_input(*self.p, self.h);
+      },
+      "layers"_a = nb::none(), nb::kw_only())
+      .def(
+          "add",
+          [](Self<Sequential> self, nb::handle layer) {
+            add_layer(*self.p, self.h, layer);
+            build_for_input(*self.p, self.h);
+          },
+          "layer"_a, "Appends a layer. After a `keras.Input`, each is built as it is added.")
+      .def_prop_ro("layers", [](const Sequential& self) -> nb::typed<nb::list, Layer> {
+        nb::list objects;
+        for (const Ref<Layer>& layer : self.layers()) objects.append(module_to_python(*layer));
+        return objects;
+      });
+}
+
+}  // namespace
+
+void bind_layers(nb::module_ m) {
+  bind_dense(m);
+  bind_convolution(m);
+  bind_weightless(m);
+  bind_sequential(m);
+}
+
+void bind_initializers(nb::module_ m) {
+  using initializers::Seed;
+  nb::class_<Initializer>(m, "Native")
+      .def(nb::init<const std::string&>(), "name"_a)
+      .def(
+          "__call__",
+          [](const Initializer& self, Like<Shape> shape, Like<DType> dtype) {
+            const TensorSpec spec{*shape, *dtype};
+            return without_gil([&] { return self(spec); });
+          },
+          "shape"_a, "dtype"_a);
+  m.def("constant", [](Like<Tensor> value) { return initializers::constant(*value); });
+  m.def("random_uniform", initializers::random_uniform);
+  m.def("random_normal", initializers::random_normal);
+  m.def("truncated_normal", initializers::truncated_normal);
+  m.def("variance_scaling",
+        [](double scale, const std::string& mode, const std::string& distribution, Seed seed) {
+          return initializers::variance_scaling({scale, mode, distribution, seed});
+        });
+  using Seeded = std::pair<const char*, Initializer (*)(Seed)>;
+  for (const auto& [name, make] : {Seeded{"glorot_uniform", initializers::glorot_uniform},
+                                   Seeded{"glorot_normal", initializers::glorot_normal},
+                                   Seeded{"he_uniform", initializers::he_uniform},
+                                   Seeded{"he_normal", initializers::he_normal},
+                                   Seeded{"lecun_uniform", initializers::lecun_uniform},
+                                   Seeded{"lecun_normal", initializers::lecun_normal}}) {
+    m.def(name, make);
+  }
+}
+
+}  // namespace tideflow::python

@@ -1,0 +1,243 @@
+// `tf.Module`: attribute tracking, and ownership by Python's collector.
+
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <new>
+#include <typeinfo>
+
+#include "modules.h"
+
+namespace tideflow::python {
+namespace {
+
+constexpr Counted::Host kPython = {
+    .retain =
+        [](void* object) noexcept {
+          const nb::gil_scoped_acquire gil;
+          Py_INCREF(static_cast<PyObject*>(object));
+        },
+    .release =
+        [](void* object) noexcept {
+          if (!nb::is_alive()) return;
+          if (const nb::gil_scoped_acquire gil; gil) Py_DECREF(static_cast<PyObject*>(object));
+        },
+};
+
+void hand_to_python(Module* module, PyObject* object) noexcept { module->hand_to(kPython, object); }
+
+nb::handle object_of(const Module& module) { return static_cast<PyObject*>(module.host_object()); }
+
+PyObject*& attributes_of(PyObject* self) {
+  return *reinterpret_cast<PyObject**>(reinterpret_cast<char*>(self) +
+                                       Py_TYPE(self)->tp_dictoffset);
+}
+
+template <bool kWithRefs>
+int traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(attributes_of(self));
+  if (!kWithRefs || !nb::inst_ready(self)) return 0;
+  int stop = 0;
+  nb::inst_ptr<Module>(self)->visit_refs([&](const Module& child) {
+    if (stop == 0 && object_of(child)) stop = visit(object_of(child).ptr(), arg);
+  });
+  return stop;
+}
+
+int clear(PyObject* self) {
+  Py_CLEAR(attributes_of(self));
+  if (nb::inst_ready(self)) nb::inst_ptr<Module>(self)->clear_refs();
+  return 0;
+}
+
+/// Finds the variables and modules in a value, through lists, tuples and dicts.
+class Finder {
+ public:
+  void search(const std::string& path, nb::handle value) {
+    if (const Variable* variable = as_variable(value)) {
+      found.emplace_back(path, *variable);
+    } else if (nb::isinstance<Module>(value)) {
+      // One whose `__init__` has not got far enough has no state yet.
+      if (nb::inst_ready(value)) found.emplace_back(path, Ref(*nb::inst_ptr<Module>(value)));
+    } else if (is_container(value) && !is_open(value)) {
+      const RecursionGuard guard;
+      open_.push_back(value);
+      search_inside(path + "/", value);
+      open_.pop_back();
+    }
+  }
+
+  void search_inside(const std::string& prefix, nb::handle container) {
+    if (PyDict_Check(container.ptr())) {
+      for (const nb::handle entry : nb::borrow<nb::dict>(container).items()) {
+        if (may_hold_state(entry[1])) search(prefix + nb::str(entry[0]).c_str(), entry[1]);
+      }
+      return;
+    }
+    std::size_t index = 0;
+    for (const nb::handle item : container) {
+      if (may_hold_state(item)) search(prefix + std::to_string(index), item);
+      ++index;
+    }
+  }
+
+  std::vector<Member> found;
+
+ private:
+  static bool is_container(nb::handle value) {
+    return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyDict_Check(value.ptr());
+  }
+  static bool may_hold_state(nb::handle value) {
+    return is_container(value) || nb::inst_check(value);
+  }
+  bool is_open(nb::handle container) const {
+    return std::any_of(open_.begin(), open_.end(),
+                       [&](nb::handle open) { return open.is(container); });
+  }
+
+  std::vector<nb::handle> open_;
+};
+
+/// As in TensorFlow, a subclass of `tf.Module` need not call `super().__init__()`.
+Module& constructed(nb::handle self) {
+  if (!nb::isinstance<Module>(self)) throw_expected("a tf.Module", self);
+  auto* module = nb::inst_ptr<Module>(self);
+  if (nb::inst_ready(self)) return *module;
+  if (nb::type_info(self.type()) != typeid(Module)) {
+    throw StateError(std::string(nb::inst_name(self).c_str()) +
+                     " must call `super().__init__()` before it sets an attribute.");
+  }
+  new (module) Tracking<Module>();
+  finish_construction(self);
+  return *module;
+}
+
+void set_attribute(nb::handle self, const nb::str& name, nb::handle value) {
+  Module& module = constructed(self);
+  if (PyObject_GenericSetAttr(self.ptr(), name.ptr(), value.ptr()) != 0) nb::raise_python_error();
+  Finder finder;
+  finder.search(name.c_str(), value);
+  for (const Member& member : finder.found) {
+    if (const auto* child = std::get_if<Ref<Module>>(&member.value)) {
+      (*child)->suggest_name(member.name);
+    }
+  }
+  if (!module.trainable() && !finder.found.empty()) module.set_trainable(false);
+}
+
+nb::typed<nb::list, Module> submodules(const Module& self) {
+  nb::list objects;
+  for (const Ref<Module>& module : self.submodules()) objects.append(module_to_python(*module));
+  return objects;
+}
+
+std::map<std::string, Tensor> state_dict(const Module& self) {
+  std::map<std::string, Tensor> tensors;
+  for (const auto& [key, array] : self.state()) tensors.emplace(key, Tensor(array));
+  return tensors;
+}
+
+void load_state_dict(Module& self, const nb::dict& state, bool allow_missing, bool allow_unused) {
+  StateDict arrays;
+  for (const auto [key, value] : state) {
+    arrays.emplace(from_python<std::string>(key), from_python<Tensor>(value).array());
+  }
+  without_gil([&] { self.set_state(arrays, {allow_missing, allow_unused}); });
+}
+
+}  // namespace
+
+nb::object module_to_python(Module& module) {
+  if (const nb::handle object = object_of(module)) return nb::borrow(object);
+  return nb::cast(&module, nb::rv_policy::take_ownership);
+}
+
+void finish_construction(nb::handle self) {
+  nb::inst_mark_ready(self);
+  hand_to_python(nb::inst_ptr<Module>(self), self.ptr());
+}
+
+std::vector<Member> with_attributes(const Module& module, std::vector<Member> added) {
+  const nb::gil_scoped_acquire gil;
+  const nb::handle self = object_of(module);
+  if (!self || attributes_of(self.ptr()) == nullptr) return added;
+  Finder finder;
+  finder.search_inside("", attributes_of(self.ptr()));
+
+  // After `self.w = self.add_weight()` the attribute names the weight, which keeps its place.
+  std::vector<Member>& found = finder.found;
+  for (Member& member : added) {
+    const auto* weight = std::get_if<Variable>(&member.value);
+    const auto twin = std::find_if(found.begin(), found.end(), [&](const Member& attribute) {
+      const auto* variable = std::get_if<Variable>(&attribute.value);
+      return weight != nullptr && variable != nullptr && variable->is(*weight);
+    });
+    if (twin == found.end()) continue;
+    member.name = twin->name;
+    found.erase(twin);
+  }
+  added.insert(added.end(), found.begin(), found.end());
+  return added;
+}
+
+std::string name_after_class(const Module& module) {
+  const nb::gil_scoped_acquire gil;
+  const nb::handle self = object_of(module);
+  if (!self) return "module";
+  const auto camel = from_python<std::string>(self.type().attr("__name__"));
+  const auto is_lower = [&](std::size_t i) { return camel[i] >= 'a' && camel[i] <= 'z'; };
+  std::string snake;
+  for (std::size_t i = 0; i < camel.size(); ++i) {
+    const bool is_upper = camel[i] >= 'A' && camel[i] <= 'Z';
+    if (is_upper && i > 0 && (is_lower(i - 1) || is_lower(i + 1))) snake += '_';
+    snake += is_upper ? static_cast<char>(camel[i] - 'A' + 'a') : camel[i];
+  }
+  return snake;
+}
+
+nb::type_slots module_slots(bool with_refs) {
+  static const PyType_Slot slots[2][3] = {
+      {{Py_tp_traverse, reinterpret_cast<void*>(traverse<false>)},
+       {Py_tp_clear, reinterpret_cast<void*>(clear)}},
+      {{Py_tp_traverse, reinterpret_cast<void*>(traverse<true>)},
+       {Py_tp_clear, reinterpret_cast<void*>(clear)}}};
+  return slots[with_refs ? 1 : 0];
+}
+
+void bind_module(nb::module_& m) {
+  nb::class_<Module, Tracking<Module>>(
+      m, "Module", nb::intrusive_ptr<Module>(hand_to_python), nb::dynamic_attr(),
+      nb::is_weak_referenceable(), module_slots(),
+      "Owns the variables and modules in its attributes, also within lists, tuples and dicts.")
+      .def(
+          "__init__",
+          [](nb::handle self, Like<OptionalName> name) {
+            Module& module = constructed(self);
+            if (const OptionalName given = *name) module.suggest_name(*given);
+          },
+          "name"_a = nb::none())
+      .def("__setattr__", set_attribute, "name"_a, "value"_a.none())
+      .def_prop_ro("name", &Module::name, "For messages and name scopes; no part of any key.")
+      .def_prop_ro("name_scope",
+                   [](const Module& self) { return Scope::of<NameScope>(self.name()); })
+      .def_prop_ro("variables", &Module::variables, "Each variable of the tree once.")
+      .def_prop_ro("trainable_variables", &Module::trainable_variables)
+      .def_prop_ro("non_trainable_variables", &Module::non_trainable_variables)
+      .def_prop_ro("submodules", submodules, "Each module below this one once, depth first.")
+      .def_prop_rw("trainable", &Module::trainable, &Module::set_trainable,
+                   "Setting it freezes or thaws the whole tree.")
+      .def("named_variables", &Module::named_variables,
+           "Each variable of the tree under its attribute path, which is its checkpoint key.")
+      .def("state_dict", state_dict, kReleaseGil,
+           "The present values of `named_variables()`. Nothing is copied.")
+      .def("load_state_dict", load_state_dict, "state"_a, nb::kw_only(), "allow_missing"_a = false,
+           "allow_unused"_a = false,
+           "The inverse of `state_dict`. If anything does not fit, nothing changes.");
+}
+
+}  // namespace tideflow::python

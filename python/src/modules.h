@@ -1,0 +1,97 @@
+// The C++ side of modules and layers that were made in Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "bindings.h"
+#include "tideflow/core/error.h"
+#include "tideflow/nn/layer.h"
+#include "tideflow/runtime/module.h"
+
+namespace tideflow::python {
+
+/// The object of a module. One that C++ made is handed to Python now.
+nb::object module_to_python(Module& module);
+
+/// Gives a module that was just constructed in `self` to Python, which nanobind would do only once
+/// `__init__` has returned.
+void finish_construction(nb::handle self);
+
+/// `added`, and then the variables and modules in the attributes of the module's object.
+std::vector<Member> with_attributes(const Module& module, std::vector<Member> added);
+/// "my_model" for an instance of `MyModel`.
+std::string name_after_class(const Module& module);
+
+/// The type slots that show the collector a module's attributes, and if `with_refs` its children.
+/// The collector may run on any thread, so that is only for modules that gain children under the
+/// interpreter lock.
+nb::type_slots module_slots(bool with_refs = false);
+
+/// A module whose Python attributes are part of its state.
+template <class Base>
+class Tracking : public Base {
+ public:
+  template <class... Arguments>
+  explicit Tracking(Arguments&&... arguments) : Base(std::forward<Arguments>(arguments)...) {}
+
+  std::vector<Member> members() const override { return with_attributes(*this, Base::members()); }
+
+ protected:
+  std::string default_name() const override { return name_after_class(*this); }
+};
+
+/// Sends a layer's `on_build` and `call` to a Python subclass, and `super()` calls back.
+class LayerOverrides {
+ public:
+  virtual ~LayerOverrides() = default;
+
+  virtual void inherited_build(const InputSpecs& inputs) = 0;
+  virtual Nest inherited_call(const Nest& inputs, const CallArguments& arguments) = 0;
+  /// Whether the subclass's `build` is running.
+  bool is_building() const { return is_building_; }
+
+ protected:
+  void dispatch_build(Layer& layer, const InputSpecs& inputs);
+  Nest dispatch_call(Layer& layer, const Nest& inputs, const CallArguments& arguments);
+
+ private:
+  bool is_building_ = false;
+};
+
+template <class Base>
+class Overridable final : public Tracking<Base>, public LayerOverrides {
+ public:
+  using Tracking<Base>::Tracking;
+
+  void inherited_build(const InputSpecs& inputs) override { Base::on_build(inputs); }
+  Nest inherited_call(const Nest& inputs, const CallArguments& arguments) override {
+    if constexpr (std::is_abstract_v<Base>) {
+      throw StateError("the layer \"" + this->name() + "\" must define `call`.");
+    } else {
+      return Base::call(inputs, arguments);
+    }
+  }
+
+ protected:
+  void on_build(const InputSpecs& inputs) override { dispatch_build(*this, inputs); }
+  Nest call(const Nest& inputs, const CallArguments& arguments) override {
+    return dispatch_call(*this, inputs, arguments);
+  }
+};
+
+/// The keyword arguments of every Keras layer. As in Keras, the dtype is float32 unless it is
+/// given.
+LayerOptions layer_options(Like<OptionalName> name, Like<OptionalDType> dtype, bool trainable);
+
+/// From a shape, a `TensorSpec`, or lists and dicts of them.
+InputSpecs input_specs(nb::handle shapes, DType dtype);
+
+/// From a name, a class or a function of (shape, dtype), which must outlive the result.
+Initializer initializer_from_python(nb::handle object);
+
+}  // namespace tideflow::python

@@ -1,0 +1,215 @@
+// The functions of `tf.nn` and `tf.keras.activations`.
+
+#include <cstddef>
+#include <initializer_list>
+
+#include "bindings.h"
+#include "tideflow/core/error.h"
+#include "tideflow/ops/activations.h"
+#include "tideflow/ops/convolution.h"
+#include "tideflow/ops/indexing.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/norms.h"
+#include "tideflow/ops/pooling.h"
+#include "tideflow/ops/softmax.h"
+#include "tideflow/ops/sorting.h"
+
+namespace tideflow::python {
+namespace {
+
+using OptionalInts = std::optional<Ints>;
+
+/// A name, or a pair of widths for each axis of the input.
+struct ConvolutionPadding {
+  Padding padding = Padding::valid;
+  Ints widths{};
+};
+
+/// A `data_format`, of which only those with the channels last convert.
+struct ChannelsLast {};
+
+}  // namespace
+
+TIDEFLOW_ARGUMENT(ConvolutionPadding, "str | collections.abc.Sequence[tideflow.types.IntsLike]");
+TIDEFLOW_ARGUMENT(ChannelsLast, "str");
+
+ConvolutionPadding From<ConvolutionPadding>::python(nb::handle object) {
+  if (PyUnicode_Check(object.ptr())) return {from_python<Padding>(object)};
+  Ints widths;
+  for (const nb::handle row : elements_of(object)) {
+    const auto pair = from_python<Ints>(row);
+    if (pair.size() != 2) throw_expected("`padding` to be a name or a list of pairs", object);
+    widths.insert(widths.end(), pair.begin(), pair.end());
+  }
+  const std::size_t size = widths.size();
+  if (size < 6 || (widths[0] | widths[1] | widths[size - 2] | widths[size - 1]) != 0) {
+    throw ValueError("`padding` needs a pair for each axis, with zeros for batch and channels.");
+  }
+  return {.widths = Ints(widths.begin() + 2, widths.end() - 2)};
+}
+
+ChannelsLast From<ChannelsLast>::python(nb::handle object) {
+  if (object.is_none()) return {};
+  const auto name = from_python<std::string>(object);
+  require_default(name == "NHWC" || name == "NWC" || name == "N...C", "data_format");
+  return {};
+}
+
+namespace {
+
+/// TensorFlow also takes an entry for every axis of the input, with ones for batch and channels.
+Ints spatial(const Ints& values, const Tensor& input, const char* argument) {
+  if (input.rank() < 3 || values.size() != input.rank()) return values;
+  if (values.front() != 1 || values.back() != 1) {
+    throw ValueError("`" + std::string(argument) + "` must be 1 for the batch and the channels.");
+  }
+  return {values.begin() + 1, values.end() - 1};
+}
+
+ConvolutionOptions convolution_options(const Tensor& input, const Ints& strides,
+                                       const ConvolutionPadding& padding,
+                                       const OptionalInts& dilations) {
+  return {.strides = spatial(strides, input, "strides"),
+          .padding = padding.padding,
+          .dilations = spatial(dilations.value_or(Ints{1}), input, "dilations"),
+          .explicit_padding = padding.widths};
+}
+
+template <auto kOp>
+Tensor convolve(const Tensor& input, const Tensor& filters, const Ints& strides,
+                const ConvolutionPadding& padding, ChannelsLast /*format*/,
+                const OptionalInts& dilations) {
+  return kOp(input, filters, convolution_options(input, strides, padding, dilations));
+}
+
+template <auto kOp>
+Tensor pool(const Tensor& input, const Ints& window, const Ints& strides, Padding padding,
+            ChannelsLast /*format*/) {
+  return kOp(input, {.window = spatial(window, input, "ksize"),
+                     .strides = spatial(strides, input, "strides"),
+                     .padding = padding});
+}
+
+template <auto kOp1d, auto kOp2d>
+Tensor by_rank(const Tensor& input, const PoolOptions& options) {
+  return input.rank() == 3 ? kOp1d(input, options) : kOp2d(input, options);
+}
+
+template <auto kOp>
+Tensor along(const Tensor& logits, OptionalInt axis) {
+  return kOp(logits, axis.value_or(-1));
+}
+
+Tensor either_gelu(const Tensor& x, bool approximate) {
+  return approximate ? approximate_gelu(x) : gelu(x);
+}
+
+/// The ones that `tf.nn` and Keras share. They differ in the name of the parameter.
+void bind_plain_activations(nb::module_& m, const char* parameter) {
+  for (const UnaryOp& op : std::initializer_list<UnaryOp>{
+           {"relu", relu, "max(x, 0)"},
+           {"relu6", relu6, "min(max(x, 0), 6)"},
+           {"elu", elu, "x where it is positive, and exp(x) - 1 elsewhere."},
+           {"selu", selu, "`elu`, scaled to keep a mean of 0 and a variance of 1."},
+           {"silu", silu, "x * sigmoid(x)"},
+           {"swish", silu, "x * sigmoid(x)"},
+           {"softplus", softplus, "log(1 + exp(x)), finite for a large x."},
+           {"softsign", softsign, "x / (1 + |x|)"},
+       }) {
+    def_op(m, op.name, op.function, op.doc, nb::arg(parameter));
+  }
+  def_op(m, "gelu", either_gelu, "x times the standard normal distribution function of x.",
+         nb::arg(parameter), "approximate"_a = false);
+}
+
+void bind_windows(nb::module_& m) {
+  def_op(m, "conv1d", convolve<conv1d>,
+         "Maps [batch, width, channels] by filters [width, channels, outputs].", "input"_a,
+         "filters"_a, "stride"_a, "padding"_a, "data_format"_a = nb::none(),
+         "dilations"_a = nb::none());
+  def_op(m, "conv2d", convolve<conv2d>,
+         "Maps [batch, height, width, channels] by filters [height, width, channels, outputs].",
+         "input"_a, "filters"_a, "strides"_a, "padding"_a, "data_format"_a = nb::none(),
+         "dilations"_a = nb::none());
+  def_op(
+      m, "conv2d_transpose",
+      +[](const Tensor& input, const Tensor& filters, const Dims& shape, const Ints& strides,
+          const ConvolutionPadding& padding, ChannelsLast /*format*/,
+          const OptionalInts& dilations) {
+        return conv2d_transpose(input, filters, shape,
+                                convolution_options(input, strides, padding, dilations));
+      },
+      "The adjoint of `conv2d`, with filters [height, width, outputs, channels].", "input"_a,
+      "filters"_a, "output_shape"_a, "strides"_a, "padding"_a = "SAME",
+      "data_format"_a = nb::none(), "dilations"_a = nb::none());
+
+  using Pool = Op<const Tensor&, const Ints&, const Ints&, Padding, ChannelsLast>;
+  for (const Pool& op : std::initializer_list<Pool>{
+           {"max_pool1d", pool<max_pool1d>, "The maximum of each window of a sequence."},
+           {"max_pool2d", pool<max_pool2d>, "The maximum of each window of an image."},
+           {"max_pool", pool<by_rank<max_pool1d, max_pool2d>>, "Either, by the input's rank."},
+           {"avg_pool1d", pool<avg_pool1d>, "The mean of each window of a sequence."},
+           {"avg_pool2d", pool<avg_pool2d>, "The mean of each window of an image."},
+           {"avg_pool", pool<by_rank<avg_pool1d, avg_pool2d>>, "Either, by the input's rank."},
+       }) {
+    def_op(m, op.name, op.function, op.doc, "input"_a, "ksize"_a, "strides"_a, "padding"_a,
+           "data_format"_a = nb::none());
+  }
+}
+
+void bind_losses(nb::module_& m) {
+  def_op(m, "softmax_cross_entropy_with_logits", softmax_cross_entropy_with_logits,
+         "The cross-entropy between probabilities and softmax(logits).", "labels"_a, "logits"_a,
+         "axis"_a = -1);
+  def_op(m, "sparse_softmax_cross_entropy_with_logits", sparse_softmax_cross_entropy_with_logits,
+         "Maps class numbers [...] and logits [..., classes] to losses [...].", "labels"_a,
+         "logits"_a);
+  def_op(m, "sigmoid_cross_entropy_with_logits", sigmoid_cross_entropy_with_logits,
+         "The cross-entropy between each label and sigmoid(logit).", "labels"_a, "logits"_a);
+  def_op(m, "l2_loss", l2_loss, "sum(t ** 2) / 2", "t"_a);
+  def_op(m, "in_top_k", in_top_k, "Whether fewer than `k` classes score higher than the target.",
+         "targets"_a, "predictions"_a, "k"_a);
+}
+
+}  // namespace
+
+void bind_nn(nb::module_ m) {
+  bind_plain_activations(m, "features");
+  bind_windows(m);
+  bind_losses(m);
+  def_op(m, "leaky_relu", leaky_relu, "x where it is positive, and alpha * x elsewhere.",
+         "features"_a, "alpha"_a = 0.2);
+  def_op(m, "softmax", along<softmax>, "exp(logits), scaled to sum to 1 along `axis` or the last.",
+         "logits"_a, "axis"_a = nb::none());
+  def_op(m, "log_softmax", along<log_softmax>, "log(softmax(logits)), without underflow.",
+         "logits"_a, "axis"_a = nb::none());
+  def_op(
+      m, "bias_add",
+      +[](const Tensor& x, const Tensor& bias, ChannelsLast /*format*/) {
+        return bias_add(x, bias);
+      },
+      "Adds a vector along the last axis.", "value"_a, "bias"_a, "data_format"_a = nb::none());
+  def_op(
+      m, "embedding_lookup",
+      +[](const Tensor& params, const Tensor& ids) { return gather(params, ids); },
+      "The rows of a table. Its gradient is sparse.", "params"_a, "ids"_a);
+}
+
+void bind_activations(nb::module_ m) {
+  bind_plain_activations(m, "x");
+  for (const UnaryOp& op : std::initializer_list<UnaryOp>{
+           {"linear", [](const Tensor& x) { return x; }, "x"},
+           {"exponential", exp, "exp(x)"},
+           {"sigmoid", sigmoid, "1 / (1 + exp(-x))"},
+           {"log_sigmoid", log_sigmoid, "log(sigmoid(x))"},
+           {"tanh", tanh, "The hyperbolic tangent."},
+       }) {
+    def_op(m, op.name, op.function, op.doc, "x"_a);
+  }
+  def_op(m, "leaky_relu", leaky_relu, "x where it is positive, and a multiple of x elsewhere.",
+         "x"_a, "negative_slope"_a = 0.2);
+  def_op(m, "softmax", softmax, "exp(x), scaled to sum to 1 along `axis`.", "x"_a, "axis"_a = -1);
+  def_op(m, "log_softmax", log_softmax, "log(softmax(x))", "x"_a, "axis"_a = -1);
+}
+
+}  // namespace tideflow::python

@@ -1,0 +1,104 @@
+#include <nanobind/stl/string.h>
+
+#include "bindings.h"
+#include "numpy.h"
+#include "subscripts.h"
+#include "tideflow/ops/creation.h"
+#include "tideflow/ops/shapes.h"
+
+namespace tideflow::python {
+namespace {
+
+nb::str describe(const Tensor& tensor, const char* pattern) {
+  const nb::object shape = to_python(tensor.shape());
+  const std::string dtype(name_of(tensor.dtype()));
+  if (tensor.is_symbolic()) {
+    return nb::str("<tf.Tensor: shape={}, dtype={}, traced>").format(shape, dtype);
+  }
+  const nb::object value = to_numpy(tensor);
+  return nb::str(pattern).format(value, shape, dtype);
+}
+
+SparseRows sparse_rows(const Tensor& tensor) {
+  if (std::optional<SparseRows> rows = tensor.sparse_rows()) return *rows;
+  throw nb::attribute_error("only the sparse gradient of a gather has `indices` and `values`");
+}
+
+Tensor constant_from_python(Like<Tensor> value, Like<OptionalDType> dtype,
+                            Like<std::optional<Dims>> shape, Like<OptionalName> name) {
+  Tensor tensor = convert_to_tensor(value.object, *dtype);
+  const std::optional<Dims> sizes = *shape;
+  if (!sizes) return tensor;
+  const OpCall call(*name);
+  return tensor.shape().size() == 1 ? fill(*sizes, reshape(tensor, {})) : reshape(tensor, *sizes);
+}
+
+}  // namespace
+
+void bind_tensor(nb::module_& m) {
+  static const PyType_Slot buffer_slots[] = {
+      {Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
+      {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
+      {0, nullptr}};
+  const auto tensor_shape = [](const Tensor& self) { return self.shape(); };
+
+  nb::class_<Tensor> tensor(m, "Tensor", nb::type_slots(buffer_slots),
+                            "An immutable n-dimensional value. While a function is traced it "
+                            "stands for a value of the graph, and has no data.");
+  bind_operators(tensor);
+  tensor.def_prop_ro("shape", tensor_shape)
+      .def("get_shape", tensor_shape)
+      .def_prop_ro("dtype", &Tensor::dtype)
+      .def_prop_ro("ndim", &Tensor::rank)
+      .def_prop_ro(
+          "indices", [](const Tensor& self) { return sparse_rows(self).indices; },
+          "Of a sparse gradient: the rows that are not zero.")
+      .def_prop_ro(
+          "values", [](const Tensor& self) { return sparse_rows(self).values; },
+          "Of a sparse gradient. Where an index repeats, its first entry holds the sum.")
+      .def_prop_ro("dense_shape", [](const Tensor& self) { return shape(self); })
+      .def(
+          "__getitem__",
+          [](const Tensor& self, Like<Indices> key) {
+            const Indices indices = *key;
+            return without_gil([&] { return subscript(self, indices); });
+          },
+          "key"_a.none())
+      .def("__copy__", [](const Tensor& self) { return self; })
+      .def("__reduce__",
+           [](const Tensor& self) {
+             const nb::object rebuild = nb::module_::import_("tideflow.types").attr("_rebuild");
+             return nb::make_tuple(rebuild, nb::make_tuple(to_numpy(self)));
+           })
+      .def("__str__",
+           [](const Tensor& self) {
+             return describe(self, "tf.Tensor({0!s}, shape={1}, dtype={2})");
+           })
+      .def("__repr__", [](const Tensor& self) {
+        return describe(self, "<tf.Tensor: shape={1}, dtype={2}, numpy={0!r}>");
+      });
+
+  m.def("constant", constant_from_python, "value"_a, "dtype"_a = nb::none(), "shape"_a = nb::none(),
+        "name"_a = nb::none(),
+        "A tensor with these values. With a `shape` they are reshaped, or a single one fills it.");
+  m.def(
+      "convert_to_tensor",
+      [](Like<Tensor> value, Like<OptionalDType> dtype, Like<OptionalName> name) {
+        return constant_from_python(value, dtype, {nb::none()}, name);
+      },
+      "value"_a, "dtype"_a = nb::none(), nb::kw_only(), "name"_a = nb::none(),
+      "A tensor as it is, a variable's value, or a constant.");
+  m.def(
+      "from_dlpack", [](nb::handle source) { return Tensor(import_dlpack(source)); }, "source"_a,
+      "A tensor that shares the memory of `source`, which must not change while the tensor lives.");
+  m.def(
+      "is_tensor",
+      [](nb::handle x) { return as_tensor(x) != nullptr || as_variable(x) != nullptr; },
+      "x"_a.none(), "Whether `x` is a tensor or a variable.");
+  m.def(
+      "is_symbolic_tensor",
+      [](nb::handle x) { return as_tensor(x) != nullptr && as_tensor(x)->is_symbolic(); },
+      "tensor"_a.none(), "Whether it stands for a value of a graph that is being traced.");
+}
+
+}  // namespace tideflow::python

@@ -1,0 +1,162 @@
+#include <nanobind/stl/string.h>
+
+#include <initializer_list>
+#include <new>
+
+#include "bindings.h"
+#include "numpy.h"
+#include "subscripts.h"
+#include "tideflow/ops/variables.h"
+
+namespace tideflow::python {
+namespace {
+
+using Class = nb::class_<PythonVariable>;
+
+/// The value of `variable[indices]`, which remembers where it came from.
+struct VariableSlice : Tensor {
+  Variable variable;
+  Indices indices;
+};
+
+void construct(nb::pointer_and_handle<PythonVariable> self, nb::handle initial_value,
+               Like<std::optional<bool>> trainable, Like<OptionalName> name,
+               Like<OptionalDType> dtype) {
+  const VariableOptions options{.name = (*name).value_or("Variable"),
+                                .trainable = (*trainable).value_or(true)};
+  const auto convert = [dtype = *dtype](nb::handle value) {
+    return convert_to_tensor(value, dtype);
+  };
+  Variable variable;
+  if (PyCallable_Check(initial_value.ptr()) != 0) {
+    const std::function<Tensor()> initializer = [&] {
+      const nb::gil_scoped_acquire gil;
+      return convert(initial_value());
+    };
+    variable = without_gil([&] { return Variable(initializer, options); });
+  } else {
+    const Tensor value = convert(initial_value);
+    variable = without_gil([&] { return Variable(value, options); });
+  }
+  new (self.p) PythonVariable(variable, self.h);
+}
+
+Tensor value_of(const PythonVariable& self) {
+  return without_gil([&] { return self.get().value(); });
+}
+
+nb::str describe(const PythonVariable& self) {
+  const Variable& variable = self.get();
+  const nb::str head =
+      nb::str("<tf.Variable {!r} shape={} dtype={}")
+          .format(variable.name(), variable.shape(), std::string(name_of(variable.dtype())));
+  if (!executing_eagerly()) return nb::str("{}>").format(head);
+  return nb::str("{}, numpy={!r}>").format(head, to_numpy(value_of(self)));
+}
+
+void def_assign(Class& type, const char* name, void (*op)(const Variable&, const Tensor&),
+                const char* parameter, const char* doc) {
+  const auto method = [op](const PythonVariable& self, Like<Tensor> value,
+                           Like<OptionalName> name) {
+    const Tensor tensor = *value;
+    const OpCall call(*name);
+    op(self.get(), tensor);
+    return self.get();
+  };
+  type.def(name, method, nb::arg(parameter), nb::kw_only(), "name"_a = nb::none(), doc);
+}
+
+using Scatter = void (*)(const Variable&, const Tensor&, const Tensor&);
+
+Variable scatter(Scatter op, const PythonVariable& self, nb::handle indices, nb::handle updates,
+                 const OptionalName& name) {
+  const auto positions = from_python<Tensor>(indices);
+  const auto values = from_python<Tensor>(updates);
+  const OpCall call(name);
+  op(self.get(), positions, values);
+  return self.get();
+}
+
+void bind_updates(Class& type) {
+  def_assign(
+      type, "assign", [](const Variable& self, const Tensor& value) { self.assign(value); },
+      "value", "Replaces the value by one of the same shape and dtype.");
+  def_assign(type, "assign_add", assign_add, "delta", "Adds a tensor of its shape, or a scalar.");
+  def_assign(type, "assign_sub", assign_sub, "delta", "Subtracts likewise.");
+
+  using Row = std::pair<const char*, Scatter>;
+  for (const Row& row : {Row{"scatter_update", scatter_update}, Row{"scatter_add", scatter_add},
+                         Row{"scatter_sub", scatter_sub}}) {
+    const auto method = [op = row.second](const PythonVariable& self, nb::handle delta,
+                                          Like<OptionalName> name) {
+      return scatter(op, self, delta.attr("indices"), delta.attr("values"), *name);
+    };
+    type.def(row.first, method, "sparse_delta"_a, nb::kw_only(), "name"_a = nb::none(),
+             "Changes the rows that a `tf.IndexedSlices` or a sparse gradient names.");
+  }
+  for (const Row& row :
+       {Row{"scatter_nd_update", scatter_nd_update}, Row{"scatter_nd_add", scatter_nd_add},
+        Row{"scatter_nd_sub", scatter_nd_sub}}) {
+    const auto method = [op = row.second](const PythonVariable& self, Like<Tensor> indices,
+                                          Like<Tensor> updates, Like<OptionalName> name) {
+      return scatter(op, self, indices.object, updates.object, *name);
+    };
+    type.def(row.first, method, "indices"_a, "updates"_a, "name"_a = nb::none(),
+             "Changes the parts that `tf.gather_nd(self, indices)` reads.");
+  }
+}
+
+}  // namespace
+
+void bind_variable(nb::module_& m) {
+  Class type(m, "Variable", nb::is_weak_referenceable(),
+             "A tensor that can be replaced by another of the same shape and dtype.");
+
+  nb::class_<VariableSlice, Tensor>(m, "VariableSlice", "The value of a part of a variable.")
+      .def(
+          "assign",
+          [](const VariableSlice& self, Like<Tensor> value, Like<OptionalName> name) {
+            const Tensor tensor = *value;
+            const OpCall call(*name);
+            assign_at(self.variable, self.indices, tensor);
+            return self.variable;
+          },
+          "value"_a, "name"_a = nb::none(), "Sets that part of the variable; `value` broadcasts.");
+
+  bind_operators(type);
+  bind_updates(type);
+  type.def("__init__", construct, "initial_value"_a, "trainable"_a = nb::none(), nb::kw_only(),
+           "name"_a = nb::none(), "dtype"_a = nb::none(),
+           "`initial_value` may be a function, which runs once, outside any trace or tape.")
+      .def_prop_ro("name", [](const PythonVariable& self) { return self.get().name(); })
+      .def_prop_ro("shape", [](const PythonVariable& self) { return self.get().shape(); })
+      .def_prop_ro("dtype", [](const PythonVariable& self) { return self.get().dtype(); })
+      .def_prop_ro("ndim", [](const PythonVariable& self) { return self.get().shape().rank(); })
+      .def_prop_rw(
+          "trainable", [](const PythonVariable& self) { return self.get().trainable(); },
+          [](const PythonVariable& self, bool trainable) { self.get().set_trainable(trainable); })
+      .def("value", value_of, "The value at this point of the program. It never changes.")
+      .def("read_value", value_of)
+      .def(
+          "__getitem__",
+          [](const PythonVariable& self, Like<Indices> key) {
+            const Indices indices = *key;
+            const Variable& variable = self.get();
+            return without_gil([&] {
+              return VariableSlice{subscript(variable.value(), indices), variable, indices};
+            });
+          },
+          "key"_a.none())
+      .def("__repr__", describe);
+
+  // Python would otherwise rebind the name to a tensor, and leave the variable as it was.
+  const auto refuse = [](const PythonVariable& /*self*/, nb::handle /*other*/) {
+    raise_error("FailedPreconditionError",
+                "`variable += x` and its kin do not change a variable. Use assign_add or assign.");
+  };
+  for (const char* name : {"__iadd__", "__isub__", "__imul__", "__itruediv__"}) {
+    type.def(name, refuse);
+  }
+}
+
+}  // namespace tideflow::python

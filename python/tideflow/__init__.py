@@ -1,0 +1,50 @@
+"""Tideflow: a training framework with TensorFlow's API. Use it as `import tideflow as tf`."""
+
+from tideflow import config as config
+from tideflow import debugging as debugging
+from tideflow import dtypes as dtypes
+from tideflow import errors as errors
+from tideflow import experimental as experimental
+from tideflow import io as io
+from tideflow import keras as keras
+from tideflow import linalg as linalg
+from tideflow import math as math
+from tideflow import nest as nest
+from tideflow import nn as nn
+from tideflow import random as random
+from tideflow import summary as summary
+from tideflow import train as train
+from tideflow import types as types
+from tideflow._autodiff import GradientTape as GradientTape
+from tideflow._autodiff import UnconnectedGradients as UnconnectedGradients
+from tideflow._autodiff import custom_gradient as custom_gradient
+from tideflow._core import Module as Module
+from tideflow._core import Tensor as Tensor
+from tideflow._core import Variable as Variable
+from tideflow._core import constant as constant
+from tideflow._core import convert_to_tensor as convert_to_tensor
+from tideflow._core import device as device
+from tideflow._core import executing_eagerly as executing_eagerly
+from tideflow._core import from_dlpack as from_dlpack
+from tideflow._core import init_scope as init_scope
+from tideflow._core import is_symbolic_tensor as is_symbolic_tensor
+from tideflow._core import is_tensor as is_tensor
+from tideflow._core import name_scope as name_scope
+from tideflow._core import version as _version
+from tideflow._core.arrays import *
+from tideflow._core.indexing import *
+from tideflow._core.linalg import *
+from tideflow._core.math import *
+from tideflow._core.reductions import *
+from tideflow._function import function as function
+from tideflow._indexing import IndexedSlices as IndexedSlices
+from tideflow._indexing import unique as unique
+from tideflow._shapes import TensorShape as TensorShape
+from tideflow._shapes import TensorSpec as TensorSpec
+from tideflow.dtypes import *
+
+__version__ = _version
+newaxis = None
+
+initializers = keras.initializers
+optimizers = keras.optimizers

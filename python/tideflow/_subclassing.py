@@ -1,0 +1,82 @@
+"""Fits Python subclasses of `Layer`, whose methods have any signature, to the library's."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import weakref
+from typing import Any
+
+from tideflow._core import Layer, Tensor
+from tideflow._shapes import TensorShape, TensorSpec
+from tideflow.dtypes import DType
+
+#: Carries the positional arguments that go to `*args`.
+_EXTRA = "*"
+
+_signatures: weakref.WeakKeyDictionary[type, inspect.FullArgSpec] = weakref.WeakKeyDictionary()
+
+
+def _stock_call(self: Layer, inputs: Any, training: bool | None = None) -> None:
+    """The signature of the layers that the library implements."""
+
+
+def _signature(layer: Layer | None) -> inspect.FullArgSpec:
+    if type(layer) not in _signatures:
+        call = getattr(type(layer), "call", Layer.call)
+        function = _stock_call if call is Layer.call else inspect.unwrap(call)
+        _signatures[type(layer)] = inspect.getfullargspec(function)._replace(annotations={})
+    return _signatures[type(layer)]
+
+
+def split_arguments(
+    layer: Layer | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, Any, dict[str, Any]]:
+    """The inputs, `training`, and the other arguments by name. None stands for a stock layer."""
+    first, *others = _signature(layer).args[1:] or ["inputs"]
+    if not args and first not in kwargs:
+        raise TypeError(f"a layer needs its first argument, `{first}`.")
+    inputs, *rest = args or [kwargs.pop(first)]
+    named = dict(**dict(zip(others, rest, strict=False)), **kwargs)
+    if extra := rest[len(others) :]:
+        named[_EXTRA] = extra
+    return inputs, named.pop("training", None), named
+
+
+def invoke(layer: Layer, inputs: Any, training: bool | None, named: dict[str, Any]) -> Any:
+    """The inverse of `split_arguments`. `call` gets `training` only if it takes it."""
+    signature = _signature(layer)
+    takes_training = "training" in signature.args + signature.kwonlyargs or signature.varkw
+    if training is not None and takes_training:
+        named["training"] = training
+    if extra := named.pop(_EXTRA, None):
+        leading = [named.pop(name, None) for name in signature.args[2:]]
+        return layer.call(inputs, *leading, *extra, **named)
+    return layer.call(inputs, **named)
+
+
+def wrap_build(subclass: type[Layer]) -> None:
+    """Sends direct calls of a subclass's `build` through the library, so that it runs only once."""
+    own_build = vars(subclass).get("build")
+    if own_build is None:
+        return
+
+    @functools.wraps(own_build)
+    def build(self: Layer, input_shape: Any = None) -> None:
+        (own_build if self._is_building else Layer.build)(self, input_shape)
+
+    subclass.build = build  # type: ignore[method-assign]
+
+
+def placeholders(shapes: Any, dtype: DType, found: list[TensorSpec], placeholder: Tensor) -> Any:
+    """`shapes` with the placeholder for each shape, whose spec is appended to `found`."""
+    if isinstance(shapes, dict):
+        return {key: placeholders(part, dtype, found, placeholder) for key, part in shapes.items()}
+    if isinstance(shapes, (list, tuple)) and any(
+        isinstance(part, (list, tuple, dict, TensorShape, TensorSpec)) for part in shapes
+    ):
+        return [placeholders(part, dtype, found, placeholder) for part in shapes]
+    if shapes is None:
+        return None
+    found.append(shapes if isinstance(shapes, TensorSpec) else TensorSpec(shapes, dtype))
+    return placeholder

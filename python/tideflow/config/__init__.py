@@ -1,0 +1,18 @@
+"""Devices, threads and instruction sets."""
+
+from typing import NamedTuple
+
+from tideflow._core import available_instruction_sets as available_instruction_sets
+from tideflow._core import instruction_set as instruction_set
+from tideflow.config import threading as threading
+
+
+class PhysicalDevice(NamedTuple):
+    name: str
+    device_type: str
+
+
+def list_physical_devices(device_type: str | None = None) -> list[PhysicalDevice]:
+    """The devices of this type, such as "CPU" or "GPU", or of any. There is one, the CPU."""
+    cpu = PhysicalDevice("/physical_device:CPU:0", "CPU")
+    return [cpu] if device_type in (None, "CPU") else []

@@ -1,0 +1,3 @@
+"""Files: IDX, safetensors and TFRecord."""
+
+from tideflow._core.io import *

@@ -1,0 +1,18 @@
+"""The activation functions that layers accept by name."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tideflow._core import activations as _native
+from tideflow._core.activations import *
+from tideflow.errors import InvalidArgumentError
+
+
+def get(identifier: str | Callable[..., Any] | None) -> Callable[..., Any]:
+    """The function of this name. A function is returned as it is, and None gives `linear`."""
+    function = getattr(_native, identifier, None) if isinstance(identifier, str) else identifier
+    if identifier is None:
+        return _native.linear
+    if not callable(function):
+        raise InvalidArgumentError(f"{identifier!r} is not an activation function or its name.")
+    return function

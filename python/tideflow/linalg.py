@@ -1,0 +1,4 @@
+"""Products and norms."""
+
+from tideflow._core.arrays import eye as eye
+from tideflow._core.linalg import *

@@ -1,0 +1,8 @@
+"""Activations, convolutions, pooling and losses."""
+
+from tideflow._core.linalg import l2_normalize as l2_normalize
+from tideflow._core.math import sigmoid as sigmoid
+from tideflow._core.math import tanh as tanh
+from tideflow._core.nn import *
+from tideflow._core.random import dropout as dropout
+from tideflow._indexing import top_k as top_k

@@ -1,0 +1,76 @@
+"""Seeded random draws."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Self
+
+from tideflow import _core, dtypes
+from tideflow._core import Module, Scope, Tensor
+from tideflow._core.random import *
+
+if TYPE_CHECKING:
+    from tideflow.types import DimsLike, DTypeLike, TensorLike
+
+
+class Generator(Module):
+    """A random stream of its own. Its state is a variable, so checkpoints resume it."""
+
+    def __init__(self, seed: int) -> None:
+        self._stream = _core.random._Stream(seed)
+        self.state = self._stream.state
+
+    @classmethod
+    def from_seed(cls, seed: int) -> Self:
+        return cls(seed)
+
+    @classmethod
+    def from_non_deterministic_state(cls) -> Self:
+        return cls(int.from_bytes(os.urandom(8), signed=True))
+
+    def reset_from_seed(self, seed: int) -> None:
+        self._stream.reset(seed)
+
+    def as_default(self) -> Scope:
+        """Makes every draw in a `with` block, such as dropout's, come from this generator."""
+        return self._stream.scope()
+
+    def next_key(self) -> Tensor:
+        """A seed for one stateless draw."""
+        return self._stream.next_key()
+
+    def split(self, count: int = 1) -> list[Generator]:
+        """New generators, each seeded by one draw from this one."""
+        with self.as_default():
+            return [Generator(int(_core.random._Stream.split().state[0])) for _ in range(count)]
+
+    def normal(
+        self,
+        shape: DimsLike,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        dtype: DTypeLike = dtypes.float32,
+        name: str | None = None,
+    ) -> Tensor:
+        return _core.random.stateless_normal(shape, self.next_key(), mean, stddev, dtype, name)
+
+    def truncated_normal(
+        self,
+        shape: DimsLike,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        dtype: DTypeLike = dtypes.float32,
+        name: str | None = None,
+    ) -> Tensor:
+        key = self.next_key()
+        return _core.random.stateless_truncated_normal(shape, key, mean, stddev, dtype, name)
+
+    def uniform(
+        self,
+        shape: DimsLike,
+        minval: TensorLike = 0,
+        maxval: TensorLike | None = None,
+        dtype: DTypeLike = dtypes.float32,
+        name: str | None = None,
+    ) -> Tensor:
+        return _core.random.stateless_uniform(shape, self.next_key(), minval, maxval, dtype, name)

@@ -1,0 +1,3 @@
+"""Where TensorFlow keeps `set_step`."""
+
+from tideflow._core.summary import set_step as set_step

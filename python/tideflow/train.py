@@ -1,0 +1,114 @@
+"""Saving and restoring state."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from typing import Any, Self
+
+from tideflow import _core, nest
+from tideflow._core import CheckpointManager as CheckpointManager
+from tideflow._core import latest_checkpoint as latest_checkpoint
+from tideflow.dtypes import DType
+from tideflow.errors import DTypeError, InvalidArgumentError, NotFoundError
+
+_Path = str | os.PathLike[str]
+
+
+class RestoreStatus:
+    """Warns, as it is dropped, of saved values that were not used, unless that was expected."""
+
+    def __init__(self, unused: str | None = None, restored: bool = True) -> None:
+        self._unused = unused
+        self._restored = restored
+        self._expected = False
+
+    def expect_partial(self) -> Self:
+        self._expected = True
+        return self
+
+    def assert_existing_objects_matched(self) -> Self:
+        if not self._restored:
+            raise AssertionError("nothing was restored, because the path was None.")
+        return self.expect_partial()
+
+    def assert_consumed(self) -> Self:
+        self.assert_existing_objects_matched()
+        if self._unused is not None:
+            raise AssertionError(self._unused)
+        return self
+
+    def __del__(self) -> None:
+        if self._unused is not None and not self._expected:
+            advice = "The rest was restored. Call expect_partial() on the result if that is meant."
+            warnings.warn(f"{self._unused}\n{advice}", stacklevel=2)
+
+
+class Checkpoint(_core.Checkpoint):
+    """Saves the variables and modules that it is given, as one safetensors file.
+
+    `Checkpoint(model=model, optimizer=optimizer)` gives keys such as "model/layers/0/kernel".
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__()
+        for name, value in kwargs.items():
+            for leaf in nest.flatten(value):
+                if not isinstance(leaf, (_core.Variable, _core.Module)):
+                    raise DTypeError(f"`{name}` must hold variables or modules, not {leaf!r}.")
+            setattr(self, name, value)
+
+    def restore(self, save_path: _Path | None, *, allow_missing: bool = False) -> RestoreStatus:
+        """Loads a file, or does nothing for None. If anything does not fit, nothing changes.
+
+        With `allow_missing`, variables that have no saved value keep their own.
+        """
+        if save_path is None:
+            return RestoreStatus(restored=False)
+        try:
+            self._restore(save_path, allow_missing, allow_unused=False)
+        except InvalidArgumentError as strict:
+            # Only after this returns can the caller say that unused values are expected.
+            try:
+                self._restore(save_path, allow_missing, allow_unused=True)
+            except InvalidArgumentError:
+                raise strict from None
+            return RestoreStatus(unused=str(strict))
+        return RestoreStatus()
+
+    read = restore
+
+
+class CheckpointReader:
+    """The values in a checkpoint, by key."""
+
+    def __init__(self, path: _Path) -> None:
+        self._tensors = _core.load_checkpoint(path)
+
+    def has_tensor(self, key: str) -> bool:
+        return key in self._tensors
+
+    def get_tensor(self, key: str) -> Any:
+        if key not in self._tensors:
+            raise NotFoundError(f"the checkpoint has no key {key!r}.")
+        return self._tensors[key].numpy()
+
+    def get_variable_to_shape_map(self) -> dict[str, list[int]]:
+        return {key: tensor.shape.as_list() for key, tensor in self._tensors.items()}
+
+    def get_variable_to_dtype_map(self) -> dict[str, DType]:
+        return {key: tensor.dtype for key, tensor in self._tensors.items()}
+
+
+def load_checkpoint(ckpt_dir_or_file: _Path) -> CheckpointReader:
+    """Reads a checkpoint, or the latest one of a folder."""
+    if not os.path.isdir(ckpt_dir_or_file):
+        return CheckpointReader(ckpt_dir_or_file)
+    if (latest := latest_checkpoint(ckpt_dir_or_file)) is None:
+        raise NotFoundError(f"{ckpt_dir_or_file} holds no checkpoint.")
+    return CheckpointReader(latest)
+
+
+def list_variables(ckpt_dir_or_file: _Path) -> list[tuple[str, list[int]]]:
+    """The keys and shapes in a checkpoint."""
+    return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
