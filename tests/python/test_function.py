@@ -100,7 +100,7 @@ def test_each_instance_has_its_own_traces():
 
     a, b = Counter(), Counter()
     assert [a.add(), a.add(amount=1), b.add(), Counter().add(5)] == [1, 2, 1, 5]
-    assert traces(a.add) == traces(b.add) == 1
+    assert traces(a.add) == traces(b.add) == 2  # The first trace made a variable.
     assert "assign" in a.add.graph()
 
 

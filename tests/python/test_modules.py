@@ -25,7 +25,7 @@ def test_a_module_tracks_attributes_through_containers():
     class Tree(tf.Module):
         def __init__(self):
             self.w = tf.Variable(1.0)
-            self.parts = {"list": [], "step": tf.Variable(0)}
+            self.parts = {"list": [], "step": tf.Variable(0, trainable=False)}
             self.parts["list"].append((Dense(1),))
             self.parts["loop"] = self.parts
             self.myself = self
