@@ -87,7 +87,7 @@ struct UniformOptions {
   /// For floats the bounds may be tensors that broadcast with the shape, and get gradients. For
   /// integers they are scalars, and ValueError is thrown unless minval < maxval.
   Tensor minval = 0;
-  /// Excluded. Defaults to 1 for floats, and must be given for integers.
+  /// Excluded, though a float may round up to it. Defaults to 1 for floats; integers need it.
   Tensor maxval{};
   /// A float, int32 or int64.
   DType dtype = float32;
