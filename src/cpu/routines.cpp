@@ -22,12 +22,11 @@ void loop(std::int64_t rows, std::int64_t columns, Cursor<Result> result,
   const auto run = [](std::int64_t count, Result* out, const Inputs*... in) {
     for (std::int64_t i = 0; i < count; ++i) out[i] = static_cast<Result>(Function{}(in[i]...));
   };
-  for (std::int64_t row = 0; row < rows; ++row) {
+  do {
     for (std::int64_t column = 0; column < columns; column += kSplatSize) {
-      run(std::min(kSplatSize, columns - column), result.at(row, column),
-          inputs.at(row, column)...);
+      run(std::min(kSplatSize, columns - column), result.at(column), inputs.at(column)...);
     }
-  }
+  } while (next_row(rows, result, inputs...));
 }
 
 template <class Function, class Result, class... Inputs>

@@ -40,10 +40,9 @@ class Cursor {
         row_stride_(operand.row_stride),
         column_mask_(operand.column_mask) {}
 
-  /// Good for the next `kSplatSize` elements of the row.
-  T* at(std::int64_t row, std::int64_t column) const {
-    return data_ + row * row_stride_ + (column & column_mask_);
-  }
+  /// Good for the next `kSplatSize` elements of the present row.
+  T* at(std::int64_t column) const { return data_ + (column & column_mask_); }
+  void next_row() { data_ += row_stride_; }
 
  private:
   T* data_;
@@ -51,11 +50,20 @@ class Cursor {
   std::int64_t column_mask_;
 };
 
+/// Moves on unless the last of `rows` is done, so that no cursor ever leaves its buffer.
+template <class... T>
+bool next_row(std::int64_t& rows, Cursor<T>&... cursors) {
+  if (--rows == 0) return false;
+  (cursors.next_row(), ...);
+  return true;
+}
+
 inline constexpr std::size_t kMaxInputs = 3;
 /// The result, then the inputs. The result may be an input with elements of the same size.
 using Operands = std::array<const Operand*, 1 + kMaxInputs>;
 
 struct Routine {
+  /// There is at least one row and one column.
   void (*run)(const Operands& operands, std::int64_t rows, std::int64_t columns) = nullptr;
   /// The rough time per element, where a float32 addition takes 1.
   int cost = 0;

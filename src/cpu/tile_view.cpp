@@ -116,9 +116,9 @@ void MatrixView::gather(const void* input, DType dtype, const Tile& tile,
     for (std::int64_t row = tile.rows.begin; row < tile.rows.end;) {
       const std::int64_t rows = std::min(run - row % run, tile.rows.end - row);
       const std::int64_t first = row_offset(row) + tile.columns.begin * column_stride_;
+      T* to = static_cast<T*>(target.data) + (row - tile.rows.begin) * target.row_stride;
       copy_rows(static_cast<const T*>(input) + first, {row_stride(), column_stride_}, rows,
-                tile.columns.size(), Cursor<T>(target).at(row - tile.rows.begin, 0),
-                target.row_stride);
+                tile.columns.size(), to, target.row_stride);
       row += rows;
     }
   });

@@ -42,7 +42,12 @@ HWY_INLINE FloatMask load_first(const bool* source, std::size_t count) {
   return load(lanes.data());
 }
 
-HWY_INLINE void store_first(FloatMask value, bool* target, std::size_t count) {
+// Not inlined, or the compiler would copy every routine's loop once for each count.
+inline HWY_NOINLINE void store_short(Floats value, float* target, std::size_t count) {
+  store_first(value, target, count);
+}
+
+inline HWY_NOINLINE void store_short(FloatMask value, bool* target, std::size_t count) {
   std::array<bool, kFloatLanes> lanes{};
   store(value, lanes.data());
   for (std::size_t i = 0; i < count; ++i) target[i] = lanes[i];
@@ -82,31 +87,31 @@ class VectorLoop<kFunction, kCost, Result (*)(Inputs...)> {
                               Cursor<const ElementOf<Inputs>>... inputs) {
     if (kLanes > 1 && columns < kLanes) {
       const auto count = static_cast<std::size_t>(columns);
-      for (std::int64_t row = 0; row < rows; ++row) {
-        store_first(kFunction(load_first(inputs.at(row, 0), count)...), result.at(row, 0), count);
-      }
+      do {
+        store_short(kFunction(load_first(inputs.at(0), count)...), result.at(0), count);
+      } while (next_row(rows, result, inputs...));
       return;
     }
     // The last vector overlaps the one before it, which is cheaper than a partial one. It is
     // computed first, while a result that shares an input's memory has not yet changed that.
     const std::int64_t last = columns - kLanes;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      ElementOf<Result>* const target = result.at(row, 0);
-      const Result tail = kFunction(load(inputs.at(row, last))...);
+    do {
+      ElementOf<Result>* const target = result.at(0);
+      const Result tail = kFunction(load(inputs.at(last))...);
       std::int64_t column = 0;
       if constexpr (kUnrolled > 0) {
         for (; column + kUnrolled <= last; column += kUnrolled) {
           for (std::int64_t i = 0; i < kUnrolled; i += kLanes) {
-            store(kFunction(load(inputs.at(row, column) + i)...), target + column + i);
+            store(kFunction(load(inputs.at(column) + i)...), target + column + i);
           }
         }
       }
 #pragma GCC unroll 1
       for (; column < last; column += kLanes) {
-        store(kFunction(load(inputs.at(row, column))...), target + column);
+        store(kFunction(load(inputs.at(column))...), target + column);
       }
       store(tail, target + last);
-    }
+    } while (next_row(rows, result, inputs...));
   }
 };
 

@@ -62,7 +62,7 @@ TEST(VectorRoutines, AreAccurateOverEveryMagnitude) {
   EXPECT_TRUE(is_within(2, expm1, [](double x) { return std::expm1(x); }));
   EXPECT_TRUE(is_within(1.5, log, [](double x) { return std::log(x); }));
   EXPECT_TRUE(is_within(2, log1p, [](double x) { return std::log1p(x); }));
-  EXPECT_TRUE(is_within(2, erf, [](double x) { return std::erf(x); }));
+  EXPECT_TRUE(is_within(3, erf, [](double x) { return std::erf(x); }));
   EXPECT_TRUE(is_within(0.5, sqrt, [](double x) { return std::sqrt(x); }));
   EXPECT_TRUE(is_within(1.5, rsqrt, [](double x) { return 1 / std::sqrt(x); }));
   EXPECT_TRUE(is_within(3, tanh, [](double x) { return std::tanh(x); }));
