@@ -44,6 +44,13 @@ class Blocks {
   std::int64_t size_;
 };
 
+/// Asks the cache for `data[offset]`. That is no access, so it may lie outside any buffer.
+template <class T>
+void prefetch(const T* data, std::int64_t offset) {
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(data) + offset * sizeof(T);
+  __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(performance-no-int-to-ptr)
+}
+
 /// A view of a matrix. At least one of its strides is 1.
 template <class T>
 struct Matrix {

@@ -119,12 +119,6 @@ Split choose_split(const Problem& problem) {
   return best;
 }
 
-Ints multiples_of(std::int64_t step, std::int64_t count) {
-  Ints multiples(count);
-  for (std::int64_t i = 0; i < count; ++i) multiples[i] = i * step;
-  return multiples;
-}
-
 /// With a split of the depth, each part writes a result of its own, one after the other.
 template <class T>
 class Matmul {
@@ -143,12 +137,16 @@ class Matmul {
     if (problem_.m > 1 && problem_.n > 1) {
       blocking_ = choose_blocking(tile_, depth, columns);
       const std::int64_t width = std::min(columns, blocking_.columns);
-      strip_rows_ = even_block(rows, std::min(kStripSize / width, kMostRows), kTileRows);
+      const bool packs_left = LeftStrips<T>::repays_packing(problem_.a.column_stride, blocking_);
+      const std::int64_t least_rows = packs_left ? LeftStrips<T>::kPackedRows : kTileRows;
+      strip_rows_ =
+          even_block(rows, std::clamp(kStripSize / width, least_rows, kMostRows), kTileRows);
       // Partial sums wait in cache for the next block of the depth, so there may not be too many.
       held_rows_ = depth > blocking_.depth ? even_block(rows, kMostRows, strip_rows_) : strip_rows_;
       block_size = std::max(block_size, held_rows_ * width);
-      row_offsets_ = multiples_of(problem_.a.row_stride, strip_rows_);
-      depth_offsets_ = multiples_of(problem_.a.column_stride, blocking_.depth);
+      left_ = LeftStrips<T>(
+          {nullptr, strip_rows_, blocking_.depth, problem_.a.row_stride, problem_.a.column_stride},
+          packs_left, layout_);
       panels_ = layout_.add<T>(blocking_.size());
     }
     destination_ = Destination<T>(std::move(epilogue), problem_.n, block_size, layout_);
@@ -196,7 +194,7 @@ class Matmul {
       if (p.m == 1 || p.n == 1) {
         multiply_vector(box, target);
       } else {
-        multiply_matrices(box, target, panels_.in(scratch));
+        multiply_matrices(box, target, scratch);
       }
     };
 
@@ -234,22 +232,21 @@ class Matmul {
     }
   }
 
-  void multiply_matrices(const Box& box, const Outlet<T>& outlet, T* panels) const {
+  void multiply_matrices(const Box& box, const Outlet<T>& outlet, std::byte* scratch) const {
     const std::int64_t all_rows = box.a.rows;
     const std::int64_t all_depth = box.a.columns;
     const bool is_one_pass = all_depth <= blocking_.depth;
     for (const Range columns : Blocks({0, box.b.columns}, blocking_.columns)) {
       for (const Range rows : Blocks({0, all_rows}, is_one_pass ? all_rows : held_rows_)) {
         for (const Range depth : Blocks({0, all_depth}, blocking_.depth)) {
-          const RightBlock<T> b(tile_, box.b.part(depth, columns), rows.size(), panels);
+          const RightBlock<T> b(tile_, box.b.part(depth, columns), rows.size(),
+                                panels_.in(scratch));
           for (const Range strip : Blocks(rows, strip_rows_)) {
             const Matrix<T> c =
                 is_one_pass ? box.place(outlet, strip, columns)
                             : box.place(outlet, rows, columns)
                                   .row_part({strip.begin - rows.begin, strip.end - rows.begin});
-            const Scattered<T> a{box.a.at(strip.begin, depth.begin), row_offsets_.data(),
-                                 depth_offsets_.data()};
-            b.multiply(a, c, depth.begin > 0);
+            b.multiply(left_.show(box.a.part(strip, depth), scratch), c, depth.begin > 0);
             if (depth.end < all_depth) continue;
             outlet.finish(c, box.first_row + strip.begin, box.first_column + columns.begin);
           }
@@ -265,8 +262,7 @@ class Matmul {
   std::int64_t matrices_per_strip_ = 1;
   std::int64_t strip_rows_ = 0;
   std::int64_t held_rows_ = 0;
-  Ints row_offsets_;
-  Ints depth_offsets_;
+  LeftStrips<T> left_;
   ScratchLayout layout_;
   ScratchSlot<T> panels_;
   Destination<T> destination_;

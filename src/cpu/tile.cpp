@@ -27,6 +27,7 @@ constexpr std::int64_t kLanes = kFloatLanes;
 // AVX2 has 16 vector registers, and the other targets have 32.
 constexpr int kPanelVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 constexpr std::int64_t kPanelWidth = kPanelVectors * kLanes;
+constexpr std::int64_t kLine = kAlignment / sizeof(float);
 
 HWY_INLINE Floats load_up_to(const float* source, std::int64_t count) {
   return count >= kLanes ? hn::LoadU(kFloats, source) : load_first(source, count);
@@ -53,6 +54,9 @@ void pack_rows(const Matrix<const float> source, float* target, std::int64_t pan
     for (; column + kPanelWidth <= source.columns; column += kPanelWidth, panel += panel_stride) {
       for (std::int64_t k = rows.begin; k < rows.end; ++k) {
         const float* from = source.data + k * source.row_stride + column;
+        for (std::int64_t j = 0; j < kPanelWidth; j += kLine) {
+          prefetch(from, kRowsAtOnce * source.row_stride + j);
+        }
         for (std::int64_t j = 0; j < kPanelWidth; j += kLanes) {
           hn::StoreU(hn::LoadU(kFloats, from + j), kFloats, panel + k * kPanelWidth + j);
         }
@@ -130,31 +134,42 @@ void pack(const Matrix<const float>& source, float* target, std::int64_t panel_s
 // Matrix times matrix. The loops over a tile are unrolled by force: only then do its sums live in
 // registers.
 
-/// The last vector has `last_lanes` columns.
+/// Where a tile's sums go. The last vector of each row has `last_lanes` columns.
+struct Target {
+  float* data;
+  std::int64_t row_stride;
+  std::int64_t last_lanes;
+  bool accumulate;
+};
+
+/// On the way it fetches the row that lies `a.lookahead` after `scouted_row`.
 template <int kRows, int kVectors>
-HWY_INLINE void multiply_tile(const Scattered<float>& a, const Panels<float>& b, float* c,
-                              std::int64_t c_stride, std::int64_t last_lanes, bool accumulate) {
+HWY_INLINE void multiply_tile(const Scattered<float>& a, const float* panel, std::int64_t depth,
+                              std::int64_t panel_row_stride, const Target& c, int scouted_row) {
   std::array<const float*, kRows> rows;
   std::array<std::array<Floats, kVectors>, kRows> sums;
 #pragma GCC unroll 8
   for (int i = 0; i < kRows; ++i) {
     rows[i] = a.data + a.row_offsets[i];
 #pragma GCC unroll 8
-    for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::Zero(kFloats);
+    for (int j = 0; j < kVectors; ++j) {
+      sums[i][j] = hn::Zero(kFloats);
+      if (j * kLanes % kLine == 0) prefetch(c.data, i * c.row_stride + j * kLanes);
+    }
   }
 
-  std::int64_t b_offset = 0;
-  const std::int64_t* end = a.depth_offsets + b.depth;
-  for (const std::int64_t* offset = a.depth_offsets; offset != end; ++offset) {
+  const std::int64_t scouted = a.row_offsets[scouted_row] + a.lookahead;
+  for (std::int64_t k = 0; k < depth; ++k) {
+    const std::int64_t offset = a.depth_offsets[k];
+    prefetch(a.data + offset, scouted);
     std::array<Floats, kVectors> panel_row;
 #pragma GCC unroll 8
     for (int j = 0; j < kVectors; ++j) {
-      panel_row[j] = hn::LoadU(kFloats, b.data + b_offset + j * kLanes);
+      panel_row[j] = hn::LoadU(kFloats, panel + k * panel_row_stride + j * kLanes);
     }
-    b_offset += b.row_stride;
 #pragma GCC unroll 8
     for (int i = 0; i < kRows; ++i) {
-      const Floats factor = splat(rows[i][*offset]);
+      const Floats factor = splat(rows[i][offset]);
 #pragma GCC unroll 8
       for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, panel_row[j], sums[i][j]);
     }
@@ -164,57 +179,64 @@ HWY_INLINE void multiply_tile(const Scattered<float>& a, const Panels<float>& b,
   for (int i = 0; i < kRows; ++i) {
 #pragma GCC unroll 8
     for (int j = 0; j < kVectors; ++j) {
-      put(sums[i][j], c + i * c_stride + j * kLanes, j + 1 < kVectors ? kLanes : last_lanes,
-          accumulate);
+      put(sums[i][j], c.data + i * c.row_stride + j * kLanes,
+          j + 1 < kVectors ? kLanes : c.last_lanes, c.accumulate);
     }
   }
 }
 
 /// The tile for a last panel, of at most `kVectors` vectors.
 template <int kRows, int kVectors = kPanelVectors>
-HWY_NOINLINE void multiply_edge(const Scattered<float> a, const Panels<float> b, float* c,
-                                std::int64_t c_stride, std::int64_t columns, bool accumulate) {
-  const std::int64_t last_lanes = columns - (kVectors - 1) * kLanes;
+HWY_NOINLINE void multiply_edge(const Scattered<float>& a, const float* panel,
+                                const Panels<float>& b, const Target& c) {
   if constexpr (kVectors > 1) {
-    if (last_lanes <= 0) {
-      return multiply_edge<kRows, kVectors - 1>(a, b, c, c_stride, columns, accumulate);
+    if (c.last_lanes <= 0) {
+      return multiply_edge<kRows, kVectors - 1>(
+          a, panel, b, {c.data, c.row_stride, c.last_lanes + kLanes, c.accumulate});
     }
   }
-  multiply_tile<kRows, kVectors>(a, b, c, c_stride, last_lanes, accumulate);
+  multiply_tile<kRows, kVectors>(a, panel, b.depth, b.row_stride, Target(c), 0);
 }
 
-/// These rows of `a` stay in L1, while the panels stream past them from L2.
+/// Takes `rows` in tiles of `kRows`. Those stay in L1, while the panels stream past them from L2.
 template <int kRows>
 void multiply_rows(const Scattered<float>& a, const Panels<float>& b, const Matrix<float>& c,
-                   bool accumulate) {
-  const Scattered<float> rows = a;
-  Panels<float> panel = b;
-  const std::int64_t c_stride = c.row_stride;
-  const std::int64_t columns = c.columns;
-  float* const first = c.data;
-  std::int64_t column = 0;
-  for (std::int64_t index = 0; column < columns; column += kPanelWidth, ++index) {
-    panel.data = b.data + index * b.panel_stride;
-    if (column + kPanelWidth > columns) {
-      return multiply_edge<kRows>(rows, panel, first + column, c_stride, columns - column,
-                                  accumulate);
+                   Range rows, bool accumulate) {
+  const std::int64_t whole_panels = c.columns / kPanelWidth;
+  const std::int64_t edge_columns = c.columns % kPanelWidth;
+  for (std::int64_t row = rows.begin; row < rows.end; row += kRows) {
+    const Scattered<float> left = a.from(row, 0);
+    const auto target = [&](std::int64_t panel, std::int64_t last_lanes) {
+      return Target{c.data + row * c.row_stride + panel * kPanelWidth, c.row_stride, last_lanes,
+                    accumulate};
+    };
+    for (std::int64_t panel = 0; panel < whole_panels; ++panel) {
+      multiply_tile<kRows, kPanelVectors>(
+          left, b.data + panel * b.panel_stride, b.depth, b.row_stride, target(panel, kLanes),
+          static_cast<int>(std::min<std::int64_t>(panel, kRows - 1)));
     }
-    multiply_tile<kRows, kPanelVectors>(rows, panel, first + column, c_stride, kLanes, accumulate);
+    if (edge_columns == 0) continue;
+    multiply_edge<kRows>(a.from(row, 0), b.data + whole_panels * b.panel_stride, b,
+                         target(whole_panels, edge_columns - kPanelWidth + kLanes));
   }
 }
 
 void multiply(const Scattered<float>& a, const Panels<float>& b, const Matrix<float>& c,
               bool accumulate) {
-  static constexpr std::array kByRows = {multiply_rows<1>, multiply_rows<2>, multiply_rows<3>,
-                                         multiply_rows<4>, multiply_rows<5>, multiply_rows<6>};
-  static_assert(kByRows.size() == kTileRows);
-  for (std::int64_t row = 0; row < c.rows;) {
-    // A low tile has too few sums to hide the latency of a multiply-add, so the last two share.
-    const std::int64_t left = c.rows - row;
-    const std::int64_t rows = left <= kTileRows ? left : std::min(kTileRows, divide_up(left, 2));
-    kByRows[rows - 1](a.from(row, 0), b, c.row_part({row, row + rows}), accumulate);
-    row += rows;
-  }
+  static constexpr std::array kByHeight = {multiply_rows<1>, multiply_rows<2>, multiply_rows<3>,
+                                           multiply_rows<4>, multiply_rows<5>, multiply_rows<6>};
+  static_assert(kByHeight.size() == kTileRows);
+  std::int64_t row = 0;
+  const auto take = [&](std::int64_t height, std::int64_t tiles) {
+    if (height * tiles == 0) return;
+    kByHeight[height - 1](a, b, c, {row, row + height * tiles}, accumulate);
+    row += height * tiles;
+  };
+  // A low tile has too few sums to hide the latency of a multiply-add, so the last two share.
+  const bool has_low_tile = c.rows > kTileRows && c.rows % kTileRows != 0;
+  take(kTileRows, c.rows / kTileRows - (has_low_tile ? 1 : 0));
+  if (has_low_tile) take(divide_up(c.rows - row, 2), 1);
+  take(c.rows - row, 1);
 }
 
 // Vector times matrix
@@ -272,11 +294,12 @@ void dot_columns(const float* vector, const Matrix<const float> matrix, std::int
 }
 
 void multiply_vector(const float* vector, const Matrix<const float>& matrix, float* result) {
-  // Few enough rows for the prefetcher to follow each, or as much of the vector as stays in L1.
-  constexpr std::int64_t kRowBlock = 32;
+  // Long rows come from memory, and the prefetcher follows only a few at once.
+  const std::int64_t row_block = matrix.row_stride > 256 ? 8 : 64;
+  // As much of the vector as stays in L1.
   constexpr std::int64_t kDotBlock = 4096;
   const bool by_dots = matrix.row_stride == 1 && matrix.rows > 1;
-  for (const Range depth : Blocks({0, matrix.rows}, by_dots ? kDotBlock : kRowBlock)) {
+  for (const Range depth : Blocks({0, matrix.rows}, by_dots ? kDotBlock : row_block)) {
     const auto routine = by_dots ? dot_columns<4> : add_scaled_rows<8>;
     routine(vector + depth.begin, matrix.row_part(depth), 0, result, depth.begin > 0);
   }
