@@ -119,12 +119,13 @@ struct MatrixOperand {
 /// As [batch..., rows, columns], or as its transpose if that spares moving the elements.
 MatrixOperand as_matrices(const Term& term, const Labels& batch, const Labels& rows,
                           const Labels& columns) {
-  const bool transposed = term.labels == joined(batch, columns, rows);
+  const bool transposed =
+      !rows.empty() && !columns.empty() && term.labels == joined(batch, columns, rows);
   const Labels& outer = transposed ? columns : rows;
   const Labels& inner = transposed ? rows : columns;
   const Dims matrix{element_count(term.sizes(outer)), element_count(term.sizes(inner))};
   return {reshape(term.arranged(joined(batch, outer, inner)), joined(term.sizes(batch), matrix)),
-          transposed && !rows.empty() && !columns.empty()};
+          transposed};
 }
 
 /// The product, summed over every label that is not `kept`.

@@ -88,7 +88,7 @@ Equation parse_equation(std::string_view text, const std::vector<Shape>& operand
     const Subscript subscript = parse_subscript(parts[i], text);
     const std::int64_t unnamed = operands[i].rank() - std::ssize(subscript.letters);
     if (unnamed < 0 || (unnamed > 0 && !subscript.ellipsis)) {
-      throw ShapeError(fmt::format(R"("{}" in "{}" names {} axes, but operand {} has shape {}.)",
+      throw ShapeError(fmt::format(R"("{}" in "{}" needs rank {}, but operand {} has shape {}.)",
                                    parts[i], text, subscript.letters.size(), i, operands[i]));
     }
     for (const std::int64_t letter : subscript.letters) ++counts[letter];
