@@ -1,0 +1,72 @@
+# Each target installs what it is missing. CMake does the building; see CMakePresets.json.
+
+JOBS ?= $(shell nproc)
+DEMO_FLAGS ?=
+BENCH_FLAGS ?= --only mlp,cnn,critic
+
+VENV := .venv
+PYTHON := $(VENV)/bin/python
+BUILT_PACKAGE := $(CURDIR)/build/dev/python
+SOURCES = $(shell find examples include python src tests -name '*.cpp' -o -name '*.h')
+
+.PHONY: help setup demo test build lint format sanitize bench clean
+.NOTPARALLEL:
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
+
+setup: ## Install all that the other targets need, but for the benchmark's peers
+	@scripts/install-packages.sh build demo python test lint
+	@$(MAKE) --no-print-directory $(VENV)/installed
+
+demo: ## Train a small CNN on Fashion-MNIST from C++; run it again to carry on
+	@scripts/install-packages.sh build demo
+	@cmake --preset release --log-level WARNING > /dev/null
+	@cmake --build --preset release --parallel $(JOBS) --target fashion_mnist
+	@build/release/examples/fashion_mnist $(DEMO_FLAGS)
+
+build: $(VENV)/installed ## Build the library, the examples, the tests and the Python package
+	@scripts/install-packages.sh build python test
+	@cmake --preset dev --log-level WARNING > /dev/null
+	@cmake --build --preset dev --parallel $(JOBS)
+
+test: build ## Run every test, in C++ and Python
+	ctest --preset dev
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) -m pytest
+
+lint: build ## Check formatting, layering and types, and run clang-tidy on what changed
+	@scripts/install-packages.sh lint
+	@clang-format-19 --dry-run --Werror $(SOURCES)
+	$(PYTHON) scripts/check_layers.py
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m ruff format --check
+	MYPYPATH=$(BUILT_PACKAGE) $(PYTHON) -m mypy
+	$(PYTHON) -m mypy scripts
+	$(PYTHON) scripts/tidy.py build/dev --jobs $(JOBS)
+
+format: $(VENV)/installed ## Reformat the C++ and the Python
+	@scripts/install-packages.sh lint
+	@clang-format-19 -i $(SOURCES)
+	@$(PYTHON) -m ruff format
+
+sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
+	@scripts/install-packages.sh build test
+	@cmake --preset sanitize --log-level WARNING > /dev/null
+	@cmake --build --preset sanitize --parallel $(JOBS)
+	OMP_WAIT_POLICY=passive ctest --preset sanitize --parallel $(JOBS)
+
+bench: build ## Compare with JAX, PyTorch and TensorFlow, each in an environment of its own
+	@scripts/install-peers.sh build/peers
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/compare.py $(BENCH_FLAGS) tideflow \
+	  $(foreach peer,jax torch tensorflow,$(peer)=build/peers/$(peer)/bin/python)
+
+clean: ## Delete what was built
+	rm -rf build
+
+$(VENV)/installed: pyproject.toml
+	@scripts/install-packages.sh python
+	@echo "Installing the Python development packages into $(VENV)"
+	@test -x $(PYTHON) || python3 -m venv $(VENV)
+	@$(PYTHON) -m pip install --quiet --upgrade 'pip>=25.1'
+	@$(PYTHON) -m pip install --quiet --group dev
+	@touch $@
