@@ -94,20 +94,28 @@ class Planner {
     return std::nullopt;
   }
 
+  /// The latest read or assignment of a variable.
+  struct Access {
+    std::size_t node = 0;
+    /// The storage of the value that it read or assigned.
+    std::optional<Value> value;
+  };
+
   void find_updates() {
-    // An assignment may move up to its value's producer, but not past any of these.
     std::size_t last_barrier = 0;
-    std::unordered_map<const graph::Resource*, std::size_t> last_access;
+    std::unordered_map<const graph::Resource*, Access> accesses;
     for (const Node& node : graph_.nodes()) {
       if (is_barrier(graph_, node)) last_barrier = index_of(node);
-      if (node.op != &graph::kReadVariable && node.op != &graph::kAssignVariable) continue;
-      std::size_t& access = last_access[&graph::variable_of(node.attrs)];
-      if (node.op == &graph::kAssignVariable) try_in_place(node, std::max(last_barrier, access));
-      access = index_of(node);
+      const bool assigns = node.op == &graph::kAssignVariable;
+      if (!assigns && node.op != &graph::kReadVariable) continue;
+      Access& access = accesses[&graph::variable_of(node.attrs)];
+      if (assigns) try_in_place(node, std::max(last_barrier, access.node), access.value);
+      access = {index_of(node), storage(assigns ? node.inputs[0] : node.outputs[0])};
     }
   }
 
-  void try_in_place(const Node& assignment, std::size_t earliest) {
+  /// Moves the assignment up into its value's producer, unless that comes before `earliest`.
+  void try_in_place(const Node& assignment, std::size_t earliest, std::optional<Value> present) {
     graph::VariableResource& variable = graph::variable_of(assignment.attrs);
     const Value output = storage(assignment.inputs[0]);
     const Node* producer = graph_.producer(output);
@@ -119,12 +127,8 @@ class Planner {
     const auto has_output = [&](const InPlaceUpdate& update) { return update.output == output; };
     if (std::any_of(updates.begin(), updates.end(), has_output)) return;
 
-    const std::optional<Value> old_value =
-        overwritable_input(index_of(*producer), output, [&](Value input) {
-          const Node* read = graph_.producer(input);
-          return read != nullptr && read->op == &graph::kReadVariable &&
-                 &graph::variable_of(read->attrs) == &variable;
-        });
+    const std::optional<Value> old_value = overwritable_input(
+        index_of(*producer), output, [&](Value input) { return input == present; });
     // A kernel that throws promises to have left alone only the outputs that overwrite.
     if (can_throw(graph_, *producer) && !old_value) return;
 

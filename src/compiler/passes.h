@@ -6,6 +6,7 @@
 
 #include "graph/graph.h"
 #include "graph/kernel.h"
+#include "graph/op_table.h"
 
 namespace tideflow::compiler {
 
@@ -16,13 +17,14 @@ Graph specialize(const Graph& graph, std::span<const TensorSpec> arguments,
                  std::span<const Array> captures);
 Graph fold_constants(const Graph& graph, const graph::Device& device);
 Graph forward_variables(const Graph& graph);
+Graph lower_splits(const Graph& graph, const graph::OpTable& ops);
 Graph simplify(const Graph& graph);
 Graph merge_common_subexpressions(const Graph& graph);
 Graph remove_dead_code(const Graph& graph);
 Graph fuse(const Graph& graph);
 
 /// A specialised graph after all the other passes.
-Graph optimize(const Graph& graph, const graph::Device& device);
+Graph optimize(const Graph& graph, const graph::OpTable& ops, const graph::Device& device);
 
 /// Which values a result or an effect depends on.
 std::vector<bool> live_values(const Graph& graph);

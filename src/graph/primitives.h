@@ -43,6 +43,8 @@ inline constexpr std::string_view kTranspose = "transpose";
 /// (x) {begin, size, step}, each with an entry per axis: out[i] = x[begin + i * step]. The rank is
 /// kept, every element lies inside x, and a step may be negative.
 inline constexpr std::string_view kSlice = "slice";
+/// (x) {axis, sizes} -> the consecutive pieces of x along that axis, which is not negative.
+inline constexpr std::string_view kSplit = "split";
 /// (a, b) {transpose_a, transpose_b}; a product. Leading axes are a batch, and broadcast.
 inline constexpr std::string_view kMatmul = "matmul";
 /// (x, y); elementwise.

@@ -41,14 +41,6 @@ Tensor replace_block(const Tensor& x, const Block& block, const Tensor& value) {
   return apply(kUpdateSlice, {x, value}, block.attrs());
 }
 
-const OpDef kSlice = {
-    .name = graph::names::kSlice,
-    .infer = [](const Signature& use) -> Specs { return {{block_shape(use), use.dtype(0)}}; },
-    .gradient = [](const Backward& b) -> Gradients {
-      return {replace_block(zeros_like(b.input(0)), block_of(b), b.upstream())};
-    },
-};
-
 Tensor take_backwards(const Tensor& x, int axis, const Dim& begin, const Dim& size) {
   Block block = Block::whole(dims(x));
   block.begin[axis] = begin;
@@ -84,6 +76,14 @@ Tensor mirror_axis(const Tensor& x, int axis, const PadWidth& width, PadMode mod
 }
 
 }  // namespace
+
+const OpDef kSlice = {
+    .name = graph::names::kSlice,
+    .infer = [](const Signature& use) -> Specs { return {{block_shape(use), use.dtype(0)}}; },
+    .gradient = [](const Backward& b) -> Gradients {
+      return {replace_block(zeros_like(b.input(0)), block_of(b), b.upstream())};
+    },
+};
 
 const OpDef kUpdateSlice = {
     .name = "update_slice",

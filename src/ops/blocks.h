@@ -17,6 +17,7 @@ struct Block {
   Dims step;
 };
 
+extern const OpDef kSlice;
 /// (x, value) {begin, size, step}: x with that block replaced. The kernel can overwrite x.
 extern const OpDef kUpdateSlice;
 

@@ -80,7 +80,7 @@ Specs infer_split(const Signature& use) {
 }
 
 const OpDef kSplit = {
-    .name = "split",
+    .name = graph::names::kSplit,
     .infer = infer_split,
     .gradient = [](const Backward& b) -> Gradients {
       Tensors pieces;

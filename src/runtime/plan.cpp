@@ -7,6 +7,7 @@
 #include "compiler/passes.h"
 #include "core/memory.h"
 #include "graph/primitives.h"
+#include "runtime/op_table.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/core/error.h"
 
@@ -58,7 +59,7 @@ void add_operands(Step& step, const compiler::MemoryPlan& memory) {
 }  // namespace
 
 Plan::Plan(const Graph& specialized, const graph::Device& device)
-    : device(device), id(next_id()), graph(compiler::optimize(specialized, device)) {
+    : device(device), id(next_id()), graph(compiler::optimize(specialized, op_table(), device)) {
   std::vector<graph::Kernel> kernels;
   for (const Node& node : graph.nodes()) {
     const bool is_bound = compiler::runs_bound_kernel(graph, node);

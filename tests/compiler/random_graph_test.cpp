@@ -92,7 +92,7 @@ class Machine {
       case 19: return split(concat({a, a * 2}, axis), 2, axis)[setting / 2 % 2];
       case 20: return softmax(a);
       case 21: return stop_gradient(a);
-      case 22: return exp(fill(dims(a), setting % 3));
+      case 22: return exp(fill(dims(a), 0.5 * (setting % 3)));
       case 23: return gather(a, argmax(a[{Slice{}, Slice{0, 1}}]));
       case 24: return a + reduce_sum(boolean_mask(a, a > 0)) * 0.01;
       case 25: return variable;
