@@ -1,4 +1,4 @@
-// A convolution and its transpose, both as correlations.
+// A convolution and its transpose, in terms of correlations.
 #include <algorithm>
 #include <cstring>
 #include <memory>
@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cpu/correlation.h"
+#include "cpu/overlap_add.h"
 
 namespace tideflow::cpu {
 namespace {
@@ -139,6 +140,13 @@ Kernel bind_conv2d_transpose(const KernelSpec& spec, SharedEpilogue epilogue) {
   const TensorSpec& result = spec.outputs[0];
   const Shape& filters = spec.shape(1);
   const Windows whole = graph::convolution_windows(result.shape, filters, spec.attrs);
+  // A correlation has a lane for each channel of its result, and images have too few.
+  constexpr std::int64_t kFewChannels = 4;
+  if (whole.channels <= kFewChannels && whole.channels == filters[2]) {
+    return sum_parts(bind_overlap_add(result.dtype, whole, filters[3]), 1, result,
+                     std::move(epilogue));
+  }
+
   const auto bind_phase = [&](const Phase& vertical, const Phase& horizontal, SharedEpilogue sink) {
     return bind_correlation(
         result.dtype, {whole.batch, vertical.windows, horizontal.windows, filters[3]},

@@ -136,6 +136,7 @@ const std::vector<Convolution> kLargeCases = {
     {{2, 2, 700, 5}, {1, 3, 5, 17}, {.dilations = {1, 200}}},               // parts of a row
     {{1, 5, 5, 64}, {3, 3, 64, 240}},                                       // blocks of filters
     {{3, 23, 21, 16}, {4, 3, 16, 24}, {.strides = {2}, .padding = kSame}},  // phases
+    {{1, 41, 90, 3}, {7, 7, 3, 16}, {.strides = {2}, .padding = kSame}},    // few channels
     {{2, 20, 20, 24}, {3, 3, 1, 48}, {.padding = kSame}},                   // depthwise
     {{2, 20, 20, 24}, {1, 1, 24, 70}, {.strides = {3}}},                    // gaps between windows
 };
@@ -192,8 +193,11 @@ TEST(Conv2D, IsExactInBlocksAndOnThreads) {
 }
 
 TEST(Conv2D, HugeStridesAndDilationsCostNoMemory) {
-  expect_exact({{1, 3, 3, 2}, {3, 3, 2, 2}, {.padding = kSame, .dilations = {1'000'000'000}}});
-  expect_exact({{1, 3, 3, 2}, {2, 2, 2, 2}, {.strides = {2'000'000'000}}});
+  for (const std::int64_t channels : {2, 9}) {
+    const Shape images{1, 3, 3, channels};
+    expect_exact({images, {3, 3, channels, 2}, {.padding = kSame, .dilations = {1'000'000'000}}});
+    expect_exact({images, {2, 2, channels, 2}, {.strides = {2'000'000'000}}});
+  }
 }
 
 TEST(Conv2D, AnEpilogueChangesNoNumber) {
