@@ -15,11 +15,7 @@ void throw_expected(std::string_view what, nb::handle object) {
 }
 
 nb::list elements_of(nb::handle object) {
-  if (!PyUnicode_Check(object.ptr()) && PyIndex_Check(object.ptr()) == 0 &&
-      PySequence_Check(object.ptr()) != 0) {
-    return nb::list(object);
-  }
-  // Tensors and arrays of any rank have `__index__`, but only those with an axis have a length.
+  // Tensors and arrays have a length only if they have an axis.
   if (!PyLong_Check(object.ptr()) && !PyUnicode_Check(object.ptr())) {
     if (PyObject_Length(object.ptr()) >= 0) return nb::list(object);
     PyErr_Clear();
@@ -30,6 +26,7 @@ nb::list elements_of(nb::handle object) {
 }
 
 bool From<bool>::python(nb::handle object) {
+  if (object.is_none()) return false;
   if (!PyLong_Check(object.ptr()) && !nb::hasattr(object, "dtype")) {
     throw_expected("True or False", object);
   }

@@ -2,12 +2,12 @@
 
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
 #include <cctype>
 #include <cstddef>
 #include <vector>
 
 #include "bindings.h"
+#include "numpy.h"
 #include "tideflow/autodiff/custom_gradient.h"
 #include "tideflow/core/error.h"
 #include "tideflow/ops/creation.h"
@@ -145,7 +145,17 @@ Tensor roll_axes(const Tensor& input, const Dims& shifts, const Ints& axes) {
 }
 
 void bind_movement(nb::module_& m) {
-  def_op(m, "concat", concat, "Joins tensors along an axis.", "values"_a, "axis"_a);
+  m.def(
+      "concat",
+      [](Like<Tensors> values, Like<std::int64_t> axis, Like<OptionalName> name) {
+        // As in TensorFlow, a lone tensor is a list of one, rather than the list of its rows.
+        const bool is_lone = is_array(values.object);
+        const Tensors parts = is_lone ? Tensors{from_python<Tensor>(values.object)} : *values;
+        const std::int64_t along = *axis;
+        const OpCall call(*name);
+        return concat(parts, along);
+      },
+      "values"_a, "axis"_a, "name"_a = nb::none(), "Joins tensors along an axis.");
   def_op(m, "stack", stack, "Joins tensors along a new axis.", "values"_a, "axis"_a = 0);
   def_op(
       m, "unstack",

@@ -25,7 +25,7 @@ using OptionalDType = std::optional<DType>;
 using OptionalInt = std::optional<std::int64_t>;
 using OptionalName = std::optional<std::string>;
 
-inline constexpr nb::call_guard<nb::gil_scoped_release> kReleaseGil;
+inline constexpr nb::call_guard<ReleasedGil> kReleaseGil;
 
 void bind_errors();
 void bind_context(nb::module_& m);
@@ -80,7 +80,7 @@ class OpCall {
   OpCall& operator=(const OpCall&) = delete;
 
  private:
-  nb::gil_scoped_release release_;
+  ReleasedGil release_;
   std::optional<NameScope> scope_;
 };
 

@@ -112,7 +112,6 @@ class Scalars {
 
 /// A list with tensors or arrays among its leaves.
 Tensor stacked(nb::handle list) {
-  const RecursionGuard guard;
   Tensors items;
   for (const nb::handle item : list) items.push_back(from_python<Tensor>(item));
   return without_gil([&] {
@@ -150,6 +149,8 @@ Tensor From<Tensor>::python(nb::handle object) {
     return without_gil([&] { return variable->value(); });
   }
   if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
+
+  const RecursionGuard guard;
   if (is_list(object) || exact_dtype(object)) {
     Scalars scalars;
     return scalars.read(object) ? scalars.literal() : stacked(object);

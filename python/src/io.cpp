@@ -109,7 +109,7 @@ void bind_io(nb::module_ m) {
       [](const Path& path, Like<Tensor> contents) {
         require_eager("write_file");
         const auto bytes = (*contents).item<std::string>();
-        const nb::gil_scoped_release release;
+        const ReleasedGil release;
         io::write_atomically(path, [&](io::OutputFile& file) { file.write(bytes); });
       },
       "filename"_a, "contents"_a, "Replaces the file atomically, creating its folder if need be.");

@@ -77,7 +77,7 @@ bool is_building(const Layer& self) {
 void build(Layer& self, nb::handle input_shape) {
   const InputSpecs inputs = input_specs(input_shape, self.dtype());
   const bool has_own_build = overrides(module_to_python(self), "build");
-  const nb::gil_scoped_release release;
+  const ReleasedGil release;
   if (is_building(self)) {
     dynamic_cast<LayerOverrides&>(self).inherited_build(inputs);
   } else if (has_own_build) {

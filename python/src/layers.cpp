@@ -32,10 +32,15 @@ using LayerDType = Like<OptionalDType>;
 // them, and where one that is itself a layer is tracked. C++ looks them up at each use.
 
 ActivationFunction keep_activation(nb::handle self, nb::handle activation) {
-  nb::inst_dict(self)["activation"] = activation;
-  if (activation.is_none()) return {};
-  if (PyUnicode_Check(activation.ptr())) return from_python<std::string>(activation);
+  if (activation.is_none() || PyUnicode_Check(activation.ptr())) {
+    ActivationFunction stock;
+    if (!activation.is_none()) stock = from_python<std::string>(activation);
+    const nb::object get = nb::module_::import_("tideflow.keras.activations").attr("get");
+    nb::inst_dict(self)["activation"] = get(activation);
+    return stock;
+  }
   if (PyCallable_Check(activation.ptr()) == 0) throw_expected("a function or its name", activation);
+  nb::inst_dict(self)["activation"] = activation;
   return [self](const Tensor& x) {
     const nb::gil_scoped_acquire gil;
     return from_python<Tensor>(self.attr("activation")(x));

@@ -90,7 +90,7 @@ void bind_linalg(nb::module_ m) {
         return norm(x, {.ord = ord.value, .axis = axis, .keepdims = keepdims});
       },
       "A vector norm, or for a pair of axes a matrix norm. Its gradient at zero is zero.",
-      "tensor"_a, "ord"_a = "euclidean", "axis"_a = nb::none(), "keepdims"_a = false);
+      "tensor"_a, "ord"_a = "euclidean", "axis"_a = nb::none(), "keepdims"_a = nb::none());
   def_op(m, "l2_normalize", l2_normalize, "x / sqrt(max(sum(x ** 2), epsilon))", "x"_a,
          "axis"_a = nb::none(), "epsilon"_a = 1e-12);
   def_op(m, "global_norm", global_norm, "The norm of all the tensors together, skipping None.",

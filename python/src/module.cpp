@@ -11,6 +11,7 @@
 #include <typeinfo>
 
 #include "modules.h"
+#include "tideflow/checkpoint/checkpoint.h"
 
 namespace tideflow::python {
 namespace {
@@ -117,15 +118,22 @@ Module& constructed(nb::handle self) {
   return *module;
 }
 
+/// A checkpoint, or a part that refers back to its model, must not rename that model's scopes.
+bool may_name(const Module& holder, const Module& child) {
+  if (&holder == &child || dynamic_cast<const Checkpoint*>(&holder) != nullptr) return false;
+  const std::vector<Ref<Module>> parts = child.submodules();
+  return std::none_of(parts.begin(), parts.end(),
+                      [&](const Ref<Module>& part) { return part.get() == &holder; });
+}
+
 void set_attribute(nb::handle self, const nb::str& name, nb::handle value) {
   Module& module = constructed(self);
   if (PyObject_GenericSetAttr(self.ptr(), name.ptr(), value.ptr()) != 0) nb::raise_python_error();
   Finder finder;
   finder.search(name.c_str(), value);
   for (const Member& member : finder.found) {
-    if (const auto* child = std::get_if<Ref<Module>>(&member.value)) {
-      (*child)->suggest_name(member.name);
-    }
+    const auto* child = std::get_if<Ref<Module>>(&member.value);
+    if (child != nullptr && may_name(module, **child)) (*child)->suggest_name(member.name);
   }
   if (!module.trainable() && !finder.found.empty()) module.set_trainable(false);
 }

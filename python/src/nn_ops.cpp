@@ -5,6 +5,7 @@
 
 #include "bindings.h"
 #include "tideflow/core/error.h"
+#include "tideflow/nn/activation_function.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/convolution.h"
 #include "tideflow/ops/indexing.h"
@@ -203,6 +204,14 @@ void bind_activations(nb::module_ m) {
            {"sigmoid", sigmoid, "1 / (1 + exp(-x))"},
            {"log_sigmoid", log_sigmoid, "log(sigmoid(x))"},
            {"tanh", tanh, "The hyperbolic tangent."},
+           {"hard_sigmoid", [](const Tensor& x) { return ActivationFunction("hard_sigmoid")(x); },
+            "relu6(x + 3) / 6"},
+           {"hard_silu", [](const Tensor& x) { return ActivationFunction("hard_silu")(x); },
+            "x * hard_sigmoid(x)"},
+           {"hard_swish", [](const Tensor& x) { return ActivationFunction("hard_swish")(x); },
+            "x * hard_sigmoid(x)"},
+           {"mish", [](const Tensor& x) { return ActivationFunction("mish")(x); },
+            "x * tanh(softplus(x))"},
        }) {
     def_op(m, op.name, op.function, op.doc, "x"_a);
   }

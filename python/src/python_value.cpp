@@ -1,5 +1,7 @@
 #include "python_value.h"
 
+#include <unistd.h>
+
 namespace tideflow::python {
 
 PythonValue::Pointer PythonValue::strong(nb::handle object) {
@@ -44,6 +46,15 @@ bool PythonValue::expired() const {
   if (!is_weak_) return false;
   const nb::gil_scoped_acquire gil;
   return object().is_none();
+}
+
+ReleasedGil::~ReleasedGil() {
+  try {
+    PyEval_RestoreThread(thread_);
+  } catch (...) {
+    // At exit Python ends a daemon thread by unwinding it, which here would abort the process.
+    while (true) pause();
+  }
 }
 
 }  // namespace tideflow::python

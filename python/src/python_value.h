@@ -74,11 +74,23 @@ nb::type_slots collector_slots() {
   return slots;
 }
 
+/// Releases the interpreter lock while it lives.
+class ReleasedGil {
+ public:
+  ReleasedGil() : thread_(PyEval_SaveThread()) {}
+  ~ReleasedGil();
+  ReleasedGil(const ReleasedGil&) = delete;
+  ReleasedGil& operator=(const ReleasedGil&) = delete;
+
+ private:
+  PyThreadState* thread_;
+};
+
 /// Runs `work` with the interpreter lock released. Any call into the library that computes or may
 /// wait goes through this, because the thread that it waits for may need the lock.
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release release;
+  const ReleasedGil release;
   return work();
 }
 

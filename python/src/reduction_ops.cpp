@@ -57,10 +57,10 @@ void bind_reductions(nb::module_ m) {
            {"reduce_std", reduce_std, "The square root of the variance."},
        }) {
     def_op(m, op.name, op.function, op.doc, "input_tensor"_a, "axis"_a = nb::none(),
-           "keepdims"_a = false);
+           "keepdims"_a.none() = false);
   }
   def_op(m, "count_nonzero", count_nonzero, "How many elements are not zero, false or empty.",
-         "input"_a, "axis"_a = nb::none(), "keepdims"_a = false, "dtype"_a = int64);
+         "input"_a, "axis"_a = nb::none(), "keepdims"_a.none() = false, "dtype"_a = int64);
 
   def_op(m, "argmax", position<argmax>, "The position of the first maximum along `axis`, or 0.",
          "input"_a, "axis"_a = nb::none(), "output_type"_a = int64);

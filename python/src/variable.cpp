@@ -45,6 +45,8 @@ Tensor value_of(const PythonVariable& self) {
   return without_gil([&] { return self.get().value(); });
 }
 
+Shape shape_of(const PythonVariable& self) { return self.get().shape(); }
+
 nb::str describe(const PythonVariable& self) {
   const Variable& variable = self.get();
   const nb::str head =
@@ -129,7 +131,15 @@ void bind_variable(nb::module_& m) {
            "name"_a = nb::none(), "dtype"_a = nb::none(),
            "`initial_value` may be a function, which runs once, outside any trace or tape.")
       .def_prop_ro("name", [](const PythonVariable& self) { return self.get().name(); })
-      .def_prop_ro("shape", [](const PythonVariable& self) { return self.get().shape(); })
+      .def_prop_ro("shape", shape_of)
+      .def("get_shape", shape_of)
+      .def("__deepcopy__",
+           [](const PythonVariable& self, nb::handle /*memo*/) {
+             const Variable& original = self.get();
+             return without_gil([&] {
+               return Variable(original.value(), {original.name(), original.trainable()});
+             });
+           })
       .def_prop_ro("dtype", [](const PythonVariable& self) { return self.get().dtype(); })
       .def_prop_ro("ndim", [](const PythonVariable& self) { return self.get().shape().rank(); })
       .def_prop_rw(

@@ -48,3 +48,8 @@ newaxis = None
 
 initializers = keras.initializers
 optimizers = keras.optimizers
+zeros_initializer = initializers.Zeros
+ones_initializer = initializers.Ones
+constant_initializer = initializers.Constant
+random_normal_initializer = initializers.RandomNormal
+random_uniform_initializer = initializers.RandomUniform

@@ -220,3 +220,21 @@ def test_a_forked_child_can_compute():
             os._exit(0 if f(x) == 1 and tf.reduce_max(x @ x) == 512 else 1)
         assert os.waitpid(child, 0)[1] == 0
     """)
+
+
+def test_the_process_exits_cleanly_while_a_daemon_thread_computes():
+    result = run_program("""
+        import threading
+        import tideflow as tf
+
+        f, started = tf.function(lambda x: x + 1), threading.Event()
+
+        def work():
+            while True:
+                f(tf.ones(4) * 2)
+                started.set()
+
+        threading.Thread(target=work, daemon=True).start()
+        started.wait()
+    """)
+    assert result.stderr == ""

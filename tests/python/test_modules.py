@@ -33,6 +33,8 @@ def test_a_module_tracks_attributes_through_containers():
     tree = Tree()
     dense = tree.parts["list"][0][0]
     dense(tf.ones([1, 2]))
+    dense.parent = tree
+    tf.train.Checkpoint(saved=tree)
     keys = ["parts/list/0/0/bias", "parts/list/0/0/kernel", "parts/step", "w"]
     assert list(tree.named_variables()) == keys
     assert list(map(id, tree.trainable_variables)) == list(map(id, [tree.w, *dense.weights]))
@@ -184,7 +186,7 @@ def test_initializers_have_their_spread(name, std):
 def test_a_seeded_initializer_repeats():
     initializer = initializers.HeNormal(seed=1)
     assert_close(initializer([3, 3], "float64"), initializer([3, 3], "float64").numpy(), 0)
-    assert keras.activations.get("relu")(-1.0) == 0
+    assert keras.activations.get("relu") is Dense(1, "relu").activation
 
 
 def test_adam_matches_its_formula_in_a_compiled_step():

@@ -103,7 +103,7 @@ case("linalg.matvec", X.T @ Y[:, 0], a=X, b=Y[:, 0], transpose_a=True)
 case("tensordot", X @ Y.T, a=X, b=Y, axes=[[1], [1]])
 case("tensordot", (X * Y).sum(), a=X, b=Y, axes=2)
 case("linalg.matrix_transpose", IMAGE.swapaxes(2, 3), a=IMAGE)
-case("norm", np.linalg.norm(X), tensor=X)
+case("norm", np.linalg.norm(X), tensor=X, keepdims=None)
 case("norm", np.abs(X).sum(1, keepdims=True), tensor=X, ord=1, axis=1, keepdims=True)
 case("math.l2_normalize", [0.6, 0.8], x=[3.0, 4.0], axis=0, epsilon=1e-9)
 case("linalg.global_norm", 5, t_list=[[3.0], None, [4.0]])
@@ -136,6 +136,7 @@ case("moveaxis", np.moveaxis(IMAGE, 0, 2), a=IMAGE, source=0, destination=2)
 case("broadcast_to", [X, X], input=X, shape=[2, 2, 3])
 case("broadcast_dynamic_shape", [2, 3], shape_x=[2, 1], shape_y=[3])
 case("concat", np.hstack([X, Y]), values=(X, Y), axis=-1)
+case("concat", X, values=X, axis=0)
 case("stack", np.stack([X, Y], 1), values=[X, Y], axis=1)
 case("unstack", list(X.T), value=X, num=3, axis=1)
 case("split", np.split(ROWS, 2), value=ROWS, num_or_size_splits=2)
@@ -187,6 +188,10 @@ for name, expected in ACTIVATIONS.items():
 for name, expected in {
     "linear": X,
     "exponential": np.exp(X),
+    "hard_sigmoid": (X + 3).clip(0, 6) / 6,
+    "hard_silu": X * (X + 3).clip(0, 6) / 6,
+    "hard_swish": X * (X + 3).clip(0, 6) / 6,
+    "mish": X * np.tanh(np.log1p(np.exp(X))),
     "sigmoid": sigmoid(X),
     "log_sigmoid": np.log(sigmoid(X)),
     "tanh": np.tanh(X),

@@ -41,6 +41,14 @@ def test_a_compiled_function_draws_what_eager_code_would():
     assert not np.array_equal(*eager)
 
 
+def test_one_call_seeds_numpy_too():
+    draws = []
+    for _ in range(2):
+        tf.keras.utils.set_random_seed(5)
+        draws.append((np.random.rand(), tf.random.uniform([])))  # noqa: NPY002
+    assert draws[0] == draws[1]
+
+
 def test_a_checkpoint_resumes_a_generator(tmp_path):
     generator = tf.random.Generator.from_seed(1)
     generator.uniform([3])

@@ -1,5 +1,6 @@
 """Tensors and variables as Python objects."""
 
+import copy
 import operator
 
 import numpy as np
@@ -140,6 +141,12 @@ def test_assignments():
         v.assign([1, 2, 3])
     with pytest.raises(RuntimeError, match="assign_add"):
         v += 1
+
+
+def test_a_deep_copy_is_another_variable():
+    v = tf.Variable(1.0, trainable=False)
+    twin = copy.deepcopy(v).assign_add(1)
+    assert (v, twin, twin.trainable) == (1, 2, False)
 
 
 def test_partial_assignments():

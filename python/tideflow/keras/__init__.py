@@ -1,6 +1,6 @@
 """Layers, initializers and optimizers, under Keras 3's names."""
 
-from tideflow.keras import activations, initializers, layers, models, optimizers
+from tideflow.keras import activations, initializers, layers, models, optimizers, utils
 from tideflow.keras.layers import Input, Layer
 from tideflow.keras.models import Model, Sequential
 
@@ -14,4 +14,5 @@ __all__ = [
     "layers",
     "models",
     "optimizers",
+    "utils",
 ]

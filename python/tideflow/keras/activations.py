@@ -10,9 +10,9 @@ from tideflow.errors import InvalidArgumentError
 
 def get(identifier: str | Callable[..., Any] | None) -> Callable[..., Any]:
     """The function of this name. A function is returned as it is, and None gives `linear`."""
-    function = getattr(_native, identifier, None) if isinstance(identifier, str) else identifier
     if identifier is None:
         return _native.linear
+    function = getattr(_native, identifier, None) if isinstance(identifier, str) else identifier
     if not callable(function):
         raise InvalidArgumentError(f"{identifier!r} is not an activation function or its name.")
     return function

@@ -128,7 +128,7 @@ def get(identifier: Any) -> Callable[..., Tensor] | None:
     """An initializer from its name or its class. A function, or None, is returned as it is."""
     if isinstance(identifier, str):
         return _Stock(_native.Native(identifier))
-    initializer = identifier() if isinstance(identifier, type) else identifier
+    initializer: object = identifier() if isinstance(identifier, type) else identifier
     if initializer is None or callable(initializer):
         return initializer
     raise DTypeError(f"{identifier!r} is not an initializer or its name.")
