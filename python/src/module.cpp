@@ -59,6 +59,8 @@ int clear(PyObject* self) {
 /// Finds the variables and modules in a value, through lists, tuples and dicts.
 class Finder {
  public:
+  explicit Finder(bool sorts_keys = false) : sorts_keys_(sorts_keys) {}
+
   void search(const std::string& path, nb::handle value) {
     if (const Variable* variable = as_variable(value)) {
       found.emplace_back(path, *variable);
@@ -75,9 +77,14 @@ class Finder {
 
   void search_inside(const std::string& prefix, nb::handle container) {
     if (PyDict_Check(container.ptr())) {
-      for (const nb::handle entry : nb::borrow<nb::dict>(container).items()) {
-        if (may_hold_state(entry[1])) search(prefix + nb::str(entry[0]).c_str(), entry[1]);
+      using Entry = std::pair<std::string, nb::object>;
+      std::vector<Entry> entries;
+      for (const auto [key, value] : nb::borrow<nb::dict>(container)) {
+        if (may_hold_state(value)) entries.emplace_back(nb::str(key).c_str(), nb::borrow(value));
       }
+      const auto by_key = [](const Entry& a, const Entry& b) { return a.first < b.first; };
+      if (sorts_keys_) std::stable_sort(entries.begin(), entries.end(), by_key);
+      for (const auto& [key, value] : entries) search(prefix + key, value);
       return;
     }
     std::size_t index = 0;
@@ -101,6 +108,7 @@ class Finder {
                        [&](nb::handle open) { return open.is(container); });
   }
 
+  bool sorts_keys_;
   std::vector<nb::handle> open_;
 };
 
@@ -174,7 +182,8 @@ std::vector<Member> with_attributes(const Module& module, std::vector<Member> ad
   const nb::gil_scoped_acquire gil;
   const nb::handle self = object_of(module);
   if (!self || attributes_of(self.ptr()) == nullptr) return added;
-  Finder finder;
+  // Keras lists attributes as they were set, but `tf.Module` lists them by name.
+  Finder finder(/*sorts_keys=*/dynamic_cast<const Layer*>(&module) == nullptr);
   finder.search_inside("", attributes_of(self.ptr()));
 
   // After `self.w = self.add_weight()` the attribute names the weight, which keeps its place.

@@ -37,12 +37,20 @@ def test_a_module_tracks_attributes_through_containers():
     tf.train.Checkpoint(saved=tree)
     keys = ["parts/list/0/0/bias", "parts/list/0/0/kernel", "parts/step", "w"]
     assert list(tree.named_variables()) == keys
-    assert list(map(id, tree.trainable_variables)) == list(map(id, [tree.w, *dense.weights]))
+    in_order = [tree.w, dense.kernel, dense.bias]
+    assert list(map(id, tree.trainable_variables)) == list(map(id, in_order))
     assert (tree.name, tree.submodules, len(tree.non_trainable_variables)) == ("tree", [dense], 1)
     del tree.parts
     assert list(tree.state_dict()) == ["w"]
     tree.load_state_dict({"w": 5.0})
     assert tree.w == 5
+
+
+@pytest.mark.parametrize(("make", "order"), [(tf.Module, [2, 1]), (layers.Layer, [1, 2])])
+def test_modules_list_variables_by_name_and_layers_as_they_were_set(make, order):
+    module = make()
+    module.w, module.b = tf.Variable(1.0), tf.Variable(2.0)
+    assert module.trainable_variables == order
 
 
 def test_names_lead_those_of_variables():
