@@ -53,7 +53,7 @@ sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	@scripts/install-packages.sh build test
 	@cmake --preset sanitize --log-level WARNING > /dev/null
 	@cmake --build --preset sanitize --parallel $(JOBS)
-	OMP_WAIT_POLICY=passive ctest --preset sanitize --parallel $(JOBS)
+	ctest --preset sanitize --parallel $(JOBS)
 
 bench: build ## Compare with JAX, PyTorch and TensorFlow, each in an environment of its own
 	@scripts/install-peers.sh build/peers

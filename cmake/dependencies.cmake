@@ -21,16 +21,9 @@ macro(tideflow_use_header name header package)
 endmacro()
 
 tideflow_use_package(Threads Threads::Threads libc6-dev)
-tideflow_use_package(OpenMP OpenMP::OpenMP_CXX "g++ (or libomp-dev for Clang)")
 tideflow_use_package(fmt fmt::fmt libfmt-dev)
 tideflow_use_package(hwy hwy::hwy libhwy-dev)
 tideflow_use_package(nlohmann_json nlohmann_json::nlohmann_json nlohmann-json3-dev)
 tideflow_use_package(ZLIB ZLIB::ZLIB zlib1g-dev)
 tideflow_use_header(protozero protozero/pbf_writer.hpp libprotozero-dev)
 tideflow_use_header(Random123 Random123/philox.h librandom123-dev)
-
-# Found by hand because oneDNN's own CMake file demands OpenCL headers, which Tideflow never uses.
-tideflow_use_header(dnnl oneapi/dnnl/dnnl.hpp libdnnl-dev)
-find_library(dnnl_LIBRARY dnnl)
-tideflow_require("${dnnl_LIBRARY}" libdnnl-dev)
-target_link_libraries(tideflow_dependencies INTERFACE ${dnnl_LIBRARY})

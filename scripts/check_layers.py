@@ -21,7 +21,7 @@ LAYERS = [
 ]
 PUBLIC_PREFIX = "tideflow/"
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]', re.MULTILINE)
-CPU_ONLY = re.compile(r"hwy/|oneapi/|omp\.h|\w*intrin\.h|arm_neon\.h")
+CPU_ONLY = re.compile(r"hwy/|\w*intrin\.h|arm_neon\.h")
 STANDARD_HEADER = re.compile(r"[a-z_]+")
 
 
@@ -31,7 +31,7 @@ def objection(layer: str, is_public: bool, quote: str, header: str) -> str | Non
         if is_public and not STANDARD_HEADER.fullmatch(header):
             return "a public header may use no library but the standard one"
         if layer != "cpu" and CPU_ONLY.match(header):
-            return "only cpu/ may name threads and instruction sets"
+            return "only cpu/ may name an instruction set"
         return None
     if is_public and not header.startswith(PUBLIC_PREFIX):
         return "a public header may include only public headers"

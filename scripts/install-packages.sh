@@ -5,12 +5,12 @@ set -euo pipefail
 
 packages_of() {
   case "$1" in
-    build) echo g++ make cmake ninja-build ccache libcli11-dev libdnnl-dev libfmt-dev libhwy-dev \
+    build) echo g++ make cmake ninja-build ccache libcli11-dev libfmt-dev libhwy-dev \
       libprotozero-dev librandom123-dev nlohmann-json3-dev zlib1g-dev ;;
     demo) echo dataset-fashion-mnist ;;
     python) echo python3 python3-dev python3-venv ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev ;;
-    lint) echo clang-format-19 clang-tidy-19 libomp-19-dev ;;
+    lint) echo clang-format-19 clang-tidy-19 ;;
     *) echo "install-packages.sh: there is no group '$1'" >&2 && return 2 ;;
   esac
 }

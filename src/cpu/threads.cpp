@@ -1,30 +1,82 @@
 #include "cpu/threads.h"
 
-#include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <exception>
+#include <fstream>
+#include <mutex>
+#include <thread>
 
-#include "cpu/device.h"
+#include "cpu/thread_pool.h"
 
 namespace tideflow::cpu {
 namespace {
 
-// OpenMP's pool does not survive fork, and a child that used it would wait for ever.
-std::atomic<bool> is_forked_child = false;
+std::int64_t usable_cores() {
+  cpu_set_t allowed;
+  const std::int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                                 ? CPU_COUNT(&allowed)
+                                 : std::thread::hardware_concurrency();
+  // A container may see many cores but have the time of only a few.
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period;
+  return period > 0 ? std::min(cores, (quota + period - 1) / period) : cores;
+}
+
+int default_thread_count() {
+  // The variable that schedulers and other numerical libraries already agree on.
+  const char* setting = std::getenv("OMP_NUM_THREADS");
+  const std::int64_t asked = setting != nullptr ? std::strtoll(setting, nullptr, 10) : 0;
+  return static_cast<int>(
+      std::clamp<std::int64_t>(asked > 0 ? asked : usable_cores(), 1, kMostThreads));
+}
 
 std::atomic<int>& thread_limit() {
-  static std::atomic<int> limit = [] {
-    pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
-    return omp_get_max_threads();
-  }();
+  static std::atomic<int> limit = default_thread_count();
   return limit;
 }
 
+ThreadPool& pool() {
+  // Threads do not survive fork, so a child starts a pool of its own.
+  static ThreadPool* present = [] {
+    pthread_atfork(nullptr, nullptr, [] { present = new ThreadPool; });
+    return new ThreadPool;
+  }();
+  return *present;
+}
+
+/// Deals a kernel's workers out to threads, which may be fewer.
+struct Job {
+  void (*task)(const void* context, int worker);
+  const void* context;
+  int workers;
+  int threads;
+
+  mutable std::mutex mutex{};
+  mutable std::exception_ptr failure{};
+  mutable int failed_worker = workers;
+
+  static void run_share(const void* self, int thread) noexcept {
+    const Job& job = *static_cast<const Job*>(self);
+    for (int worker = thread; worker < job.workers; worker += job.threads) {
+      try {
+        job.task(job.context, worker);
+      } catch (...) {
+        const std::lock_guard lock(job.mutex);
+        if (worker < job.failed_worker) job.failure = std::current_exception();
+        job.failed_worker = std::min(worker, job.failed_worker);
+      }
+    }
+  }
+};
+
 }  // namespace
 
-int thread_count() { return is_forked_child ? 1 : thread_limit().load(); }
+int thread_count() { return thread_limit(); }
 
 void set_thread_count(int count) { thread_limit() = count; }
 
@@ -34,31 +86,9 @@ int workers_for(std::int64_t work, std::int64_t work_per_worker) {
 
 void run_in_parallel(int workers, void (*task)(const void* context, int worker),
                      const void* context) {
-  const int threads = thread_count();
-  if (threads == 1) {
-    for (int worker = 0; worker < workers; ++worker) task(context, worker);
-    return;
-  }
-
-  std::exception_ptr failure;
-  int failed_worker = workers;
-  // The whole pool always comes, because OpenMP ends the threads that a smaller team leaves out.
-#pragma omp parallel num_threads(threads)
-  {
-    const graph::DeviceGuard guard(device());
-    for (int worker = omp_get_thread_num(); worker < workers; worker += omp_get_num_threads()) {
-      try {
-        task(context, worker);
-      } catch (...) {
-#pragma omp critical(tideflow_failure)
-        if (worker < failed_worker) {
-          failed_worker = worker;
-          failure = std::current_exception();
-        }
-      }
-    }
-  }
-  if (failure) std::rethrow_exception(failure);
+  const Job job{task, context, workers, std::min(workers, thread_count())};
+  pool().run(job.threads, Job::run_share, &job);
+  if (job.failure) std::rethrow_exception(job.failure);
 }
 
 }  // namespace tideflow::cpu

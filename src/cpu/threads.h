@@ -7,7 +7,9 @@
 
 namespace tideflow::cpu {
 
-/// How many threads large work may use: every core unless limited, and one in a forked child.
+inline constexpr int kMostThreads = 1024;
+
+/// How many threads large work may use: every core unless limited.
 int thread_count();
 void set_thread_count(int count);
 

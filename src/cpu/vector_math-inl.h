@@ -1,6 +1,6 @@
 // Functions on vectors of float32, compiled once per instruction set; see `targets.h`.
 // Each is within a few ulp, passes NaN on, and is right at the infinities. Lanes never affect each
-// other. Denormals count as zero, as they do everywhere under `FlushDenormals`.
+// other. Denormals count as zero, as they do in every kernel.
 
 // Highway's form of include guard, which opens again for each target.
 #if defined(TIDEFLOW_CPU_VECTOR_MATH_INL_H) == defined(HWY_TARGET_TOGGLE)

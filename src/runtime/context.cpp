@@ -70,10 +70,9 @@ void enable_check_numerics(bool enabled) { thread_state().check_numerics = enabl
 int num_threads() { return cpu::thread_count(); }
 
 void set_num_threads(int count) {
-  constexpr int kMostThreads = 1024;
-  if (count < 1 || count > kMostThreads) {
-    fail<ValueError>("set_num_threads", "the count must lie in [1, {}], but is {}.", kMostThreads,
-                     count);
+  if (count < 1 || count > cpu::kMostThreads) {
+    fail<ValueError>("set_num_threads", "the count must lie in [1, {}], but is {}.",
+                     cpu::kMostThreads, count);
   }
   cpu::set_thread_count(count);
 }
