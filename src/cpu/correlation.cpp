@@ -32,7 +32,6 @@ class Correlation {
     destination_ =
         Destination<T>(std::move(epilogue), columns_, strip_rows_ * columns_, worker_layout_);
     packed_ = layout_.add<T>(filters_.groups * group_size_);
-    worker_scratch_ = layout_.add<std::byte>(workers_ * worker_layout_.bytes());
   }
 
   std::size_t scratch_bytes() const { return layout_.bytes(); }
@@ -40,8 +39,7 @@ class Correlation {
   void run(const KernelArgs& args) const {
     T* packed = packed_.in(args.scratch);
     pack(args.input<T>(1), packed);
-    run_workers(workers_, [&](int worker) {
-      std::byte* scratch = worker_scratch_.in(args.scratch) + worker * worker_layout_.bytes();
+    run_workers(workers_, worker_layout_.bytes(), [&](int worker, std::byte* scratch) {
       const Outlet<T> outlet = destination_.open(args, scratch);
       T* patch = patch_.in(scratch);
       const Range own = share(patches_.count(), worker, workers_);
@@ -108,7 +106,6 @@ class Correlation {
   Destination<T> destination_;
   ScratchLayout layout_;
   ScratchSlot<T> packed_;
-  ScratchSlot<std::byte> worker_scratch_;
 };
 
 }  // namespace

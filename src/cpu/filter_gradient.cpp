@@ -35,11 +35,9 @@ class FilterGradient {
   }
 
   int parts() const { return parts_; }
-  std::size_t scratch_bytes() const { return layout_.bytes() * parts_ * row_shares_; }
 
   void run(const KernelArgs& args) const {
-    run_workers(parts_ * row_shares_, [&](int worker) {
-      std::byte* scratch = args.scratch + worker * layout_.bytes();
+    run_workers(parts_ * row_shares_, layout_.bytes(), [&](int worker, std::byte* scratch) {
       const int part = worker / row_shares_;
       const Range rows = share(rows_, worker % row_shares_, row_shares_);
       const Matrix<T> gradient{args.output<T>() + part * rows_ * columns_, rows_, columns_,

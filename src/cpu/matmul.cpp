@@ -98,15 +98,16 @@ double cost_of(const Problem& problem, const Split& split) {
 
 Split choose_split(const Problem& problem) {
   constexpr double kMostWork = 1e18;
-  constexpr std::int64_t kLeastDepth = 512;
-  constexpr std::int64_t kLargestSummedResult = 16'384;
+  constexpr std::int64_t kLeastDepth = 384;
+  constexpr std::int64_t kLargestSummedResult = 32'768;
 
   Split best;
   const auto work = static_cast<std::int64_t>(std::min(cost_of(problem, best), kMostWork));
   int workers = workers_for(work, kProductWorkPerWorker);
-  // Cutting a small result would have every worker read a whole, long operand.
+  // Cutting a small result would have every worker read a whole, long operand. Cutting the depth
+  // also gives each the rows of a weight that it wrote in the last update, and still has in cache.
   if (problem.batch == 1 && problem.m * problem.n <= kLargestSummedResult &&
-      problem.k >= 16 * std::max(problem.m, problem.n)) {
+      problem.k >= 3 * std::max(problem.m, problem.n)) {
     best.depth = static_cast<int>(std::clamp<std::int64_t>(problem.k / kLeastDepth, 1, workers));
     workers /= best.depth;
   }
@@ -152,10 +153,9 @@ class Matmul {
     destination_ = Destination<T>(std::move(epilogue), problem_.n, block_size, layout_);
   }
 
-  std::size_t scratch_bytes() const { return split_.workers() * layout_.bytes(); }
-
   void run(const KernelArgs& args) const {
-    run_workers(split_.workers(), [&](int worker) { run_worker(args, worker); });
+    run_workers(split_.workers(), layout_.bytes(),
+                [&](int worker, std::byte* scratch) { run_worker(args, worker, scratch); });
   }
 
  private:
@@ -174,9 +174,8 @@ class Matmul {
     }
   };
 
-  void run_worker(const KernelArgs& args, int worker) const {
+  void run_worker(const KernelArgs& args, int worker, std::byte* scratch) const {
     const auto& [batch, m, k, n, batch_sizes, a, b] = problem_;
-    std::byte* scratch = args.scratch + worker * layout_.bytes();
     const Outlet<T> outlet = destination_.open(args, scratch);
     const auto next_part = [&](int parts) { return std::exchange(worker, worker / parts) % parts; };
     const Range columns = share(n, next_part(split_.columns), split_.columns, kColumnGranule);

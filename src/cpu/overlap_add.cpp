@@ -36,12 +36,9 @@ class OverlapAdd {
         panels_(layout_.add<T>(inputs * round_up(window_size_, tile_.panel_width))),
         terms_(layout_.add<T>(strip_rows_ * window_size_)) {}
 
-  std::size_t scratch_bytes() const { return workers_ * layout_.bytes(); }
-
   void run(const KernelArgs& args) const {
     const std::int64_t height = windows_.vertical.size;
-    run_workers(workers_, [&](int worker) {
-      std::byte* scratch = args.scratch + worker * layout_.bytes();
+    run_workers(workers_, layout_.bytes(), [&](int worker, std::byte* scratch) {
       const RightBlock<T> filters(tile_, {args.input<T>(1), inputs_, window_size_, 1, inputs_},
                                   windows_.count(), panels_.in(scratch));
       const Range band = share(windows_.batch * height, worker, workers_);

@@ -43,7 +43,8 @@ void multiply(const Scattered<T>& a, const Panels<T>& b, const Matrix<T>& c, boo
       for (std::int64_t k = 0; k < b.depth; ++k) {
         const T factor = a.data[a.row_offsets[i] + a.depth_offsets[k]];
         const T* row = panel + k * b.row_stride;
-#pragma omp simd
+// Unrolling this loop first would keep GCC from vectorising it.
+#pragma GCC unroll 1
         for (std::int64_t j = 0; j < kPanelWidth; ++j) {
           sums[j] = multiply_add(factor, row[j], sums[j]);
         }

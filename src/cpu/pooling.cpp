@@ -252,8 +252,8 @@ Kernel bind_gradient(const KernelSpec& spec, GradientRoutine<T> routine, SharedE
   const Destination<T> destination(std::move(epilogue), windows.channels,
                                    band_rows * width * windows.channels, layout);
   const auto run = [=](const KernelArgs& args) {
-    run_workers(workers, [&](int worker) {
-      const Outlet<T> outlet = destination.open(args, args.scratch + worker * layout.bytes());
+    run_workers(workers, layout.bytes(), [&](int worker, std::byte* scratch) {
+      const Outlet<T> outlet = destination.open(args, scratch);
       for (const Range band : Blocks(share(rows, worker, workers, band_rows), band_rows)) {
         const Matrix<T> pixels =
             outlet.place({band.begin * width, band.end * width}, {0, windows.channels});
@@ -262,7 +262,7 @@ Kernel bind_gradient(const KernelSpec& spec, GradientRoutine<T> routine, SharedE
       }
     });
   };
-  return {run, workers * layout.bytes()};
+  return {run};
 }
 
 Kernel bind_max_pool2d(const KernelSpec& spec) {

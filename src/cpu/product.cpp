@@ -25,18 +25,15 @@ class PartSum {
         workers_(workers_for(shape.size() * parts, kElementsPerWorker)),
         destination_(std::move(epilogue), columns_, strip_rows_ * columns_, worker_layout_),
         values_(layout_.add<T>(shape.size() * parts)),
-        // The two stages never run at once.
-        stage_scratch_(layout_.add<std::byte>(
-            std::max(partial_.scratch_bytes, workers_ * worker_layout_.bytes()))) {}
+        partial_scratch_(layout_.add<std::byte>(partial_.scratch_bytes)) {}
 
   std::size_t scratch_bytes() const { return layout_.bytes(); }
 
   void run(const KernelArgs& args) const {
     void* values = values_.in(args.scratch);
-    std::byte* scratch = stage_scratch_.in(args.scratch);
-    partial_.run({args.inputs, &values, scratch});
-    run_workers(workers_, [&](int worker) {
-      const Outlet<T> outlet = destination_.open(args, scratch + worker * worker_layout_.bytes());
+    partial_.run({args.inputs, &values, partial_scratch_.in(args.scratch)});
+    run_workers(workers_, worker_layout_.bytes(), [&](int worker, std::byte* scratch) {
+      const Outlet<T> outlet = destination_.open(args, scratch);
       for (const Range rows : Blocks(share(rows_, worker, workers_), strip_rows_)) {
         const Matrix<T> sum = outlet.place(rows, {0, columns_});
         add_up(values_.in(args.scratch) + rows.begin * columns_, rows.size() * columns_, sum.data);
@@ -71,7 +68,7 @@ class PartSum {
   Destination<T> destination_;
   ScratchLayout layout_;
   ScratchSlot<T> values_;
-  ScratchSlot<std::byte> stage_scratch_;
+  ScratchSlot<std::byte> partial_scratch_;
 };
 
 struct ProductEntry {

@@ -81,10 +81,12 @@ class Destination {
   ScratchSlot<std::byte> epilogue_scratch_;
 };
 
-/// The kernel that runs `plan`, an object with `run(args)` and `scratch_bytes()`.
+/// The kernel that runs `plan`, an object with `run(args)` and, if its workers share any,
+/// `scratch_bytes()`.
 template <class Plan>
 Kernel kernel_of(Plan plan) {
-  const std::size_t scratch_bytes = plan.scratch_bytes();
+  std::size_t scratch_bytes = 0;
+  if constexpr (requires { plan.scratch_bytes(); }) scratch_bytes = plan.scratch_bytes();
   return {[plan = std::move(plan)](const KernelArgs& args) { plan.run(args); }, scratch_bytes};
 }
 

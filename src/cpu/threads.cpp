@@ -84,6 +84,19 @@ int workers_for(std::int64_t work, std::int64_t work_per_worker) {
   return static_cast<int>(std::clamp<std::int64_t>(work / work_per_worker, 1, thread_count()));
 }
 
+std::byte* thread_scratch(std::size_t bytes) {
+  thread_local std::shared_ptr<void> memory;
+  thread_local std::size_t size = 0;
+#ifdef __SANITIZE_ADDRESS__
+  if (bytes != size) size = 0;  // A buffer with room to spare would hide an overrun.
+#endif
+  if (bytes > size) {
+    memory = allocate(bytes);
+    size = bytes;
+  }
+  return static_cast<std::byte*>(memory.get());
+}
+
 void run_in_parallel(int workers, void (*task)(const void* context, int worker),
                      const void* context) {
   const Job job{task, context, workers, std::min(workers, thread_count())};

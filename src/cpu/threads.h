@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 namespace tideflow::cpu {
@@ -42,6 +43,17 @@ void run_workers(int workers, const Task& task) {
   run_in_parallel(
       workers,
       [](const void* context, int worker) { (*static_cast<const Task*>(context))(worker); }, &task);
+}
+
+/// At least `bytes` of this thread's own memory, good until it asks again.
+std::byte* thread_scratch(std::size_t bytes);
+
+/// Calls `task(worker, scratch)` likewise. The scratch belongs to the thread and not to the arena,
+/// whose bytes another core may have written last: between cores that share no cache, taking them
+/// over costs more than filling them. A task must not start workers of its own.
+template <class Task>
+void run_workers(int workers, std::size_t scratch_bytes, const Task& task) {
+  run_workers(workers, [&](int worker) { task(worker, thread_scratch(scratch_bytes)); });
 }
 
 /// Calls `task(range)` for each worker's share of [0, count) that is not empty.

@@ -138,12 +138,10 @@ void TileProgram::run(const KernelArgs& args, const Block& block, std::byte* scr
 Kernel bind_program(TileProgram program) {
   const int workers = workers_for(program.rows * program.columns,
                                   std::max<std::int64_t>(1, kCostPerWorker / program.cost));
-  Kernel kernel{.scratch_bytes = workers * program.scratch_bytes,
-                .overwrites = std::move(program.overwrites)};
+  Kernel kernel{.overwrites = std::move(program.overwrites)};
   kernel.run = [program = std::move(program), workers](const KernelArgs& args) {
-    run_workers(workers, [&](int worker) {
-      program.run(args, block_of(program, worker, workers),
-                  args.scratch + worker * program.scratch_bytes);
+    run_workers(workers, program.scratch_bytes, [&](int worker, std::byte* scratch) {
+      program.run(args, block_of(program, worker, workers), scratch);
     });
   };
   return kernel;
