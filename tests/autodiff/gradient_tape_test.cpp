@@ -94,7 +94,7 @@ TEST(GradientTape, MisuseIsExplained) {
 
 TEST(CompiledCall, IsDifferentiatedWithoutRepeatingItsEffects) {
   const Variable weight(2.0F);
-  const Variable calls(scalar(0, int32));
+  const Variable calls(0);
   const Tensor captured = constant({5.0F, 7.0F});
   const auto model = function([&](const Tensor& x) {
     assign_add(calls, 1);

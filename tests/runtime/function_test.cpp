@@ -140,7 +140,7 @@ TEST(Function, ConcurrentCallsDoNotShareMemory) {
 }
 
 TEST(Function, ProfilesByOpAndScope) {
-  const Variable calls(scalar(0, int32));
+  const Variable calls(0);
   const auto step = function([&](const Tensor& x) {
     assign_add(calls, 1);
     const NameScope scope("layer");

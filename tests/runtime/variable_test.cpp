@@ -11,6 +11,13 @@ namespace {
 
 const void* address_of(const Variable& variable) { return variable.value().array().data(); }
 
+TEST(Variable, APlainNumberMakesAScalar) {
+  EXPECT_TRUE(is_close(Variable(0), scalar(0, int32)));
+  EXPECT_TRUE(is_close(Variable(0.0), scalar(0, float32)));
+  EXPECT_EQ(Variable(false).dtype(), boolean);
+  EXPECT_EQ(Variable(0, {.name = "step"}).name(), "step");
+}
+
 TEST(Variable, AValueOnceReadNeverChanges) {
   const Tensor initial = constant({1.0F, 2.0F});
   const Variable v(initial);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <memory>
 #include <string>
@@ -29,6 +30,10 @@ class Variable {
   /// While tracing, the initial value is computed at once. That throws StateError if it depends on
   /// the traced function's arguments.
   explicit Variable(const Tensor& initial_value, const VariableOptions& options = {});
+  /// A scalar of the number's default dtype. Without this, `0` could also be a null pointer.
+  template <std::integral T>
+  explicit Variable(T initial_value, const VariableOptions& options = {})
+      : Variable(Tensor(initial_value), options) {}
   /// Runs `initializer` once, eagerly, outside any trace or tape.
   explicit Variable(const std::function<Tensor()>& initializer,
                     const VariableOptions& options = {});
