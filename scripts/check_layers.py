@@ -1,4 +1,7 @@
-"""Checks that each folder of the library includes only itself and the folders above it."""
+"""Checks that each folder of the library includes only itself and the folders above it.
+
+Also checks that tideflow.h includes every public header.
+"""
 
 import re
 import sys
@@ -53,6 +56,14 @@ def violations(root: Path) -> Iterator[str]:
                     yield f"{name}: includes {header}, but {reason}"
 
 
+def omissions(root: Path) -> Iterator[str]:
+    include = root / "include"
+    umbrella = include / PUBLIC_PREFIX / "tideflow.h"
+    listed = {include / header for _, header in INCLUDE.findall(umbrella.read_text())}
+    for path in sorted(set(include.rglob("*.h")) - listed - {umbrella}):
+        yield f"{umbrella.relative_to(root)}: does not include {path.relative_to(include)}"
+
+
 if __name__ == "__main__":
     root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1]
-    sys.exit("\n".join(violations(root)) or None)
+    sys.exit("\n".join([*violations(root), *omissions(root)]) or None)
