@@ -66,7 +66,7 @@ struct Scope {
   std::function<std::shared_ptr<void>()> open;
 
   template <class T, class... Arguments>
-  static Scope of(Arguments... arguments) {
+  static Scope of(const Arguments&... arguments) {
     return {[=] { return std::make_shared<T>(arguments...); }};
   }
 };

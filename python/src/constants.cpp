@@ -165,7 +165,7 @@ Tensor convert_to_tensor(nb::handle object, std::optional<DType> dtype) {
   const bool is_tensor = as_tensor(object) != nullptr || as_variable(object) != nullptr;
   const bool is_cast = dtype && !is_tensor && is_array(object);
   const nb::object source = is_cast ? cast_array(object, *dtype) : nb::borrow(object);
-  const auto tensor = from_python<Tensor>(source);
+  auto tensor = from_python<Tensor>(source);
   if (tensor.is_literal()) {
     if (!dtype) return Tensor(tensor.array());
     if (tensor.shape().size() == 0) return Tensor(Array({tensor.shape(), *dtype}));

@@ -31,8 +31,10 @@ Nest shapes_of(const Nest& structure, const TensorSpec*& specs) {
   for (const Nest& item : structure.items()) items.push_back(shapes_of(item, specs));
   if (structure.kind() == Nest::Kind::list) return Nest::list(std::move(items));
   std::vector<std::pair<std::string, Nest>> entries;
-  for (std::size_t i = 0; i < items.size(); ++i)
+  entries.reserve(items.size());
+  for (std::size_t i = 0; i < items.size(); ++i) {
     entries.emplace_back(structure.keys()[i], items[i]);
+  }
   return Nest::dict(std::move(entries));
 }
 
@@ -74,7 +76,7 @@ bool is_building(const Layer& self) {
   return overridable != nullptr && overridable->is_building();
 }
 
-void build(Layer& self, nb::handle input_shape) {
+void build_for_shapes(Layer& self, nb::handle input_shape) {
   const InputSpecs inputs = input_specs(input_shape, self.dtype());
   const bool has_own_build = overrides(module_to_python(self), "build");
   const ReleasedGil release;
@@ -186,7 +188,8 @@ void bind_layer(nb::module_& m) {
           nb::kw_only(), "name"_a = nb::none(), "dtype"_a = nb::none(), "trainable"_a = true)
       .def("__call__", call, "Builds the layer if need be, and runs `call` in its name scope.")
       .def("call", inherited_call, "The computation. Inner layers inherit `training`.")
-      .def("build", build, "input_shape"_a.none(), "Creates the weights, unless they exist.")
+      .def("build", build_for_shapes, "input_shape"_a.none(),
+           "Creates the weights, unless they exist.")
       .def_prop_ro("_is_building", is_building)
       .def_prop_rw("built", &Layer::built,
                    // Keras code sets it at the end of `build`, after which it is true anyway.

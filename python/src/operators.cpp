@@ -14,7 +14,7 @@
 namespace tideflow::python {
 namespace {
 
-using Self = Like<Tensor>;
+using Operand = Like<Tensor>;
 using Binary = Tensor (*)(const Tensor&, const Tensor&);
 
 template <class Method, class... Extra>
@@ -23,14 +23,14 @@ void def_method(nb::handle type, const char* name, Method method, const Extra&..
 }
 
 void def_unary(nb::handle type, const char* name, Tensor (*op)(const Tensor&)) {
-  def_method(type, name, [op](Self self) {
+  def_method(type, name, [op](Operand self) {
     const Tensor x = *self;
     return without_gil([&] { return op(x); });
   });
 }
 
 void def_binary(nb::handle type, const char* name, Binary op, bool is_reflected) {
-  const auto method = [op, is_reflected](Self self, Like<Tensor> other) {
+  const auto method = [op, is_reflected](Operand self, Like<Tensor> other) {
     if (!is_tensor_like(other.object)) throw nb::next_overload();
     const Tensor x = *self;
     const Tensor y = *other;
@@ -40,7 +40,7 @@ void def_binary(nb::handle type, const char* name, Binary op, bool is_reflected)
 }
 
 /// The data, for a conversion that Python asks for.
-Tensor eager_value(Self self, const char* use) {
+Tensor eager_value(Operand self, const char* use) {
   Tensor tensor = *self;
   if (!tensor.is_symbolic()) return tensor;
   const std::string message =
@@ -51,7 +51,7 @@ Tensor eager_value(Self self, const char* use) {
 }
 
 /// The only element, as a Python number or bytes.
-nb::object item(Self self, const char* use) {
+nb::object item(Operand self, const char* use) {
   const Tensor tensor = eager_value(self, use);
   if (tensor.shape().size() != 1) {
     throw DTypeError(std::string(use) + " needs a tensor of one element, but got " +
@@ -60,7 +60,7 @@ nb::object item(Self self, const char* use) {
   return element(tensor.array(), 0);
 }
 
-nb::int_ to_index(Self self) {
+nb::int_ to_index(Operand self) {
   const Tensor tensor = *self;
   if (tensor.rank() != 0 || !is_integer(tensor.dtype())) {
     throw DTypeError("expected an integer scalar, but got " + to_string(tensor.spec()) + ".");
@@ -68,7 +68,7 @@ nb::int_ to_index(Self self) {
   return nb::int_(item(self, "An integer argument"));
 }
 
-std::int64_t length(Self self) {
+std::int64_t length(Operand self) {
   const Variable* variable = as_variable(self.object);
   const TensorSpec spec = variable != nullptr ? variable->spec() : (*self).spec();
   if (spec.shape.rank() == 0) throw DTypeError("a scalar has no length, and cannot be iterated.");
@@ -79,20 +79,20 @@ std::int64_t length(Self self) {
   return spec.shape[0];
 }
 
-nb::typed<nb::iterator, Tensor> iterate(Self self) {
+nb::typed<nb::iterator, Tensor> iterate(Operand self) {
   const std::int64_t count = length(self);
   const Tensor x = *self;
   return nb::iter(nb::cast(without_gil([&] { return unstack(x, 0, count); })));
 }
 
-nb::str format(Self self, const nb::str& specification) {
+nb::str format(Operand self, const nb::str& specification) {
   const Tensor tensor = *self;
   if (tensor.is_symbolic() && nb::len(specification) == 0) return nb::str(self.object);
   return nb::steal<nb::str>(
       to_numpy(eager_value(self, "Formatting")).attr("__format__")(specification).release());
 }
 
-Any to_dlpack(Self self, const nb::kwargs& options) {
+Any to_dlpack(Operand self, const nb::kwargs& options) {
   // Before version 1, DLPack cannot mark memory as read-only.
   const nb::object version = options.attr("get")("max_version");
   const bool can_share = !version.is_none() && nb::cast<int>(version[0]) >= 1;
@@ -143,24 +143,25 @@ void bind_operators(nb::handle type) {
   def_method(type, "__iter__", iterate);
   def_method(type, "__index__", to_index);
   def_method(type, "__format__", format);
-  def_method(type, "__bool__", [](Self self) { return nb::bool_(item(self, "`if` or `while`")); });
-  def_method(type, "__int__", [](Self self) { return nb::int_(item(self, "int()")); });
-  def_method(type, "__float__", [](Self self) { return nb::float_(item(self, "float()")); });
+  def_method(type, "__bool__",
+             [](Operand self) { return nb::bool_(item(self, "`if` or `while`")); });
+  def_method(type, "__int__", [](Operand self) { return nb::int_(item(self, "int()")); });
+  def_method(type, "__float__", [](Operand self) { return nb::float_(item(self, "float()")); });
 
   def_method(
-      type, "numpy", [](Self self) -> Any { return to_numpy(eager_value(self, "numpy()")); },
+      type, "numpy", [](Operand self) -> Any { return to_numpy(eager_value(self, "numpy()")); },
       "A writable copy, or for rank 0 a NumPy scalar. `np.asarray` gives a read-only view.");
   def_method(
       type, "__array__",
-      [](Self self, nb::handle dtype, nb::handle copy) -> Any {
+      [](Operand self, nb::handle dtype, nb::handle copy) -> Any {
         return to_numpy_view(eager_value(self, "NumPy"), dtype, copy);
       },
       "dtype"_a = nb::none(), "copy"_a = nb::none());
   def_method(type, "__dlpack__", to_dlpack);
-  def_method(type, "__dlpack_device__", [](Self /*self*/) { return nb::make_tuple(1, 0); });
+  def_method(type, "__dlpack_device__", [](Operand /*self*/) { return nb::make_tuple(1, 0); });
   def_method(
       type, "ref",
-      [](Self self) -> Any {
+      [](Operand self) -> Any {
         return nb::module_::import_("tideflow.types").attr("Reference")(self.object);
       },
       "A hashable reference, for sets and dict keys.");

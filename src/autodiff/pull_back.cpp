@@ -77,6 +77,7 @@ Pullback pull_back(const Graph& forward, const Variables& variables, const Value
   }
 
   std::vector<Seed> seeds;
+  seeds.reserve(seeded.size());
   for (std::size_t i = 0; i < seeded.size(); ++i) seeds.push_back({values[seeded[i]], incoming[i]});
   Tensors sources = select(values, forward.parameters());
   for (const Variable& variable : variables) sources.push_back(variable.state()->source);

@@ -17,9 +17,10 @@ VariableAccess access_of(const graph::Node& node) {
 
 bool can_throw(const graph::Graph& graph, const graph::Node& node) {
   if (!graph.is_static(node) || node.op->effect == Effect::asserts) return true;
+  if (node.op->effect != Effect::validates) return false;
   // Elementwise ops only reject integers, such as a divisor of zero. Floats have NaN for that.
-  return node.op->effect == Effect::validates && !(node.op->kind == graph::OpKind::elementwise &&
-                                                   is_floating(graph.spec(node.outputs[0]).dtype));
+  return node.op->kind != graph::OpKind::elementwise ||
+         !is_floating(graph.spec(node.outputs[0]).dtype);
 }
 
 bool is_barrier(const graph::Graph& graph, const graph::Node& node) {

@@ -81,7 +81,7 @@ struct Geometry {
 };
 
 /// One worker's part of a gather or a scatter.
-using Routine = void (*)(const Geometry&, const KernelArgs&, const std::int64_t* located, Range);
+using RowMover = void (*)(const Geometry&, const KernelArgs&, const std::int64_t* located, Range);
 
 /// Fills a range of the output's [planes * picks] rows.
 template <class T>
@@ -110,7 +110,7 @@ void gather_rows(const Geometry& geometry, const KernelArgs& args, const std::in
 Kernel bind_gather(const KernelSpec& spec) {
   const Geometry geometry(spec);
   const TensorSpec& output = spec.outputs[0];
-  const Routine routine = dispatch_copy(output.dtype, []<class T>() { return &gather_rows<T>; });
+  const RowMover move_rows = dispatch_copy(output.dtype, []<class T>() { return &gather_rows<T>; });
   const std::int64_t count = output.shape.size() == 0 ? 0 : geometry.planes() * geometry.picks;
   const int workers = workers_for_copy(static_cast<std::int64_t>(output.bytes()));
   return {
@@ -118,7 +118,7 @@ Kernel bind_gather(const KernelSpec& spec) {
           [=](const KernelArgs& args) {
             const std::int64_t* located = geometry.locate(args);
             parallel_for(count, workers,
-                         [&](Range range) { routine(geometry, args, located, range); });
+                         [&](Range range) { move_rows(geometry, args, located, range); });
           },
       .scratch_bytes = geometry.scratch_bytes(),
   };
@@ -126,7 +126,7 @@ Kernel bind_gather(const KernelSpec& spec) {
 
 struct Replace {
   template <class T>
-  const T& operator()(const T& /*old*/, const T& update) const {
+  T operator()(const T& /*old*/, const T& update) const {
     return update;
   }
 };
@@ -177,11 +177,11 @@ void scatter_rows(const Geometry& geometry, const KernelArgs& args, const std::i
   }
 }
 
-Routine scatter_routine(const std::string& combine, DType dtype) {
+RowMover scatter_mover(const std::string& combine, DType dtype) {
   if (combine == "update") {
     return dispatch_copy(dtype, []<class T>() { return &scatter_rows<T, Replace>; });
   }
-  return dispatch_numeric(dtype, [&]<class T>() -> Routine {
+  return dispatch_numeric(dtype, [&]<class T>() -> RowMover {
     if (combine == "add") return scatter_rows<T, Wrapping<std::plus<>>>;
     if (combine == "subtract") return scatter_rows<T, Wrapping<std::minus<>>>;
     if (combine == "max") return scatter_rows<T, Extremum<std::greater<>>>;
@@ -191,7 +191,7 @@ Routine scatter_routine(const std::string& combine, DType dtype) {
 
 Kernel bind_scatter(const KernelSpec& spec) {
   const Geometry geometry(spec);
-  const Routine routine = scatter_routine(spec.attrs.text("combine"), spec.dtype(0));
+  const RowMover move_rows = scatter_mover(spec.attrs.text("combine"), spec.dtype(0));
   const std::int64_t count = spec.shape(0).size() == 0 ? 0 : geometry.planes() * geometry.rows;
   // Workers that share a plane all scan its picks, which only wide rows repay.
   const bool divisible = geometry.width >= kNarrowestSharedRow || count > geometry.rows;
@@ -203,7 +203,7 @@ Kernel bind_scatter(const KernelSpec& spec) {
             const std::int64_t* located = geometry.locate(args);
             if (args.outputs[0] != args.inputs[0]) copy_table(args.inputs[0], args.outputs[0]);
             parallel_for(count, workers,
-                         [&](Range range) { routine(geometry, args, located, range); });
+                         [&](Range range) { move_rows(geometry, args, located, range); });
           },
       .scratch_bytes = geometry.scratch_bytes(),
       .overwrites = {{.input = 0, .output = 0}},

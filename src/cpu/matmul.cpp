@@ -15,7 +15,7 @@ namespace tideflow::cpu {
 namespace {
 
 /// Where the matrices of one operand lie.
-struct Operand {
+struct MatrixBatch {
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 0;
   /// For each batch axis of the result, innermost first. It is 0 where the operand is broadcast.
@@ -30,10 +30,10 @@ struct Problem {
   std::int64_t n = 0;
   /// Innermost first.
   Ints batch_sizes;
-  Operand a;
-  Operand b;
+  MatrixBatch a;
+  MatrixBatch b;
 
-  std::int64_t offset(const Operand& operand, std::int64_t index) const {
+  std::int64_t offset(const MatrixBatch& operand, std::int64_t index) const {
     std::int64_t offset = 0;
     for (std::size_t axis = 0; axis < batch_sizes.size(); ++axis) {
       offset += index % batch_sizes[axis] * operand.batch_strides[axis];
@@ -43,8 +43,8 @@ struct Problem {
   }
 };
 
-Operand operand_of(const Shape& shape, bool transposed, std::size_t batch_rank) {
-  Operand operand{shape[-1], 1, Ints(batch_rank, 0)};
+MatrixBatch operand_of(const Shape& shape, bool transposed, std::size_t batch_rank) {
+  MatrixBatch operand{shape[-1], 1, Ints(batch_rank, 0)};
   if (transposed) std::swap(operand.row_stride, operand.column_stride);
   std::int64_t stride = shape[-2] * shape[-1];
   for (int axis = 0; axis < shape.rank() - 2 && axis < batch_rank; ++axis) {
@@ -210,7 +210,7 @@ class Matmul {
     }
   }
 
-  Matrix<const T> matrix(const KernelArgs& args, std::size_t input, const Operand& operand,
+  Matrix<const T> matrix(const KernelArgs& args, std::size_t input, const MatrixBatch& operand,
                          std::int64_t index, std::int64_t rows, std::int64_t columns) const {
     return {args.input<T>(input) + problem_.offset(operand, index), rows, columns,
             operand.row_stride, operand.column_stride};

@@ -16,7 +16,7 @@ namespace {
 
 /// A power of two, so that no chunk crosses a multiple of 2^32, and well inside the L1 cache.
 constexpr std::int64_t kChunkWords = 1024;
-constexpr std::int64_t kElementsPerWorker = std::int64_t{1} << 13;
+constexpr std::int64_t kDrawsPerWorker = std::int64_t{1} << 13;
 
 template <class T>
 constexpr std::int64_t kWordsOf = sizeof(T) / sizeof(std::uint32_t);
@@ -49,7 +49,7 @@ class Draw {
   Draw(const KernelSpec& spec, std::int64_t words_per_element)
       : count_(spec.outputs[0].shape.size()),
         words_per_element_(words_per_element),
-        workers_(workers_for(count_, kElementsPerWorker)) {}
+        workers_(workers_for(count_, kDrawsPerWorker)) {}
 
   /// Calls `convert(words, first, count)` for each chunk of elements. The words fill whole blocks.
   template <class Convert>

@@ -24,9 +24,9 @@ namespace {
 constexpr std::int64_t kBlockLength = 1024;
 constexpr std::int64_t kBlockRows = 64;
 // Columns are folded this many at a time, which bounds the partial results on the stack.
-constexpr std::int64_t kTileWidth = 128;
+constexpr std::int64_t kColumnsAtOnce = 128;
 constexpr std::size_t kLargestElement = sizeof(double);
-constexpr std::int64_t kElementsPerWorker = std::int64_t{1} << 16;
+constexpr std::int64_t kFoldedPerWorker = std::int64_t{1} << 16;
 
 void fold_run(const Fold& fold, const std::byte* x, std::int64_t length, std::byte* out) {
   if (length <= kBlockLength) return fold.rows(x, 1, length, out);
@@ -40,7 +40,7 @@ void fold_run(const Fold& fold, const std::byte* x, std::int64_t length, std::by
 void fold_tile(const Fold& fold, const std::byte* x, std::int64_t rows, std::int64_t width,
                std::int64_t stride, std::byte* out) {
   if (rows <= kBlockRows) return fold.columns(x, rows, width, stride, out);
-  alignas(kAlignment) std::array<std::byte, 2 * kTileWidth * kLargestElement> halves;
+  alignas(kAlignment) std::array<std::byte, 2 * kColumnsAtOnce * kLargestElement> halves;
   const std::int64_t half = share(rows, 0, 2, kBlockRows).end;
   fold_tile(fold, x, half, width, stride, halves.data());
   fold_tile(fold, x + half * stride * fold.element_size, rows - half, width, stride,
@@ -54,8 +54,8 @@ class Stage {
   Stage(Fold fold, Lines lines)
       : fold_(fold),
         lines_(lines),
-        tiles_((lines.inner + kTileWidth - 1) / kTileWidth),
-        workers_(workers_for(lines.size(), kElementsPerWorker)),
+        tiles_((lines.inner + kColumnsAtOnce - 1) / kColumnsAtOnce),
+        workers_(workers_for(lines.size(), kFoldedPerWorker)),
         splits_length_(workers_ > 1 && lines.outer * tiles_ < std::int64_t{8} * workers_) {}
 
   std::size_t output_bytes() const { return lines_.outer * lines_.inner * fold_.element_size; }
@@ -87,13 +87,14 @@ class Stage {
     }
     for (std::int64_t tile = tiles.begin; tile < tiles.end; ++tile) {
       const std::int64_t matrix = tile / tiles_;
-      const std::int64_t column = tile % tiles_ * kTileWidth;
+      const std::int64_t column = tile % tiles_ * kColumnsAtOnce;
       const std::byte* source = x + ((matrix * length + along.begin) * inner + column) * size;
       std::byte* target = out + (matrix * inner + column) * size;
       if (inner == 1) {
         fold_run(fold_, source, along.size(), target);
       } else {
-        fold_tile(fold_, source, along.size(), std::min(kTileWidth, inner - column), inner, target);
+        fold_tile(fold_, source, along.size(), std::min(kColumnsAtOnce, inner - column), inner,
+                  target);
       }
     }
   }

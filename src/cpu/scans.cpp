@@ -13,8 +13,8 @@ namespace tideflow::cpu {
 namespace {
 
 /// Adjacent lines advance together, so that memory is read in whole cache lines.
-constexpr std::int64_t kTileWidth = 64;
-constexpr std::int64_t kElementsPerWorker = std::int64_t{1} << 15;
+constexpr std::int64_t kLinesAtOnce = 64;
+constexpr std::int64_t kScannedPerWorker = std::int64_t{1} << 15;
 
 /// A float32 total would stop growing once it is 2^24 times its terms.
 template <class T>
@@ -30,12 +30,12 @@ struct Scan {
       : lines(lines_along(spec.shape(0), spec.attrs.integer("axis"))),
         exclusive(exclusive),
         reverse(spec.attrs.flag("reverse")),
-        workers(workers_for(lines.size(), kElementsPerWorker)) {}
+        workers(workers_for(lines.size(), kScannedPerWorker)) {}
 
   /// `advance(total, offset)` gives the total that includes the element at `offset`.
   template <class T, class Advance>
   void run(Total<T> start, const Advance& advance, T* out) const {
-    const std::int64_t tiles = (lines.inner + kTileWidth - 1) / kTileWidth;
+    const std::int64_t tiles = (lines.inner + kLinesAtOnce - 1) / kLinesAtOnce;
     const std::int64_t stride = reverse ? -lines.inner : lines.inner;
     const auto step = [&](Total<T>& total, std::int64_t offset) {
       const Total<T> next = advance(total, offset);
@@ -44,16 +44,16 @@ struct Scan {
     };
     parallel_for(lines.outer * tiles, workers, [&](Range range) {
       for (std::int64_t tile = range.begin; tile < range.end; ++tile) {
-        const std::int64_t column = tile % tiles * kTileWidth;
+        const std::int64_t column = tile % tiles * kLinesAtOnce;
         const std::int64_t row = tile / tiles * lines.length + (reverse ? lines.length - 1 : 0);
         const std::int64_t first = row * lines.inner + column;
-        const std::int64_t width = std::min(kTileWidth, lines.inner - column);
+        const std::int64_t width = std::min(kLinesAtOnce, lines.inner - column);
         if (width == 1) {
           Total<T> total = start;
           for (std::int64_t i = 0; i < lines.length; ++i) step(total, first + i * stride);
           continue;
         }
-        std::array<Total<T>, kTileWidth> totals;
+        std::array<Total<T>, kLinesAtOnce> totals;
         totals.fill(start);
         for (std::int64_t i = 0; i < lines.length; ++i) {
           for (std::int64_t c = 0; c < width; ++c) step(totals[c], first + i * stride + c);

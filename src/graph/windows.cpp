@@ -20,7 +20,7 @@ const Ints& settings(const Attrs& attrs, std::string_view name, std::size_t coun
   const Ints& values = attrs.ints(name);
   if (values.size() != count) {
     throw ValueError(
-        fmt::format("{} needs {} entries, but is {}.", name, count, to_string(values)));
+        fmt::format("{} needs {} entries, but is {}.", name, count, tideflow::to_string(values)));
   }
   for (const std::int64_t value : values) {
     if (value >= least && value <= kLargestSetting) continue;

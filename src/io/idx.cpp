@@ -16,7 +16,7 @@
 namespace tideflow::io {
 namespace {
 
-[[noreturn]] void reject(const Path& path, std::string_view cause) {
+[[noreturn]] void reject_idx(const Path& path, std::string_view cause) {
   throw DataLossError(fmt::format("Cannot read \"{}\" as IDX: {}.", path.string(), cause));
 }
 
@@ -50,8 +50,9 @@ class Stream {
     int code = Z_OK;
     const char* detail = gzerror(file_.get(), &code);
     if (code == Z_OK) return;
-    if (code == Z_BUF_ERROR) reject(path_, "its gzip stream is cut short. Fetch the file again");
-    if (code == Z_DATA_ERROR) reject(path_, "its gzip stream is damaged. Fetch the file again");
+    if (code == Z_BUF_ERROR)
+      reject_idx(path_, "its gzip stream is cut short. Fetch the file again");
+    if (code == Z_DATA_ERROR) reject_idx(path_, "its gzip stream is damaged. Fetch the file again");
     throw FileError(fmt::format("Cannot read {}.", detail));
   }
 
@@ -71,6 +72,7 @@ Array decode(const std::string& bytes, const Shape& shape) {
   Array array({shape, dtype_of<Element>()});
   const char* next = bytes.data();
   for (Element& element : array.mutable_values<Element>()) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): a signed byte is a number, not a character.
     element = static_cast<Element>(big_endian<Stored>(next));
     next += sizeof(Stored);
   }
@@ -110,34 +112,34 @@ std::string describe_foreign(std::string_view start) {
 Tensor read_idx(const std::filesystem::path& path) {
   Stream stream(path);
   const std::string magic = stream.read(4);
-  if (magic.empty()) reject(path, "it is empty");
-  if (magic.size() < 4) reject(path, "it is cut short in its header");
+  if (magic.empty()) reject_idx(path, "it is empty");
+  if (magic.size() < 4) reject_idx(path, "it is cut short in its header");
   const auto* type = std::find_if(kElementTypes.begin(), kElementTypes.end(),
                                   [&](const ElementType& known) { return known.code == magic[2]; });
   if (magic[0] != 0 || magic[1] != 0 || type == kElementTypes.end()) {
-    reject(path, describe_foreign(magic));
+    reject_idx(path, describe_foreign(magic));
   }
 
   Ints sizes(static_cast<std::uint8_t>(magic[3]));
   for (std::int64_t& size : sizes) {
     const std::string field = stream.read(sizeof(std::uint32_t));
-    if (field.size() < sizeof(std::uint32_t)) reject(path, "it is cut short in its header");
+    if (field.size() < sizeof(std::uint32_t)) reject_idx(path, "it is cut short in its header");
     size = big_endian<std::uint32_t>(field.data());
   }
   const std::optional<std::uint64_t> expected = claimed_bytes(sizes, type->size);
   if (!expected) {
-    reject(path, fmt::format("its header claims the impossible shape {}", to_string(sizes)));
+    reject_idx(path, fmt::format("its header claims the impossible shape {}", to_string(sizes)));
   }
 
   const std::string data = stream.read(*expected);
   if (data.size() < *expected) {
-    reject(path, fmt::format("it is cut short: the shape {} needs {} bytes, but only {} follow",
-                             to_string(sizes), *expected, data.size()));
+    reject_idx(path, fmt::format("it is cut short: the shape {} needs {} bytes, but only {} follow",
+                                 to_string(sizes), *expected, data.size()));
   }
   // Reading on to the end also makes zlib verify its checksum.
   if (!stream.read(1).empty()) {
-    reject(path, fmt::format("it is longer than the {} bytes of data that the shape {} needs",
-                             *expected, to_string(sizes)));
+    reject_idx(path, fmt::format("it is longer than the {} bytes of data that the shape {} needs",
+                                 *expected, to_string(sizes)));
   }
   return Tensor(type->decode(data, sizes));
 }

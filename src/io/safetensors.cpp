@@ -35,7 +35,7 @@ constexpr auto kCodes = std::to_array<Code>({{float32, "F32"},
 constexpr auto kLackingCodes = std::to_array<std::string_view>(
     {"F16", "BF16", "F8_E4M3", "F8_E5M2", "I8", "I16", "U16", "U32", "U64", "C64"});
 
-[[noreturn]] void reject(const Path& path, std::string_view cause) {
+[[noreturn]] void reject_safetensors(const Path& path, std::string_view cause) {
   throw DataLossError(fmt::format("Cannot read \"{}\" as safetensors: {}.", path.string(), cause));
 }
 
@@ -51,22 +51,25 @@ DType dtype_of_code(const Path& path, const std::string& name, const std::string
     if (code.text == text) return code.dtype;
   }
   if (std::find(kLackingCodes.begin(), kLackingCodes.end(), text) == kLackingCodes.end()) {
-    reject(path, fmt::format("\"{}\" has an unknown dtype", name));
+    reject_safetensors(path, fmt::format("\"{}\" has an unknown dtype", name));
   }
   throw DTypeError(fmt::format("\"{}\" in \"{}\" has the dtype {}, which Tideflow lacks.", name,
                                path.string(), text));
 }
 
 std::string read_header(const InputFile& file) {
-  if (file.size() <= kLengthSize) reject(file.path(), "it is cut short before its header");
+  if (file.size() <= kLengthSize)
+    reject_safetensors(file.path(), "it is cut short before its header");
   std::uint64_t length = 0;
   char first = 0;
   file.read(0, &length, sizeof length);
   file.read(kLengthSize, &first, 1);
   if (first != '{' || length > kMaxHeaderSize) {
-    reject(file.path(), "it does not start with a header, so it is damaged or of another format");
+    reject_safetensors(file.path(),
+                       "it does not start with a header, so it is damaged or of another format");
   }
-  if (length > file.size() - kLengthSize) reject(file.path(), "it is cut short in its header");
+  if (length > file.size() - kLengthSize)
+    reject_safetensors(file.path(), "it is cut short in its header");
   std::string header(length, '\0');
   file.read(kLengthSize, header.data(), header.size());
   return header;
@@ -78,13 +81,13 @@ Json parse_header(const Path& path, const std::string& text) {
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if (event == Json::parse_event_t::key && depth == 1 &&
         !names.insert(parsed.get<std::string>()).second) {
-      reject(path, fmt::format("it names {} twice", parsed.dump()));
+      reject_safetensors(path, fmt::format("it names {} twice", parsed.dump()));
     }
     return true;
   };
   Json header = Json::parse(text, check, /*allow_exceptions=*/false);
   if (!header.is_object() || text.find('\0') != std::string::npos) {
-    reject(path, "its header is damaged");
+    reject_safetensors(path, "its header is damaged");
   }
   return header;
 }
@@ -112,14 +115,15 @@ Entry parse_entry(const Path& path, const std::string& name, const Json& entry) 
   const std::optional<Ints> range = sizes_at(entry, "data_offsets");
   const auto code = entry.find("dtype");
   if (!sizes || !range || range->size() != 2 || code == entry.end() || !code->is_string()) {
-    reject(path, fmt::format("\"{}\" lacks a valid dtype, shape or data_offsets", name));
+    reject_safetensors(path,
+                       fmt::format("\"{}\" lacks a valid dtype, shape or data_offsets", name));
   }
   const DType dtype = dtype_of_code(path, name, code->get<std::string>());
   const auto begin = static_cast<std::uint64_t>(range->front());
   const auto end = static_cast<std::uint64_t>(range->back());
   if (end < begin || claimed_bytes(*sizes, size_of(dtype)) != end - begin) {
-    reject(path, fmt::format("\"{}\" is {}{}, which does not fit its bytes {} to {}", name, dtype,
-                             to_string(*sizes), begin, end));
+    reject_safetensors(path, fmt::format("\"{}\" is {}{}, which does not fit its bytes {} to {}",
+                                         name, dtype, to_string(*sizes), begin, end));
   }
   return {{*sizes, dtype}, begin, end};
 }
@@ -128,7 +132,7 @@ Metadata parse_metadata(const Path& path, const Json& entries) {
   if (entries.is_null()) return {};
   const auto is_string = [](const Json& value) { return value.is_string(); };
   if (!entries.is_object() || !std::all_of(entries.begin(), entries.end(), is_string)) {
-    reject(path, "its metadata is not a map of strings");
+    reject_safetensors(path, "its metadata is not a map of strings");
   }
   return entries.get<Metadata>();
 }
@@ -195,14 +199,15 @@ SafetensorsReader::SafetensorsReader(Path path) : file_(std::move(path)) {
   std::uint64_t covered = 0;
   for (const auto& [begin, end, name] : ranges) {
     if (begin != covered) {
-      reject(file_.path(), fmt::format("\"{}\" overlaps another tensor or follows a gap", name));
+      reject_safetensors(file_.path(),
+                         fmt::format("\"{}\" overlaps another tensor or follows a gap", name));
     }
     covered = end;
   }
   if (const std::uint64_t present = file_.size() - data_start; present != covered) {
-    reject(file_.path(),
-           fmt::format("it is {}: its header lists {} bytes of data, but {} follow",
-                       present < covered ? "cut short" : "too long", covered, present));
+    reject_safetensors(file_.path(),
+                       fmt::format("it is {}: its header lists {} bytes of data, but {} follow",
+                                   present < covered ? "cut short" : "too long", covered, present));
   }
 }
 
@@ -215,7 +220,7 @@ Array SafetensorsReader::read(const std::string& name) const {
   file_.read(offsets_.at(name), array.mutable_data(), array.spec().bytes());
   if (array.dtype() == boolean &&
       bytes_of(array).find_first_not_of(std::string_view("\0\1", 2)) != std::string_view::npos) {
-    reject(path(), fmt::format("\"{}\" holds a bool that is neither 0 nor 1", name));
+    reject_safetensors(path(), fmt::format("\"{}\" holds a bool that is neither 0 nor 1", name));
   }
   return array;
 }

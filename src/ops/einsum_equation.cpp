@@ -11,7 +11,7 @@
 namespace tideflow {
 namespace {
 
-constexpr std::string_view kEllipsis = "...";
+constexpr std::string_view kThreeDots = "...";
 constexpr std::string_view kArrow = "->";
 
 /// What the equation says of one operand, or of the output.
@@ -36,9 +36,9 @@ Subscript parse_subscript(std::string_view text, std::string_view equation) {
     if ((next >= 'a' && next <= 'z') || (next >= 'A' && next <= 'Z')) {
       subscript.letters.push_back(next);
       text.remove_prefix(1);
-    } else if (text.starts_with(kEllipsis) && !subscript.ellipsis) {
+    } else if (text.starts_with(kThreeDots) && !subscript.ellipsis) {
       subscript.ellipsis = std::ssize(subscript.letters);
-      text.remove_prefix(kEllipsis.size());
+      text.remove_prefix(kThreeDots.size());
     } else {
       throw ValueError(fmt::format(
           R"(cannot read "{}" in "{}". A subscript is letters, with at most one "...".)", text,

@@ -9,38 +9,34 @@
 namespace tideflow::testing {
 namespace {
 
-void check(const Op& op, const Reference& reference, Range range = {-8, 8}) {
-  check_op({.op = op, .reference = reference, .shapes = unary_shapes(), .range = range});
-}
-
 TEST(Activations, RectifiersMatchTheirDefinitions) {
-  check(relu, [](double x) { return std::max(x, 0.0); });
-  check(relu6, [](double x) { return std::clamp(x, 0.0, 6.0); });
-  check([](const Tensor& x) { return leaky_relu(x); },
-        [](double x) { return x > 0 ? x : 0.2 * x; });
-  check([](const Tensor& x) { return leaky_relu(x, 3); },
-        [](double x) { return x > 0 ? x : 3 * x; });
-  check(elu, [](double x) { return x > 0 ? x : std::expm1(x); });
-  check(selu, [](double x) {
+  check_unary(relu, [](double x) { return std::max(x, 0.0); });
+  check_unary(relu6, [](double x) { return std::clamp(x, 0.0, 6.0); });
+  check_unary([](const Tensor& x) { return leaky_relu(x); },
+              [](double x) { return x > 0 ? x : 0.2 * x; });
+  check_unary([](const Tensor& x) { return leaky_relu(x, 3); },
+              [](double x) { return x > 0 ? x : 3 * x; });
+  check_unary(elu, [](double x) { return x > 0 ? x : std::expm1(x); });
+  check_unary(selu, [](double x) {
     return 1.0507009873554805 * (x > 0 ? x : 1.6732632423543772 * std::expm1(x));
   });
 }
 
 TEST(Activations, SmoothRectifiersMatchTheirDefinitions) {
-  check(gelu, [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; });
-  check(approximate_gelu, [](double x) {
+  check_unary(gelu, [](double x) { return x * std::erfc(-x / std::numbers::sqrt2) / 2; });
+  check_unary(approximate_gelu, [](double x) {
     return x * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x))) / 2;
   });
-  check(silu, [](double x) { return x / (1 + std::exp(-x)); });
-  check(softplus, [](double x) { return std::log1p(std::exp(x)); });
-  check(softplus, [](double x) { return std::log1p(std::exp(x)); }, {-100, 100});
+  check_unary(silu, [](double x) { return x / (1 + std::exp(-x)); });
+  check_unary(softplus, [](double x) { return std::log1p(std::exp(x)); });
+  check_unary(softplus, [](double x) { return std::log1p(std::exp(x)); }, {-100, 100});
 }
 
 TEST(Activations, SigmoidsMatchTheirDefinitions) {
-  check(sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); });
-  check(log_sigmoid, [](double x) { return -std::log1p(std::exp(-x)); });
-  check(tanh, [](double x) { return std::tanh(x); }, {-4, 4});
-  check(softsign, [](double x) { return x / (1 + std::abs(x)); });
+  check_unary(sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); });
+  check_unary(log_sigmoid, [](double x) { return -std::log1p(std::exp(-x)); });
+  check_unary(tanh, [](double x) { return std::tanh(x); }, {-4, 4});
+  check_unary(softsign, [](double x) { return x / (1 + std::abs(x)); });
 }
 
 TEST(Activations, BiasAddMatchesItsDefinition) {
@@ -69,15 +65,15 @@ using FloatActivations = FloatTest;
 INSTANTIATE_TEST_SUITE_P(In, FloatActivations, float_dtypes(), dtype_label);
 
 TEST_P(FloatActivations, LimitsAreRight) {
-  const Tensor x = floats({-kInf, -1000, 1000, kInf, kNan});
-  EXPECT_TRUE(has_values(relu(x), {0, 0, 1000, kInf, kNan}, 0));
+  const Tensor x = floats({-kInfinity, -1000, 1000, kInfinity, kNan});
+  EXPECT_TRUE(has_values(relu(x), {0, 0, 1000, kInfinity, kNan}, 0));
   EXPECT_TRUE(has_values(relu6(x), {0, 0, 6, 6, kNan}, 0));
-  EXPECT_TRUE(has_values(leaky_relu(x, 0.5), {-kInf, -500, 1000, kInf, kNan}, 0));
-  EXPECT_TRUE(has_values(elu(x), {-1, -1, 1000, kInf, kNan}, 0));
+  EXPECT_TRUE(has_values(leaky_relu(x, 0.5), {-kInfinity, -500, 1000, kInfinity, kNan}, 0));
+  EXPECT_TRUE(has_values(elu(x), {-1, -1, 1000, kInfinity, kNan}, 0));
   EXPECT_TRUE(has_values(sigmoid(x), {0, 0, 1, 1, kNan}, 0));
   EXPECT_TRUE(has_values(tanh(x), {-1, -1, 1, 1, kNan}, 0));
-  EXPECT_TRUE(has_values(softplus(x), {0, 0, 1000, kInf, kNan}, 0));
-  EXPECT_TRUE(has_values(log_sigmoid(x), {-kInf, -1000, 0, 0, kNan}, 0));
+  EXPECT_TRUE(has_values(softplus(x), {0, 0, 1000, kInfinity, kNan}, 0));
+  EXPECT_TRUE(has_values(log_sigmoid(x), {-kInfinity, -1000, 0, 0, kNan}, 0));
 }
 
 TEST_P(FloatActivations, GradientsStayFiniteFarFromZero) {

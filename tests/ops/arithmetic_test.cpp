@@ -12,7 +12,7 @@ using Int32 = std::numeric_limits<std::int32_t>;
 using Int64 = std::numeric_limits<std::int64_t>;
 using ::testing::ElementsAre;
 
-void check_binary(const Op& op, const Reference& reference) {
+void check_numeric_binary(const Op& op, const Reference& reference) {
   check_op({.op = op,
             .reference = reference,
             .inputs = binary_inputs({-9, 9}),
@@ -20,7 +20,7 @@ void check_binary(const Op& op, const Reference& reference) {
             .dtypes = numeric_dtypes()});
 }
 
-void check_unary(const Op& op, const Reference& reference, int derivatives = 2) {
+void check_numeric_unary(const Op& op, const Reference& reference, int derivatives = 2) {
   check_op({.op = op,
             .reference = reference,
             .shapes = unary_shapes(),
@@ -30,12 +30,12 @@ void check_unary(const Op& op, const Reference& reference, int derivatives = 2) 
 }
 
 TEST(Arithmetic, SumsAndProductsMatchTheirDefinitions) {
-  check_binary(add, [](double x, double y) { return x + y; });
-  check_binary(subtract, [](double x, double y) { return x - y; });
-  check_binary(multiply, [](double x, double y) { return x * y; });
-  check_binary(squared_difference, [](double x, double y) { return (x - y) * (x - y); });
-  check_binary(maximum, [](double x, double y) { return std::max(x, y); });
-  check_binary(minimum, [](double x, double y) { return std::min(x, y); });
+  check_numeric_binary(add, [](double x, double y) { return x + y; });
+  check_numeric_binary(subtract, [](double x, double y) { return x - y; });
+  check_numeric_binary(multiply, [](double x, double y) { return x * y; });
+  check_numeric_binary(squared_difference, [](double x, double y) { return (x - y) * (x - y); });
+  check_numeric_binary(maximum, [](double x, double y) { return std::max(x, y); });
+  check_numeric_binary(minimum, [](double x, double y) { return std::min(x, y); });
 }
 
 TEST(Arithmetic, QuotientsMatchTheirDefinitions) {
@@ -74,14 +74,14 @@ TEST(Arithmetic, PowersMatchTheirDefinition) {
 }
 
 TEST(Arithmetic, UnaryOpsMatchTheirDefinitions) {
-  check_unary(negative, [](double x) { return -x; });
-  check_unary(abs, [](double x) { return std::abs(x); });
-  check_unary(square, [](double x) { return x * x; });
-  check_unary(sign, [](double x) { return x == 0 ? 0 : x / std::abs(x); });
+  check_numeric_unary(negative, [](double x) { return -x; });
+  check_numeric_unary(abs, [](double x) { return std::abs(x); });
+  check_numeric_unary(square, [](double x) { return x * x; });
+  check_numeric_unary(sign, [](double x) { return x == 0 ? 0 : x / std::abs(x); });
   const int no_gradient = 0;
-  check_unary(floor, [](double x) { return std::floor(x); }, no_gradient);
-  check_unary(ceil, [](double x) { return std::ceil(x); }, no_gradient);
-  check_unary(round, [](double x) { return std::nearbyint(x); }, no_gradient);
+  check_numeric_unary(floor, [](double x) { return std::floor(x); }, no_gradient);
+  check_numeric_unary(ceil, [](double x) { return std::ceil(x); }, no_gradient);
+  check_numeric_unary(round, [](double x) { return std::nearbyint(x); }, no_gradient);
 }
 
 TEST(Arithmetic, AddNAndClipMatchTheirDefinitions) {
@@ -112,7 +112,7 @@ TEST(Arithmetic, OperatorsGiveNumbersTheDtypeOfTheTensor) {
 TEST(Arithmetic, IntegersDivideTruly) {
   EXPECT_TRUE(is_close(constant({1, -7}) / 2, constant({0.5, -3.5})));
   EXPECT_TRUE(is_close(constant<std::uint8_t>({51, 255}) / 255, constant({0.2F, 1.0F})));
-  EXPECT_TRUE(has_values(constant({1, 0}) / 0, {kInf, kNan}));
+  EXPECT_TRUE(has_values(constant({1, 0}) / 0, {kInfinity, kNan}));
 }
 
 TEST(Arithmetic, IntegersWrap) {
@@ -175,16 +175,16 @@ using FloatArithmetic = FloatTest;
 INSTANTIATE_TEST_SUITE_P(In, FloatArithmetic, float_dtypes(), dtype_label);
 
 TEST_P(FloatArithmetic, NanPassesThroughChoices) {
-  const Tensor x = floats({kNan, 1, kNan, -kInf});
-  const Tensor y = floats({1, kNan, kNan, kInf});
-  EXPECT_TRUE(has_values(maximum(x, y), {kNan, kNan, kNan, kInf}));
-  EXPECT_TRUE(has_values(minimum(x, y), {kNan, kNan, kNan, -kInf}));
+  const Tensor x = floats({kNan, 1, kNan, -kInfinity});
+  const Tensor y = floats({1, kNan, kNan, kInfinity});
+  EXPECT_TRUE(has_values(maximum(x, y), {kNan, kNan, kNan, kInfinity}));
+  EXPECT_TRUE(has_values(minimum(x, y), {kNan, kNan, kNan, -kInfinity}));
   EXPECT_TRUE(has_values(clip_by_value(x, 0, 0.5), {kNan, 0.5, kNan, 0}));
-  EXPECT_TRUE(has_values(sign(floats({kNan, 0, -0.0, -kInf, 1e-30})), {kNan, 0, 0, -1, 1}));
+  EXPECT_TRUE(has_values(sign(floats({kNan, 0, -0.0, -kInfinity, 1e-30})), {kNan, 0, 0, -1, 1}));
 }
 
 TEST_P(FloatArithmetic, AZeroOnTheRightSilencesNan) {
-  const Tensor x = floats({kNan, kInf, 0, 6, 0});
+  const Tensor x = floats({kNan, kInfinity, 0, 6, 0});
   const Tensor y = floats({0, 0, 0, 3, kNan});
   EXPECT_TRUE(has_values(multiply_no_nan(x, y), {0, 0, 0, 18, kNan}));
   EXPECT_TRUE(has_values(divide_no_nan(x, y), {0, 0, 0, 2, kNan}));
@@ -193,14 +193,14 @@ TEST_P(FloatArithmetic, AZeroOnTheRightSilencesNan) {
 }
 
 TEST_P(FloatArithmetic, HalvesRoundToEven) {
-  const Tensor x = floats({0.5, 1.5, 2.5, -0.5, -1.5, 0.49999997, 8388609, kInf, kNan});
-  EXPECT_TRUE(has_values(round(x), {0, 2, 2, 0, -2, 0, 8388609, kInf, kNan}, 0));
-  EXPECT_TRUE(has_values(floor(x), {0, 1, 2, -1, -2, 0, 8388609, kInf, kNan}, 0));
-  EXPECT_TRUE(has_values(ceil(x), {1, 2, 3, 0, -1, 1, 8388609, kInf, kNan}, 0));
+  const Tensor x = floats({0.5, 1.5, 2.5, -0.5, -1.5, 0.49999997, 8388609, kInfinity, kNan});
+  EXPECT_TRUE(has_values(round(x), {0, 2, 2, 0, -2, 0, 8388609, kInfinity, kNan}, 0));
+  EXPECT_TRUE(has_values(floor(x), {0, 1, 2, -1, -2, 0, 8388609, kInfinity, kNan}, 0));
+  EXPECT_TRUE(has_values(ceil(x), {1, 2, 3, 0, -1, 1, 8388609, kInfinity, kNan}, 0));
 }
 
 TEST_P(FloatArithmetic, FloatsMayBeDividedByZero) {
-  EXPECT_TRUE(has_values(floordiv(floats({1, -1, 0}), 0), {kInf, -kInf, kNan}));
+  EXPECT_TRUE(has_values(floordiv(floats({1, -1, 0}), 0), {kInfinity, -kInfinity, kNan}));
   EXPECT_TRUE(has_values(floormod(floats({1}), 0), {kNan}));
 }
 

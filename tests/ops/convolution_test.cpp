@@ -13,8 +13,6 @@
 namespace tideflow::testing {
 namespace {
 
-constexpr Padding kSame = Padding::same;
-
 struct Convolution {
   Shape images;
   Shape filters;
@@ -121,7 +119,7 @@ void expect_exact(const Convolution& c, DType dtype = float32) {
 
 const std::vector<Convolution> kSmallCases = {
     {{2, 4, 3, 2}, {2, 2, 2, 3}},
-    {{1, 4, 5, 1}, {3, 2, 1, 2}, {.strides = {2}, .padding = kSame}},
+    {{1, 4, 5, 1}, {3, 2, 1, 2}, {.strides = {2}, .padding = Padding::same}},
     {{1, 5, 4, 2}, {2, 2, 2, 1}, {.strides = {1, 3}, .dilations = {2, 1}}},
     {{1, 3, 3, 4}, {2, 2, 2, 4}, {.explicit_padding = {1, 0, 0, 2}}},
     {{0, 3, 3, 2}, {2, 2, 2, 3}},
@@ -130,22 +128,23 @@ const std::vector<Convolution> kSmallCases = {
 };
 
 // One for each way of cutting images into patches and filters into blocks.
-const std::vector<Convolution> kLargeCases = {
-    {{5, 28, 28, 1}, {3, 3, 1, 32}, {.padding = kSame}},                    // bands of rows
-    {{61, 4, 4, 8}, {3, 3, 8, 20}, {.padding = kSame}},                     // several images
-    {{2, 2, 700, 5}, {1, 3, 5, 17}, {.dilations = {1, 200}}},               // parts of a row
-    {{1, 5, 5, 64}, {3, 3, 64, 240}},                                       // blocks of filters
-    {{3, 23, 21, 16}, {4, 3, 16, 24}, {.strides = {2}, .padding = kSame}},  // phases
-    {{1, 41, 90, 3}, {7, 7, 3, 16}, {.strides = {2}, .padding = kSame}},    // few channels
-    {{2, 20, 20, 24}, {3, 3, 1, 48}, {.padding = kSame}},                   // depthwise
-    {{2, 20, 20, 24}, {1, 1, 24, 70}, {.strides = {3}}},                    // gaps between windows
+const std::vector<Convolution> kLargeConvolutions = {
+    {{5, 28, 28, 1}, {3, 3, 1, 32}, {.padding = Padding::same}},  // bands of rows
+    {{61, 4, 4, 8}, {3, 3, 8, 20}, {.padding = Padding::same}},   // several images
+    {{2, 2, 700, 5}, {1, 3, 5, 17}, {.dilations = {1, 200}}},     // parts of a row
+    {{1, 5, 5, 64}, {3, 3, 64, 240}},                             // blocks of filters
+    {{3, 23, 21, 16}, {4, 3, 16, 24}, {.strides = {2}, .padding = Padding::same}},  // phases
+    {{1, 41, 90, 3}, {7, 7, 3, 16}, {.strides = {2}, .padding = Padding::same}},    // few channels
+    {{2, 20, 20, 24}, {3, 3, 1, 48}, {.padding = Padding::same}},                   // depthwise
+    {{2, 20, 20, 24}, {1, 1, 24, 70}, {.strides = {3}}},  // gaps between windows
 };
 
 TEST(Conv2D, DoesNotFlipItsFilters) {
   const Tensor image = constant<float>({1, 2, 3, 4, 5, 6}, {1, 2, 3, 1});
   const Tensor filter = constant<float>({1, 10, 100, 1000}, {2, 2, 1, 1});
   EXPECT_TRUE(has_values(conv2d(image, filter), {5421, 6532}));
-  EXPECT_TRUE(has_values(conv2d(image, filter, {.padding = kSame}), {5421, 6532, 603, 54, 65, 6}));
+  EXPECT_TRUE(
+      has_values(conv2d(image, filter, {.padding = Padding::same}), {5421, 6532, 603, 54, 65, 6}));
 }
 
 TEST(Conv2D, MatchesItsDefinition) {
@@ -180,7 +179,7 @@ TEST(Conv2D, IsExactForRandomOptions) {
       c.options.explicit_padding = {up_to(5) - 1, up_to(5) - 1, up_to(5) - 1, up_to(5) - 1};
     }
     if (c.padded(0) < c.span(0) || c.padded(1) < c.span(1)) {
-      c.options.padding = kSame;
+      c.options.padding = Padding::same;
       c.options.explicit_padding.clear();
     }
     expect_exact(c, trial % 7 == 0 ? float64 : float32);
@@ -188,20 +187,21 @@ TEST(Conv2D, IsExactForRandomOptions) {
 }
 
 TEST(Conv2D, IsExactInBlocksAndOnThreads) {
-  for (const Convolution& c : kLargeCases) expect_exact(c);
-  expect_exact(kLargeCases[1], float64);
+  for (const Convolution& c : kLargeConvolutions) expect_exact(c);
+  expect_exact(kLargeConvolutions[1], float64);
 }
 
 TEST(Conv2D, HugeStridesAndDilationsCostNoMemory) {
   for (const std::int64_t channels : {2, 9}) {
     const Shape images{1, 3, 3, channels};
-    expect_exact({images, {3, 3, channels, 2}, {.padding = kSame, .dilations = {1'000'000'000}}});
+    expect_exact(
+        {images, {3, 3, channels, 2}, {.padding = Padding::same, .dilations = {1'000'000'000}}});
     expect_exact({images, {2, 2, channels, 2}, {.strides = {2'000'000'000}}});
   }
 }
 
 TEST(Conv2D, AnEpilogueChangesNoNumber) {
-  for (const Convolution& c : kLargeCases) {
+  for (const Convolution& c : kLargeConvolutions) {
     EXPECT_TRUE(carries_an_epilogue(
         "conv2d", [&](const Tensor& x, const Tensor& w) { return conv2d(x, w, c.options); },
         c.images, c.filters));
@@ -242,7 +242,7 @@ TEST(Conv2D, RejectsBadOptionsAndDtypes) {
   EXPECT_TRUE(throws<ValueError>(call({.dilations = {-1}}), {"dilations", "got -1"}));
   EXPECT_TRUE(throws<ValueError>(call({.explicit_padding = {1, 1}}), {"4 entries"}));
   EXPECT_TRUE(throws<ValueError>(call({.explicit_padding = {0, 0, 0, -1}}), {"got -1"}));
-  EXPECT_TRUE(throws<ValueError>(call({.padding = kSame, .explicit_padding = {1, 1, 1, 1}}),
+  EXPECT_TRUE(throws<ValueError>(call({.padding = Padding::same, .explicit_padding = {1, 1, 1, 1}}),
                                  {"explicit_padding", "same"}));
   EXPECT_TRUE(throws<DTypeError>([&] { conv2d(x, zeros_like(w, float64)); }, {"float64"}));
   EXPECT_TRUE(throws<DTypeError>([&] { conv2d(zeros_like(x, int32), zeros_like(w, int32)); },
@@ -274,7 +274,7 @@ TEST(Conv1D, IsAConvolutionOfOneRow) {
 }
 
 TEST(Padding, HasNames) {
-  EXPECT_EQ(padding_named("SAME"), kSame);
+  EXPECT_EQ(padding_named("SAME"), Padding::same);
   EXPECT_EQ(padding_named(name_of(Padding::valid)), Padding::valid);
   EXPECT_TRUE(throws<ValueError>([] { padding_named("full"); }, {"full", "valid", "same"}));
 }

@@ -1,14 +1,11 @@
 #include "tideflow/ops/creation.h"
 
 #include <cmath>
-#include <limits>
 
 #include "ops/tabulate.h"
 
 namespace tideflow::testing {
 namespace {
-
-constexpr std::int64_t kLargest = std::numeric_limits<std::int64_t>::max();
 
 TEST(Fill, GivesEveryElementTheValue) {
   for (const DType dtype : plain_dtypes()) {
@@ -43,7 +40,7 @@ TEST(Fill, RejectsBadArguments) {
   EXPECT_TRUE(throws<ShapeError>([] { zeros({2, -1}); }, {"zeros", "negative"}));
   EXPECT_TRUE(throws<ShapeError>([] { fill({2}, ones({2})); }, {"fill", "scalar"}));
   EXPECT_TRUE(throws<DTypeError>([] { ones({2}, DType::string); }, {"ones", "string"}));
-  EXPECT_TRUE(throws<AllocationError>([] { zeros({kLargest, 2}); }, {"too many"}));
+  EXPECT_TRUE(throws<AllocationError>([] { zeros({kLargestInt64, 2}); }, {"too many"}));
   EXPECT_TRUE(throws<AllocationError>([] { ones({1 << 25, 1 << 25}); }, {"ones"}));
 }
 
@@ -55,7 +52,8 @@ TEST(Range, CountsUpAndDown) {
   EXPECT_TRUE(is_close(range(0, 0.25, 0.1, float64), constant({0.0, 0.1, 0.2}), 0));
   EXPECT_TRUE(is_close(range(scalar(2, int64)), constant<std::int64_t>({0, 1})));
   EXPECT_EQ(range(5, 5).shape(), Shape{0});
-  EXPECT_EQ(range(-kLargest, kLargest, kLargest).to_vector<std::int64_t>(), (Ints{-kLargest, 0}));
+  EXPECT_EQ(range(-kLargestInt64, kLargestInt64, kLargestInt64).to_vector<std::int64_t>(),
+            (Ints{-kLargestInt64, 0}));
 }
 
 TEST(Range, TakesBoundsThatTheGraphComputes) {
@@ -77,7 +75,7 @@ TEST(Range, RejectsBadBounds) {
   EXPECT_TRUE(throws<ValueError>([] { range(5, 0); }, {"from 5 to 0"}));
   EXPECT_TRUE(throws<ValueError>([] { range(std::nan("")); }, {"nan"}));
   EXPECT_TRUE(throws<AllocationError>([] { range(1e30); }, {"too many"}));
-  EXPECT_TRUE(throws<AllocationError>([] { range(-kLargest, kLargest); }, {"too many"}));
+  EXPECT_TRUE(throws<AllocationError>([] { range(-kLargestInt64, kLargestInt64); }, {"too many"}));
   EXPECT_TRUE(throws<ShapeError>([] { range(constant({1, 2})); }, {"scalar"}));
   EXPECT_TRUE(throws<DTypeError>([] { range(2.5, int32); }, {"int32", "float32"}));
   EXPECT_TRUE(throws<DTypeError>([] { range(std::int64_t{1} << 40, int32); }, {"int32"}));

@@ -8,29 +8,25 @@
 namespace tideflow::testing {
 namespace {
 
-void check(const Op& op, const Reference& reference, Range range) {
-  check_op({.op = op, .reference = reference, .shapes = unary_shapes(), .range = range});
-}
-
 TEST(Elementary, RootsMatchTheirDefinitions) {
-  check(reciprocal, [](double x) { return 1 / x; }, {-5, -0.2});
-  check(sqrt, [](double x) { return std::sqrt(x); }, {0.2, 9});
-  check(rsqrt, [](double x) { return 1 / std::sqrt(x); }, {0.2, 9});
+  check_unary(reciprocal, [](double x) { return 1 / x; }, {-5, -0.2});
+  check_unary(sqrt, [](double x) { return std::sqrt(x); }, {0.2, 9});
+  check_unary(rsqrt, [](double x) { return 1 / std::sqrt(x); }, {0.2, 9});
 }
 
 TEST(Elementary, ExponentialsAndLogarithmsMatchTheirDefinitions) {
-  check(exp, [](double x) { return std::exp(x); }, {-4, 3});
-  check(expm1, [](double x) { return std::expm1(x); }, {-4, 3});
-  check(log, [](double x) { return std::log(x); }, {0.2, 9});
-  check(log1p, [](double x) { return std::log1p(x); }, {-0.8, 9});
-  check(erf, [](double x) { return std::erf(x); }, {-4, 4});
+  check_unary(exp, [](double x) { return std::exp(x); }, {-4, 3});
+  check_unary(expm1, [](double x) { return std::expm1(x); }, {-4, 3});
+  check_unary(log, [](double x) { return std::log(x); }, {0.2, 9});
+  check_unary(log1p, [](double x) { return std::log1p(x); }, {-0.8, 9});
+  check_unary(erf, [](double x) { return std::erf(x); }, {-4, 4});
 }
 
 TEST(Elementary, TrigonometryMatchesItsDefinitions) {
-  check(sin, [](double x) { return std::sin(x); }, {-9, 9});
-  check(cos, [](double x) { return std::cos(x); }, {-9, 9});
-  check(tan, [](double x) { return std::tan(x); }, {-1.3, 1.3});
-  check(atan, [](double x) { return std::atan(x); }, {-9, 9});
+  check_unary(sin, [](double x) { return std::sin(x); }, {-9, 9});
+  check_unary(cos, [](double x) { return std::cos(x); }, {-9, 9});
+  check_unary(tan, [](double x) { return std::tan(x); }, {-1.3, 1.3});
+  check_unary(atan, [](double x) { return std::atan(x); }, {-9, 9});
   check_op({.op = atan2,
             .reference = [](double y, double x) { return std::atan2(y, x); },
             .inputs = binary_inputs(),
@@ -46,18 +42,18 @@ using FloatElementary = FloatTest;
 INSTANTIATE_TEST_SUITE_P(In, FloatElementary, float_dtypes(), dtype_label);
 
 TEST_P(FloatElementary, LimitsAreRight) {
-  const Tensor x = floats({-kInf, -1000, -1, 0, kInf, kNan});
+  const Tensor x = floats({-kInfinity, -1000, -1, 0, kInfinity, kNan});
   const double inverse_e = 1 / std::numbers::e;
-  EXPECT_TRUE(has_values(exp(x), {0, 0, inverse_e, 1, kInf, kNan}));
-  EXPECT_TRUE(has_values(expm1(x), {-1, -1, inverse_e - 1, 0, kInf, kNan}));
-  EXPECT_TRUE(has_values(log(x), {kNan, kNan, kNan, -kInf, kInf, kNan}));
-  EXPECT_TRUE(has_values(log1p(x), {kNan, kNan, -kInf, 0, kInf, kNan}));
-  EXPECT_TRUE(has_values(sqrt(x), {kNan, kNan, kNan, 0, kInf, kNan}));
-  EXPECT_TRUE(has_values(rsqrt(x), {kNan, kNan, kNan, kInf, 0, kNan}));
-  EXPECT_TRUE(has_values(reciprocal(x), {0, -0.001, -1, kInf, 0, kNan}));
+  EXPECT_TRUE(has_values(exp(x), {0, 0, inverse_e, 1, kInfinity, kNan}));
+  EXPECT_TRUE(has_values(expm1(x), {-1, -1, inverse_e - 1, 0, kInfinity, kNan}));
+  EXPECT_TRUE(has_values(log(x), {kNan, kNan, kNan, -kInfinity, kInfinity, kNan}));
+  EXPECT_TRUE(has_values(log1p(x), {kNan, kNan, -kInfinity, 0, kInfinity, kNan}));
+  EXPECT_TRUE(has_values(sqrt(x), {kNan, kNan, kNan, 0, kInfinity, kNan}));
+  EXPECT_TRUE(has_values(rsqrt(x), {kNan, kNan, kNan, kInfinity, 0, kNan}));
+  EXPECT_TRUE(has_values(reciprocal(x), {0, -0.001, -1, kInfinity, 0, kNan}));
   EXPECT_TRUE(has_values(erf(x), {-1, -1, std::erf(-1.0), 0, 1, kNan}));
-  EXPECT_TRUE(has_values(exp(floats({1000})), {kInf}));
-  EXPECT_TRUE(has_values(log(floats({-0.0})), {-kInf}));
+  EXPECT_TRUE(has_values(exp(floats({1000})), {kInfinity}));
+  EXPECT_TRUE(has_values(log(floats({-0.0})), {-kInfinity}));
 }
 
 Tensor guarded(const Tensor& x) { return where(x > 0, sqrt(x) + 1 / x, x); }
@@ -79,7 +75,7 @@ TEST_P(FloatElementary, AZeroUpstreamGradientStaysZero) {
       [](const Tensor& x) { return pow(x, 0.5); },
       [](const Tensor& x) { return pow(x, x); },
       [](const Tensor& x) { return x * log(x); },
-      [](const Tensor& x) { return x / x; },
+      [](const Tensor& x) { return x / x; },  // NOLINT(misc-redundant-expression): 0 / 0
       [](const Tensor& x) { return exp(x * -1000) + expm1(x * -1000); },
       [](const Tensor& x) { return square(tanh(sqrt(x)) + sigmoid(log(x))); },
   };
@@ -92,7 +88,7 @@ TEST_P(FloatElementary, AZeroUpstreamGradientStaysZero) {
 
 TEST_P(FloatElementary, ANanInTheChosenBranchStillShows) {
   const auto chosen = [](const Tensor& x) { return where(x < 1, sqrt(x), x); };
-  EXPECT_TRUE(has_values(gradient_at(chosen, floats({-1, 0, 4})), {kNan, kInf, 1}));
+  EXPECT_TRUE(has_values(gradient_at(chosen, floats({-1, 0, 4})), {kNan, kInfinity, 1}));
   const auto product = [](const Tensor& x) { return x * log(x); };
   EXPECT_TRUE(has_values(gradient_at(product, floats({-1})), {kNan}));
 }

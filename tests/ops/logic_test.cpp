@@ -124,7 +124,7 @@ using FloatLogic = FloatTest;
 INSTANTIATE_TEST_SUITE_P(In, FloatLogic, float_dtypes(), dtype_label);
 
 TEST_P(FloatLogic, NanIsUnequalToEverything) {
-  const Tensor x = floats({kNan, kNan, 1, 0, 1, kInf});
+  const Tensor x = floats({kNan, kNan, 1, 0, 1, kInfinity});
   const Tensor y = floats({kNan, 1, kNan, -0.0, 2, 2});
   EXPECT_TRUE(has_values(x == y, {0, 0, 0, 1, 0, 0}));
   EXPECT_TRUE(has_values(x != y, {1, 1, 1, 0, 1, 1}));
@@ -135,14 +135,14 @@ TEST_P(FloatLogic, NanIsUnequalToEverything) {
 }
 
 TEST_P(FloatLogic, SpecialValuesAreRecognised) {
-  const Tensor x = floats({kNan, -kNan, kInf, -kInf, 0, -3e38});
+  const Tensor x = floats({kNan, -kNan, kInfinity, -kInfinity, 0, -3e38});
   EXPECT_TRUE(has_values(is_nan(x), {1, 1, 0, 0, 0, 0}));
   EXPECT_TRUE(has_values(is_inf(x), {0, 0, 1, 1, 0, 0}));
   EXPECT_TRUE(has_values(is_finite(x), {0, 0, 0, 0, 1, 1}));
 }
 
 TEST_P(FloatLogic, CastsToIntegersSaturate) {
-  const Tensor x = floats({kNan, kInf, -kInf, 0x1p31, 0x1p63, -1.9, 255.9});
+  const Tensor x = floats({kNan, kInfinity, -kInfinity, 0x1p31, 0x1p63, -1.9, 255.9});
   EXPECT_THAT(cast(x, int32).to_vector<int>(),
               ElementsAre(0, Int32::max(), Int32::min(), Int32::max(), Int32::max(), -1, 255));
   EXPECT_THAT(cast(x, int64).to_vector<std::int64_t>(),

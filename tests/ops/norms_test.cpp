@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "support/check_op.h"
 #include "support/line_references.h"
@@ -14,8 +13,6 @@
 
 namespace tideflow::testing {
 namespace {
-
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 double norm_of(const Line& x, double ord = 2) {
   double total = 0;
@@ -38,7 +35,7 @@ Tensor norm_gradient(const Tensor& x, double ord) {
 }
 
 TEST(Norm, MatchesItsDefinition) {
-  for (const double ord : {1.0, 2.0, 3.5, kInfinity}) {
+  for (const double ord : {1.0, 2.0, 3.5, double{kInfinity}}) {
     for (const std::int64_t axis : {0, -1}) {
       const bool keepdims = axis == 0;
       check_op({.op = [=](const Tensor& x) { return norm(x, {ord, axis, keepdims}); },
@@ -62,7 +59,7 @@ TEST(Norm, IsAMatrixNormOverTwoAxes) {
 }
 
 TEST(Norm, HasAZeroGradientAtZero) {
-  for (const double ord : {0.5, 1.0, 2.0, 3.0, kInfinity}) {
+  for (const double ord : {0.5, 1.0, 2.0, 3.0, double{kInfinity}}) {
     EXPECT_TRUE(has_values(norm_gradient(zeros({2}), ord), {0, 0})) << ord;
     EXPECT_TRUE(has_values(norm_gradient(constant<float>({0, -3}), ord), {0, -1})) << ord;
   }
@@ -150,7 +147,7 @@ TEST(ClipByGlobalNorm, ChangesNothingBelowTheLimitAndShowsAnInfinity) {
   const Tensor x = random_tensor({40});
   EXPECT_TRUE(is_close(clip_by_global_norm({x}, 77.7).tensors[0], x, 0));
   EXPECT_TRUE(is_close(clip_by_global_norm({x}, 1, 2).tensors[0], x / 2, 0));
-  EXPECT_TRUE(has_values(clip_by_global_norm({constant({1.0, kInfinity})}, 1).tensors[0],
+  EXPECT_TRUE(has_values(clip_by_global_norm({constant({1.0, double{kInfinity}})}, 1).tensors[0],
                          {std::nan(""), std::nan("")}));
   EXPECT_TRUE(has_values(clip_by_global_norm({Tensor()}, 1).global_norm, {0}));
 }

@@ -1,7 +1,6 @@
 #include "tideflow/ops/pooling.h"
 
 #include <algorithm>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -15,10 +14,6 @@
 
 namespace tideflow::testing {
 namespace {
-
-constexpr Padding kSame = Padding::same;
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 using Pool = Tensor (*)(const Tensor&, const PoolOptions&);
 
@@ -38,7 +33,7 @@ struct Case {
     const std::int64_t size = images[axis + 1];
     const std::int64_t window = options.window[axis];
     const std::int64_t stride = options.strides[axis];
-    const bool same = options.padding == kSame;
+    const bool same = options.padding == Padding::same;
     const std::int64_t last_start = (same ? size - 1 : size - window) / stride * stride;
     const std::int64_t before = std::max<std::int64_t>(last_start + window - size, 0) / 2;
     std::vector<Ints> all;
@@ -114,16 +109,16 @@ void expect_right(const Case& c, DType dtype = float32) {
       is_close(gradient_of(avg_pool2d, x, c.options, upstream), mean.gradient.to_tensor(dtype)));
 }
 
-const std::vector<Case> kLargeCases = {
+const std::vector<Case> kLargePoolings = {
     {{5, 28, 28, 32}, {{2, 2}, {2, 2}}},
-    {{5, 27, 25, 35}, {{2, 2}, {2, 2}, kSame}},
-    {{2, 61, 31, 33}, {{3, 3}, {2, 2}, kSame}},
+    {{5, 27, 25, 35}, {{2, 2}, {2, 2}, Padding::same}},
+    {{2, 61, 31, 33}, {{3, 3}, {2, 2}, Padding::same}},
     {{300, 5, 5, 16}, {{2, 2}, {3, 3}}},
 };
 
 TEST(Pooling, MatchesItsDefinition) {
   const std::vector<Case> cases = {{{2, 4, 4, 2}, {{2, 2}, {2, 2}}},
-                                   {{1, 4, 5, 2}, {{3, 2}, {1, 2}, kSame}},
+                                   {{1, 4, 5, 2}, {{3, 2}, {1, 2}, Padding::same}},
                                    {{1, 2, 3, 9}, {{1, 2}, {2, 1}}},
                                    {{0, 2, 2, 3}, {{2, 2}, {1, 1}}},
                                    {{1, 2, 2, 0}, {{2, 2}, {1, 1}}}};
@@ -139,7 +134,7 @@ TEST(Pooling, MatchesItsDefinition) {
 }
 
 TEST(Pooling, IsRightForEveryWindowAndStride) {
-  for (const Padding padding : {Padding::valid, kSame}) {
+  for (const Padding padding : {Padding::valid, Padding::same}) {
     for (std::int64_t window = 1; window <= 4; ++window) {
       for (std::int64_t stride = 1; stride <= 4; ++stride) {
         expect_right({{2, 7, 6, 19}, {{window, window}, {stride, stride}, padding}});
@@ -147,18 +142,18 @@ TEST(Pooling, IsRightForEveryWindowAndStride) {
       }
     }
   }
-  expect_right({{2, 3, 3, 1}, {{9, 9}, {1, 7}, kSame}});
+  expect_right({{2, 3, 3, 1}, {{9, 9}, {1, 7}, Padding::same}});
 }
 
 TEST(Pooling, IsRightInBandsAndOnThreads) {
-  for (const Case& c : kLargeCases) expect_right(c);
+  for (const Case& c : kLargePoolings) expect_right(c);
 }
 
 TEST(Pooling, PaddingTakesNoPart) {
   const Tensor x = constant<float>({-1, -2, -6}, {1, 3, 1});
-  EXPECT_TRUE(has_values(max_pool1d(x, {.padding = kSame}), {-1, -6}));
-  EXPECT_TRUE(has_values(avg_pool1d(x, {.padding = kSame}), {-1.5, -6}));
-  EXPECT_TRUE(has_values(avg_pool1d(x, {{3}, {1}, kSame}), {-1.5, -3, -4}));
+  EXPECT_TRUE(has_values(max_pool1d(x, {.padding = Padding::same}), {-1, -6}));
+  EXPECT_TRUE(has_values(avg_pool1d(x, {.padding = Padding::same}), {-1.5, -6}));
+  EXPECT_TRUE(has_values(avg_pool1d(x, {{3}, {1}, Padding::same}), {-1.5, -3, -4}));
   EXPECT_EQ(max_pool1d(zeros({2, 7, 3})).shape(), (Shape{2, 3, 3}));
 }
 
@@ -178,7 +173,7 @@ TEST(MaxPool, TheFirstNanOrMaximumGetsTheGradient) {
 }
 
 TEST(MaxPool, AnEpilogueChangesNoGradient) {
-  for (const Case& c : kLargeCases) {
+  for (const Case& c : kLargePoolings) {
     EXPECT_TRUE(carries_an_epilogue(
         "max_pool2d_gradient",
         [&](const Tensor& x, const Tensor& dy) {
@@ -190,7 +185,7 @@ TEST(MaxPool, AnEpilogueChangesNoGradient) {
 
 // The activation's gradient reads the same tensor as the pooling's, whose bands overlap.
 TEST(MaxPool, AfterAnActivationCompilesToTheSameGradient) {
-  for (const Case& c : kLargeCases) {
+  for (const Case& c : kLargePoolings) {
     const auto body = [&](const Tensor& x) {
       GradientTape tape;
       tape.watch(x);

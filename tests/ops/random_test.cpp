@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numbers>
 #include <numeric>
 
@@ -16,7 +15,6 @@ namespace tideflow::testing {
 namespace {
 
 constexpr std::int64_t kDraws = 20001;
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 Tensor key(std::int64_t a = 7, std::int64_t b = 3) { return constant({a, b}); }
 

@@ -14,16 +14,9 @@
 namespace tideflow::testing {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-
 using Reduction = Tensor (*)(const Tensor&, const Axes&, bool);
 using LineReference = double (*)(const Line&);
 
-double sum_of(const Line& x) { return std::accumulate(x.begin(), x.end(), 0.0); }
-double mean_of(const Line& x) { return sum_of(x) / static_cast<double>(x.size()); }
-double max_of(const Line& x) { return *std::max_element(x.begin(), x.end()); }
-double min_of(const Line& x) { return *std::min_element(x.begin(), x.end()); }
 double product_of(const Line& x) {
   return std::accumulate(x.begin(), x.end(), 1.0, std::multiplies());
 }

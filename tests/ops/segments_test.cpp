@@ -4,24 +4,19 @@
 #include <limits>
 
 #include "ops/tabulate.h"
+#include "support/line_references.h"
 #include "tideflow/autodiff/gradient_tape.h"
 #include "tideflow/ops/creation.h"
 
 namespace tideflow::testing {
 namespace {
 
-using Values = std::vector<double>;
-using Reduce = double (*)(const Values&);
-
-double sum_of(const Values& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
-double mean_of(const Values& values) { return sum_of(values) / static_cast<double>(values.size()); }
-double max_of(const Values& values) { return *std::max_element(values.begin(), values.end()); }
-double min_of(const Values& values) { return *std::min_element(values.begin(), values.end()); }
+using Reduce = double (*)(const Line&);
 
 /// For data with rows of two. An empty segment gives 0.
 NdArray by_segment(const NdArray& data, const NdArray& ids, std::int64_t count, Reduce reduce) {
   return tabulate({count, 2}, [&](const Ints& i) {
-    Values members;
+    Line members;
     for (Ints row : indices_of(ids.shape)) {
       if (index_at(ids, row) != i[0]) continue;
       row.push_back(i[1]);

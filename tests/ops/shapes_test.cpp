@@ -1,7 +1,6 @@
 #include "tideflow/ops/shapes.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "ops/tabulate.h"
 #include "tideflow/autodiff/gradient_tape.h"
@@ -11,8 +10,6 @@
 
 namespace tideflow::testing {
 namespace {
-
-constexpr std::int64_t kLargest = std::numeric_limits<std::int64_t>::max();
 
 NdArray reshaped(NdArray x, const Shape& shape) {
   x.shape = shape;
@@ -41,11 +38,11 @@ TEST(Dim, ComputesAlikeWhetherKnownOrNot) {
 }
 
 TEST(Dim, RejectsOverflowAndDivisionByZero) {
-  EXPECT_TRUE(throws<ShapeError>([] { Dim(kLargest) + 1; }, {"64 bits"}));
-  EXPECT_TRUE(throws<ShapeError>([] { Dim(kLargest) * 2; }, {"64 bits"}));
-  EXPECT_TRUE(throws<ShapeError>([] { Dim(-kLargest) - 2; }, {"64 bits"}));
+  EXPECT_TRUE(throws<ShapeError>([] { Dim(kLargestInt64) + 1; }, {"64 bits"}));
+  EXPECT_TRUE(throws<ShapeError>([] { Dim(kLargestInt64) * 2; }, {"64 bits"}));
+  EXPECT_TRUE(throws<ShapeError>([] { Dim(-kLargestInt64) - 2; }, {"64 bits"}));
   EXPECT_TRUE(throws<ValueError>([] { Dim(1) / 0; }, {"zero"}));
-  EXPECT_TRUE(throws<DTypeError>([] { to_tensor(Dim(kLargest)); }, {"int32"}));
+  EXPECT_TRUE(throws<DTypeError>([] { to_tensor(Dim(kLargestInt64)); }, {"int32"}));
 }
 
 TEST(ShapeOps, ReportSizes) {
@@ -185,7 +182,7 @@ TEST(Tile, LaysCopiesEndToEnd) {
   EXPECT_EQ(tile(zeros({2}), {0}).shape(), Shape{0});
   EXPECT_TRUE(throws<ShapeError>([] { tile(zeros({2}), {1, 1}); }, {"tile", "each axis"}));
   EXPECT_TRUE(throws<ShapeError>([] { tile(zeros({1}), {-1}); }, {"negative"}));
-  EXPECT_TRUE(throws<ShapeError>([] { tile(zeros({4}), {kLargest}); }, {"64 bits"}));
+  EXPECT_TRUE(throws<ShapeError>([] { tile(zeros({4}), {kLargestInt64}); }, {"64 bits"}));
 }
 
 TEST(Repeat, RepeatsEachElement) {
@@ -214,7 +211,7 @@ TEST(Repeat, RejectsBadCounts) {
   EXPECT_TRUE(throws<ShapeError>([&] { repeat(x, constant({1, 2})); }, {"one for each"}));
   EXPECT_TRUE(throws<DTypeError>([&] { repeat(x, 1.5); }, {"repeats"}));
   EXPECT_TRUE(throws<AllocationError>(
-      [&] { repeat(x, constant<std::int64_t>({kLargest, kLargest, 3})); }, {"too many"}));
+      [&] { repeat(x, constant<std::int64_t>({kLargestInt64, kLargestInt64, 3})); }, {"too many"}));
 }
 
 }  // namespace

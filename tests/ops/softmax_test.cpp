@@ -1,7 +1,6 @@
 #include "tideflow/ops/softmax.h"
 
 #include <cmath>
-#include <limits>
 
 #include "support/check_op.h"
 #include "support/line_references.h"
@@ -12,9 +11,6 @@
 
 namespace tideflow::testing {
 namespace {
-
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
 NdArray log_probabilities(const NdArray& logits, std::int64_t axis = -1) {
   return map_lines(logits, axis, logits.shape[axis], [](Line line) {

@@ -12,9 +12,6 @@
 namespace tideflow::testing {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-
 /// The first `count` sorted values along `axis`, and their positions.
 NdArrays sorted(const NdArray& x, std::int64_t axis, std::int64_t count, Direction direction) {
   const auto positions = [=](const Line& line) {

@@ -39,7 +39,7 @@ struct Op {
   Op(Tensor (*op)(const Tensor&, const Tensor&, const Tensor&));
   template <class F>
     requires(std::is_class_v<F> && !std::is_same_v<F, Op>)
-  Op(F op) {
+  Op(const F& op) {
     using In = const Tensor&;
     if constexpr (std::is_invocable_v<F, const Tensors&>) {
       call = [op](const Tensors& in) { return listed(op(in)); };
@@ -68,7 +68,7 @@ struct Op {
 struct Reference {
   template <class F>
     requires(!std::is_same_v<F, Reference>)
-  Reference(F f) {
+  Reference(F f) {  // NOLINT(performance-unnecessary-value-param): a function must decay.
     if constexpr (std::is_invocable_v<F, double>) {
       element = [f](const double* x) -> double { return f(x[0]); };
     } else if constexpr (std::is_invocable_v<F, double, double>) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -12,15 +11,17 @@
 
 namespace tideflow::testing {
 
-inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-inline constexpr double kInf = std::numeric_limits<double>::infinity();
-
 inline std::vector<DType> numeric_dtypes() { return {float32, float64, int32, int64}; }
 
 /// A scalar, nothing, less than a vector, and several vectors with a tail.
 inline std::vector<Shape> unary_shapes() { return {{}, {0}, {3}, {2, 37}}; }
 
-/// The same for two inputs, and each kind of broadcast. The second is drawn from `second`.
+/// Checks an op of one input, drawn from `range`, on each of those shapes.
+inline void check_unary(const Op& op, const Reference& reference, Range range = {-8, 8}) {
+  check_op({.op = op, .reference = reference, .shapes = unary_shapes(), .range = range});
+}
+
+/// Shapes like those for two inputs, and each kind of broadcast. The second is drawn from `second`.
 inline std::vector<std::vector<Input>> binary_inputs(Range second = {}) {
   const auto y = [&](const Shape& shape) { return Input(shape).in(second.low, second.high); };
   return {{Input(), y({})},  {{0, 2}, y({2})}, {{37}, y({37})},       {{19}, y({})},

@@ -1,11 +1,13 @@
-// Expectations that all tests share.
+// Expectations and constants that all tests share.
 #pragma once
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +16,10 @@
 #include "tideflow/runtime/tensor.h"
 
 namespace tideflow::testing {
+
+inline constexpr float kInfinity = std::numeric_limits<float>::infinity();
+inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+inline constexpr std::int64_t kLargestInt64 = std::numeric_limits<std::int64_t>::max();
 
 /// Whether the elements, of any dtype but string, are `expected` in row-major order, each within
 /// `tolerance * max(1, |expected|)`. A NaN or an infinity matches only itself.

@@ -1,6 +1,14 @@
 #include "support/line_references.h"
 
+#include <algorithm>
+#include <numeric>
+
 namespace tideflow::testing {
+
+double sum_of(const Line& x) { return std::accumulate(x.begin(), x.end(), 0.0); }
+double mean_of(const Line& x) { return sum_of(x) / static_cast<double>(x.size()); }
+double max_of(const Line& x) { return *std::max_element(x.begin(), x.end()); }
+double min_of(const Line& x) { return *std::min_element(x.begin(), x.end()); }
 
 NdArray reduce_lines(const NdArray& x, const Ints& axes, bool keepdims,
                      const std::function<double(const Line&)>& reduce) {

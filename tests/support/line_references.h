@@ -11,6 +11,11 @@ namespace tideflow::testing {
 
 using Line = std::vector<double>;
 
+double sum_of(const Line& x);
+double mean_of(const Line& x);
+double max_of(const Line& x);
+double min_of(const Line& x);
+
 /// `reduce` of each group of elements that differ only along `axes`, which may be negative.
 NdArray reduce_lines(const NdArray& x, const Ints& axes, bool keepdims,
                      const std::function<double(const Line&)>& reduce);
