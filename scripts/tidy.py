@@ -1,25 +1,43 @@
 """Runs clang-tidy on each source file that has changed since it last passed.
 
-A file has changed if it, a project header that it includes, its flags or a .clang-tidy file has.
-Passes are remembered in the user's cache folder, so a fresh clone gains from them too.
+A file has changed if it, a project header that it includes, its flags or .clang-tidy has. Passes
+are remembered in the user's cache folder, so a fresh clone gains from them too.
+
+Most of the time goes into headers, so files of one folder are checked together, through a file that
+includes them. As in the unity build, their file-local names must differ.
 """
 
 import argparse
 import functools
 import hashlib
 import json
+import math
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 CLANG_TIDY = "clang-tidy-19"
 ROOT = Path(__file__).resolve().parents[1]
+SETTINGS = ROOT / ".clang-tidy"
 CHECKED = [ROOT / folder for folder in ("examples", "include", "python", "src", "tests")]
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "tideflow", "tidy")
+LARGEST_BATCH = 20
 
 
+class Source(NamedTuple):
+    path: Path
+    flags: tuple[str, ...]
+    stamp: Path
+
+
+@functools.cache
 def is_checked(path: Path) -> bool:
     return any(path.is_relative_to(folder) for folder in CHECKED)
 
@@ -35,27 +53,54 @@ def dependencies(build: Path) -> dict[Path, set[Path]]:
     found = {}
     for entry in listing.split("\n\n"):
         names = [line.strip() for line in entry.splitlines() if line.startswith(" ")]
-        paths = [Path(os.path.normpath(build / name)) for name in names if "/usr/" not in name]
+        paths = [Path(os.path.normpath(build / name)) for name in names]
         if paths:
             found[paths[0]] = set(filter(is_checked, paths))
     return found
 
 
-def stamp_of(source: Path, command: str, files: set[Path], version: bytes) -> Path:
-    settings = {folder / ".clang-tidy" for folder in source.parents if folder.is_relative_to(ROOT)}
-    digest = hashlib.sha256(version + command.replace(str(ROOT), "").encode())
-    for path in sorted(files | set(filter(Path.exists, settings))):
-        digest.update(digest_of(path))
-    return PASSES / digest.hexdigest()
+def flags_of(command: str) -> tuple[str, ...]:
+    """A compile command without the compiler, the object file and the source file."""
+    words = shlex.split(command)
+    return tuple(words[1 : words.index("-o")])
 
 
-def check(build: Path, source: Path, stamp: Path) -> bool:
-    run = subprocess.run([CLANG_TIDY, "--quiet", "-p", build, source], capture_output=True)
-    if run.returncode == 0:
-        stamp.touch()
-    else:
+def sources_of(build: Path) -> Iterator[Source]:
+    version = subprocess.check_output([CLANG_TIDY, "--version"])
+    files = dependencies(build)
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        if is_checked(path := Path(entry["file"])):
+            digest = hashlib.sha256(version + entry["command"].replace(str(ROOT), "").encode())
+            for file in [SETTINGS, *sorted(files[path])]:
+                digest.update(digest_of(file))
+            yield Source(path, flags_of(entry["command"]), PASSES / digest.hexdigest())
+
+
+def batches_of(sources: list[Source]) -> Iterator[list[Source]]:
+    groups = defaultdict(list)
+    for source in sources:
+        if "#include <hwy/foreach_target.h>" in source.path.read_text():
+            yield [source]  # It includes itself once per instruction set.
+        else:
+            groups[source.path.parent, source.flags].append(source)
+    for group in groups.values():
+        count = math.ceil(len(group) / LARGEST_BATCH)
+        yield from (group[first::count] for first in range(count))
+
+
+def check(batch: list[Source]) -> bool:
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+        for source in batch:
+            unit.write(f'#include "{source.path}"  // NOLINT(bugprone-suspicious-include)\n')
+        unit.flush()
+        command = [CLANG_TIDY, "--quiet", f"--config-file={SETTINGS}", unit.name]
+        run = subprocess.run([*command, "--", *batch[0].flags], capture_output=True)
+    if run.returncode != 0:
         print((run.stdout + run.stderr).decode(errors="replace"), flush=True)
-    return run.returncode == 0
+        return False
+    for source in batch:
+        source.stamp.touch()
+    return True
 
 
 def main() -> None:
@@ -63,22 +108,15 @@ def main() -> None:
     parser.add_argument("build", type=Path, help="a folder in which Ninja has built everything")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
-    build = arguments.build.resolve()
 
-    version = subprocess.check_output([CLANG_TIDY, "--version"])
-    files = dependencies(build)
-    stamps = {
-        source: stamp_of(source, entry["command"], files[source], version)
-        for entry in json.loads((build / "compile_commands.json").read_text())
-        if is_checked(source := Path(entry["file"]))
-    }
-    changed = {source: stamp for source, stamp in stamps.items() if not stamp.exists()}
-    print(f"clang-tidy: {len(changed)} of {len(stamps)} files have changed", flush=True)
+    sources = list(sources_of(arguments.build.resolve()))
+    changed = [source for source in sources if not source.stamp.exists()]
+    print(f"clang-tidy: {len(changed)} of {len(sources)} files have changed", flush=True)
 
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(arguments.jobs) as pool:
-        failures = list(pool.map(functools.partial(check, build), changed, changed.values())).count(False)
-    sys.exit(f"clang-tidy: {failures} files failed" if failures else None)
+        passes = list(pool.map(check, sorted(batches_of(changed), key=len, reverse=True)))
+    sys.exit(None if all(passes) else "clang-tidy found faults")
 
 
 if __name__ == "__main__":
