@@ -13,6 +13,7 @@ endif()
 
 include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(tideflow STATIC ${sources})
@@ -21,6 +22,7 @@ target_compile_features(tideflow PUBLIC cxx_std_20)
 target_compile_definitions(tideflow PRIVATE TIDEFLOW_VERSION="${PROJECT_VERSION}")
 target_include_directories(tideflow PUBLIC include PRIVATE src)
 target_link_libraries(tideflow PRIVATE tideflow_dependencies)
+tideflow_batch_by_folder(tideflow)
 
 if(TIDEFLOW_BUILD_EXAMPLES)
   add_subdirectory(examples)

@@ -37,8 +37,8 @@ const std::vector<float>& sweep() {
 double error_of(float actual, double exact) {
   const auto rounded = static_cast<float>(exact);
   if (actual == rounded || (std::isnan(actual) && std::isnan(exact))) return 0;
-  if (!std::isfinite(actual) || !std::isfinite(rounded)) return kInf;
-  if (std::abs(exact) < Float::min()) return std::abs(actual) <= Float::min() ? 0 : kInf;
+  if (!std::isfinite(actual) || !std::isfinite(rounded)) return kInfinity;
+  if (std::abs(exact) < Float::min()) return std::abs(actual) <= Float::min() ? 0 : kInfinity;
   return std::abs(actual - exact) / std::ldexp(double{Float::epsilon()}, std::ilogb(exact));
 }
 
