@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <mutex>
+#include <utility>
 
 #include "core/memory.h"
 #include "tideflow/core/error.h"
@@ -111,6 +112,7 @@ void Executor::run_kernel(const Step& step) {
 }
 
 void Executor::run_updates(const Step& step) {
+  Arrays replaced;  // Freed after the locks: a borrowed buffer may wait for its host's.
   const LockedVariables locked(step.updates);
   for (const InPlaceUpdate& update : step.updates) {
     const Array& present = update.variable->locked_value();
@@ -127,7 +129,8 @@ void Executor::run_updates(const Step& step) {
   run_kernel(step);
   for (const InPlaceUpdate& update : step.updates) {
     Array& present = update.variable->locked_value();
-    if (present.data() != addresses_[update.output]) present = arrays_[update.output];
+    if (present.data() == addresses_[update.output]) continue;
+    replaced.push_back(std::exchange(present, arrays_[update.output]));
   }
 }
 
