@@ -73,7 +73,8 @@ class Checkpoint(_core.Checkpoint):
                 self._restore(save_path, allow_missing, allow_unused=True)
             except InvalidArgumentError:
                 raise strict from None
-            return RestoreStatus(unused=str(strict))
+            unused = [line for line in str(strict).splitlines() if line.startswith("  unused:")]
+            return RestoreStatus(unused="\n".join([f"Not all of {save_path} was used:", *unused]))
         return RestoreStatus()
 
     read = restore

@@ -127,6 +127,10 @@ std::optional<std::filesystem::path> CheckpointManager::restore_or_initialize(
     } catch (const NotFoundError&) {
       // A writer deletes a file only once there is a newer one.
       if (latest_checkpoint() == latest) throw;
+    } catch (const DataLossError& error) {
+      if (checkpoints().size() < 2) throw;
+      throw DataLossError(
+          fmt::format("{} Delete it to resume from the checkpoint before it.", error.what()));
     }
   }
   return std::nullopt;

@@ -3,17 +3,8 @@
 #include "graph/resources.h"
 
 namespace tideflow::compiler {
-namespace {
 
 using graph::Effect;
-using graph::VariableAccess;
-
-VariableAccess access_of(const graph::Node& node) {
-  return node.op->effect == Effect::calls_host ? graph::host_function_of(node.attrs).access()
-                                               : VariableAccess::none;
-}
-
-}  // namespace
 
 bool can_throw(const graph::Graph& graph, const graph::Node& node) {
   if (!graph.is_static(node) || node.op->effect == Effect::asserts) return true;
@@ -24,11 +15,12 @@ bool can_throw(const graph::Graph& graph, const graph::Node& node) {
 }
 
 bool is_barrier(const graph::Graph& graph, const graph::Node& node) {
-  return can_throw(graph, node) || access_of(node) != VariableAccess::none;
+  return can_throw(graph, node) || node.op->effect == Effect::calls_host;
 }
 
 bool clobbers_variables(const graph::Node& node) {
-  return access_of(node) == VariableAccess::writes;
+  return node.op->effect == Effect::calls_host &&
+         graph::host_function_of(node.attrs).access() == graph::VariableAccess::writes;
 }
 
 }  // namespace tideflow::compiler

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 #include <unordered_map>
 
 #include "compiler/arena_layout.h"
@@ -25,16 +26,19 @@ bool is_static_view(const Graph& graph, const Node& node) {
 class Planner {
  public:
   Planner(const Graph& graph, std::span<const Kernel> kernels)
-      : graph_(graph), kernels_(kernels), last_use_(graph.value_count()) {
+      : graph_(graph),
+        kernels_(kernels),
+        first_use_(graph.value_count(), kForever),
+        last_use_(graph.value_count()) {
     plan_.values.resize(graph.value_count());
     plan_.nodes.resize(graph.nodes().size());
   }
 
   MemoryPlan run() {
     place_values();
-    find_last_uses();
+    find_uses();
     find_updates();
-    find_last_uses();  // Again, because an assignment that is done in place is no longer a use.
+    find_uses();  // Again, because an assignment that is done in place is no longer a use.
     lay_out();
     return std::move(plan_);
   }
@@ -69,10 +73,13 @@ class Planner {
     std::for_each(graph_.results().begin(), graph_.results().end(), keep_out_of_arena);
   }
 
-  void find_last_uses() {
+  void find_uses() {
     for (const Node& node : graph_.nodes()) {
       if (plan_.nodes[index_of(node)].is_done_in_place || is_static_view(graph_, node)) continue;
-      for (const Value input : node.inputs) last_use_[storage(input)] = index_of(node);
+      for (const Value input : node.inputs) {
+        first_use_[storage(input)] = std::min(first_use_[storage(input)], index_of(node));
+        last_use_[storage(input)] = index_of(node);
+      }
       for (const Value output : node.outputs) last_use_[output] = index_of(node);
     }
     for (const Value result : graph_.results()) last_use_[storage(result)] = kForever;
@@ -106,6 +113,7 @@ class Planner {
     std::unordered_map<const graph::Resource*, Access> accesses;
     for (const Node& node : graph_.nodes()) {
       if (is_barrier(graph_, node)) last_barrier = index_of(node);
+      if (clobbers_variables(node)) clobbers_.insert(index_of(node));
       const bool assigns = node.op == &graph::kAssignVariable;
       if (!assigns && node.op != &graph::kReadVariable) continue;
       Access& access = accesses[&graph::variable_of(node.attrs)];
@@ -132,8 +140,18 @@ class Planner {
     // A kernel that throws promises to have left alone only the outputs that overwrite.
     if (can_throw(graph_, *producer) && !old_value) return;
 
-    updates.push_back({&variable, output, old_value});
+    const bool includes_read = old_value && can_delay_read(*old_value, index_of(*producer));
+    updates.push_back({&variable, output, old_value, includes_read});
     plan_.nodes[index_of(assignment)].is_done_in_place = true;
+    if (includes_read) plan_.nodes[index_of(*graph_.producer(*old_value))].is_done_in_place = true;
+  }
+
+  /// Whether `value` is a read that only node `user` needs, and that would give the same there.
+  bool can_delay_read(Value value, std::size_t user) const {
+    const Node* read = graph_.producer(value);
+    const auto clobber = clobbers_.lower_bound(read != nullptr ? index_of(*read) : 0);
+    return read != nullptr && read->op == &graph::kReadVariable && first_use_[value] == user &&
+           (clobber == clobbers_.end() || *clobber > user);
   }
 
   void lay_out() {
@@ -171,8 +189,11 @@ class Planner {
   const Graph& graph_;
   std::span<const Kernel> kernels_;
   MemoryPlan plan_;
-  /// By storage: the index of the last node that needs it.
+  /// By storage: the indices of the first and the last node that need it.
+  std::vector<std::size_t> first_use_;
   std::vector<std::size_t> last_use_;
+  /// The nodes that may assign any variable.
+  std::set<std::size_t> clobbers_;
 };
 
 }  // namespace

@@ -29,6 +29,9 @@ struct InPlaceUpdate {
   graph::Value output = 0;
   /// The variable's old value, if this kernel is its last reader and may overwrite it.
   std::optional<graph::Value> old_value;
+  /// Whether the read of `old_value` happens here too, under the same lock, so that no update from
+  /// another thread is lost. That needs the kernel to be its only reader.
+  bool includes_read = false;
 };
 
 struct MemoryPlan {
@@ -41,7 +44,7 @@ struct MemoryPlan {
   struct ForNode {
     std::size_t scratch_offset = 0;
     std::vector<InPlaceUpdate> updates;
-    /// Set for an assignment that an update has already carried out.
+    /// Set for an assignment or a read that is part of an update.
     bool is_done_in_place = false;
     /// The counted buffers that nothing needs after this node.
     graph::Values releases;

@@ -40,9 +40,8 @@ class VariableResource : public Resource {
   Array value_;
 };
 
-/// What a host function may do to variables other than through its arguments. The less it claims,
-/// the more the passes can move past it.
-enum class VariableAccess : std::uint8_t { none, reads, writes };
+/// What a host function may do to variables. After one that writes, a graph reads them all again.
+enum class VariableAccess : std::uint8_t { reads, writes };
 
 /// Code that a graph calls but knows nothing about: a summary, a random stream, a user's callback.
 /// Host calls are never dead and keep their order. They run on the thread that called the graph.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/apply.h"
+#include "runtime/thread_state.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/random.h"
@@ -11,22 +12,6 @@
 
 namespace tideflow {
 namespace {
-
-/// What the enclosing layer calls on this thread have said about `training`.
-thread_local std::optional<bool> inherited_training;
-
-class TrainingScope {
- public:
-  explicit TrainingScope(std::optional<bool> training) : outer_(inherited_training) {
-    if (training) inherited_training = training;
-  }
-  ~TrainingScope() { inherited_training = outer_; }
-  TrainingScope(const TrainingScope&) = delete;
-  TrainingScope& operator=(const TrainingScope&) = delete;
-
- private:
-  std::optional<bool> outer_;
-};
 
 bool has_unbuilt_layers(const Module& module) {
   const std::vector<Ref<Module>> modules = module.submodules();
@@ -82,9 +67,10 @@ Layer::Layer(const LayerOptions& options)
 
 Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   const NameScope scope(name());
-  if (!built_) build_in_scope(InputSpecs::of(inputs));
-  const TrainingScope training(arguments.training);
-  return call(cast_inputs(inputs), {.training = inherited_training, .named = arguments.named});
+  if (!built()) build_in_scope(InputSpecs::of(inputs));
+  std::optional<bool>& training = thread_state().training;
+  const Override inherited(training, arguments.training ? arguments.training : training);
+  return call(cast_inputs(inputs), {.training = training, .named = arguments.named});
 }
 
 Tensor Layer::operator()(const Tensor& input, const CallArguments& arguments) {
@@ -114,12 +100,14 @@ void Layer::build(const InputSpecs& inputs) {
 }
 
 void Layer::build_own_weights(const InputSpecs& inputs) {
-  if (built_) return;
+  if (built()) return;
   const NameScope scope(name());
   build_in_scope(inputs);
 }
 
 void Layer::build_in_scope(const InputSpecs& inputs) {
+  const std::scoped_lock lock(building_->mutex);
+  if (built()) return;
   const std::optional<DType> given_dtype = dtype_;
   const bool did_cast = casts_inputs_;
   for (const TensorSpec& spec : inputs.specs()) {
@@ -136,7 +124,7 @@ void Layer::build_in_scope(const InputSpecs& inputs) {
     casts_inputs_ = did_cast;
     throw;
   }
-  built_ = true;
+  building_->is_done = true;
 }
 
 Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOptions& options) {
@@ -168,7 +156,7 @@ void Layer::set_weights(const Tensors& values) {
   const Variables all = weights();
   if (values.size() != all.size()) {
     fail<ValueError>("set_weights", "\"{}\" has {} weights, but {} values were given.{}", name(),
-                     all.size(), values.size(), built_ ? "" : " Build or call it first.");
+                     all.size(), values.size(), built() ? "" : " Build or call it first.");
   }
   Tensors fitted;
   for (std::size_t i = 0; i < all.size(); ++i) {
@@ -186,7 +174,7 @@ void Layer::set_weights(const Tensors& values) {
 }
 
 std::int64_t Layer::count_params() const {
-  if (!built_) {
+  if (!built()) {
     fail<StateError>("count_params", "\"{}\" has no weights yet. Build or call it first.", name());
   }
   std::int64_t count = 0;

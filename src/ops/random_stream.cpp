@@ -84,7 +84,7 @@ Key take_default_key(std::optional<std::int64_t> op_seed) {
 Tensor key_from_host(std::function<Key()> take) {
   auto body = [take = std::move(take)](const Arrays& /*none*/) { return Arrays{take().array()}; };
   return call_host(
-      {"next_random_key", {{{2}, int64}}, graph::VariableAccess::none, std::move(body)}, {})[0];
+      {"next_random_key", {{{2}, int64}}, graph::VariableAccess::writes, std::move(body)}, {})[0];
 }
 
 }  // namespace
@@ -108,7 +108,7 @@ void RandomStream::reset(std::int64_t seed) const {
     state->store(Key{.seed = seed}.array());
     return Arrays();
   };
-  call_host({"reset_random_stream", {}, graph::VariableAccess::none, std::move(body)}, {});
+  call_host({"reset_random_stream", {}, graph::VariableAccess::writes, std::move(body)}, {});
 }
 
 RandomScope::RandomScope(RandomStream stream)
@@ -136,7 +136,7 @@ void random::set_seed(std::optional<std::int64_t> seed) {
     default_streams = {.seed = seed};
     return Arrays();
   };
-  call_host({"set_seed", {}, graph::VariableAccess::none, std::move(body)}, {});
+  call_host({"set_seed", {}, graph::VariableAccess::writes, std::move(body)}, {});
 }
 
 }  // namespace tideflow

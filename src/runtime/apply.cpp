@@ -43,11 +43,17 @@ bool is_size_arithmetic(const OpDef& op, const Tensors& inputs, const Attrs& att
 }
 
 Origin origin_of(const OpDef& op, const Tensors& inputs) {
-  Origin origin{&op, thread_state().scope, nullptr};
-  for (const Tensor& input : inputs) {
-    const Origin& source = input.impl().origin;
-    if (source.op == &graph::kReadVariable) return {&op, origin.scope, source.variable};
-    if (!origin.variable) origin.variable = source.variable;
+  Origin origin{&op, thread_state().scope, {}};
+  auto* next = origin.variables.begin();
+  for (const bool reads : {true, false}) {
+    for (const Tensor& input : inputs) {
+      const Origin& source = input.impl().origin;
+      if ((source.op == &graph::kReadVariable) != reads) continue;
+      for (const auto& name : source.variables) {
+        if (!name || next == origin.variables.end()) break;
+        if (std::find(origin.variables.begin(), next, name) == next) *next++ = name;
+      }
+    }
   }
   return origin;
 }

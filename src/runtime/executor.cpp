@@ -116,6 +116,7 @@ void Executor::run_updates(const Step& step) {
   const LockedVariables locked(step.updates);
   for (const InPlaceUpdate& update : step.updates) {
     const Array& present = update.variable->locked_value();
+    if (update.includes_read) addresses_[*update.old_value] = const_cast<void*>(present.data());
     // The lock keeps the old value alive from here, so this call's own share need not count.
     if (update.old_value && addresses_[*update.old_value] == present.data()) {
       release(*update.old_value);

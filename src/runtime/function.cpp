@@ -14,12 +14,28 @@ namespace {
 
 using graph::Specs;
 
+// Each trace keeps its plans and an arena, so a function that never stops tracing forgets old ones.
+constexpr std::size_t kMostTraces = 64;
+constexpr std::size_t kTracesBeforeWarning = 16;
+
+/// What a body can see of its caller, and would build into its graph.
+struct Surroundings {
+  graph::Scope scope = thread_state().scope;
+  std::optional<bool> training = thread_state().training;
+
+  bool are_present() const {
+    const ThreadState& state = thread_state();
+    return training == state.training && graph::path_of(scope) == graph::path_of(state.scope);
+  }
+};
+
 /// One trace. The nests hold symbolic tensors, and so no data.
 struct Concrete {
   Nest parameters;
   Specs specs;
   Nest results;
   std::unique_ptr<const Program> program;
+  Surroundings surroundings{};
 };
 
 using Concretes = std::vector<std::shared_ptr<const Concrete>>;
@@ -114,7 +130,8 @@ class Function::Cache {
   std::shared_ptr<const Concrete> find(const Nest& arguments, const Tensors& tensors) const {
     const std::shared_ptr<const Concretes> concretes = snapshot();
     for (const auto& concrete : *concretes) {
-      if (covers(concrete->specs, tensors) && concrete->parameters.has_structure_of(arguments)) {
+      if (covers(concrete->specs, tensors) && concrete->surroundings.are_present() &&
+          concrete->parameters.has_structure_of(arguments)) {
         return concrete;
       }
     }
@@ -126,6 +143,14 @@ class Function::Cache {
     auto after = std::make_shared<Concretes>(Concretes{concrete});
     std::copy_if(before->begin(), before->end(), std::back_inserter(*after),
                  [](const auto& old) { return !has_expired(old->parameters); });
+    if (before->size() < kTracesBeforeWarning && after->size() == kTracesBeforeWarning) {
+      warn(fmt::format(
+          "{} has been traced {} times, which is slow; lately for {} and for {}. Pass numbers that "
+          "change as tensors, and use input_signature or reduce_retracing for sizes that do.",
+          options_.name, after->size(), to_string(before->front()->parameters),
+          to_string(concrete->parameters)));
+    }
+    if (after->size() > kMostTraces) after->pop_back();
     const std::lock_guard lock(listing_);
     concretes_ = std::move(after);
   }

@@ -151,11 +151,15 @@ std::string describe_origin(const Tensor& tensor) {
   const Origin& origin = tensor.impl().origin;
   if (origin.op == nullptr) return "an input";
   if (origin.op == &graph::kReadVariable) {
-    return fmt::format("the value of variable \"{}\"", *origin.variable);
+    return fmt::format("the value of variable \"{}\"", *origin.variables[0]);
   }
   std::string text = fmt::format("the result of {}", origin.op->name);
   if (origin.scope) text += fmt::format(" in \"{}\"", *origin.scope);
-  if (origin.variable) text += fmt::format(", computed from variable \"{}\"", *origin.variable);
+  std::string_view lead =
+      origin.variables[1] ? ", computed from variables" : ", computed from variable";
+  for (const auto& name : origin.variables) {
+    if (name) text += fmt::format("{} \"{}\"", std::exchange(lead, ","), *name);
+  }
   return text;
 }
 

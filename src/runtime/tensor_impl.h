@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -16,8 +17,8 @@ struct Origin {
   /// Null for a tensor that the user gave.
   const graph::OpDef* op = nullptr;
   graph::Scope scope;
-  /// The name of the nearest variable that it was computed from, if any.
-  std::shared_ptr<const std::string> variable;
+  /// The names of the nearest variables that it was computed from, and then nulls.
+  std::array<std::shared_ptr<const std::string>, 4> variables;
 };
 
 /// Rises with each call, on any thread.

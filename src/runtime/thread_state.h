@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Destination {
 struct ThreadState {
   Destination destination;
   graph::Scope scope;
+  /// What the enclosing layer calls have said about `training`.
+  std::optional<bool> training;
   bool check_numerics = false;
   std::size_t variables_created = 0;
 };

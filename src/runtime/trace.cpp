@@ -87,22 +87,37 @@ void Trace::require_visible(const Tensor& symbol) const {
       symbol.spec(), describe_origin(symbol)));
 }
 
-Tensor Trace::evaluate_now(const Tensor& tensor) const {
+void Trace::require_unassigned(const Node& read) const {
+  const graph::VariableResource& variable = graph::variable_of(read.attrs);
+  const bool is_assigned = std::any_of(graph_.nodes().data(), &read, [&](const Node& node) {
+    return node.op == &graph::kAssignVariable && &graph::variable_of(node.attrs) == &variable;
+  });
+  if (!is_assigned) return;
+  throw StateError(fmt::format(
+      "A variable's initial value cannot depend on \"{}\" after a compiled function has assigned "
+      "it. Create the variable outside the function.",
+      variable.name()));
+}
+
+Tensor Trace::evaluate_now(const Tensor& tensor) {
   if (!tensor.is_symbolic()) return tensor;
   require_visible(tensor);
   if (tensor.impl().trace != id_) return outer_->evaluate_now(tensor);
 
+  evaluated_.resize(graph_.value_count());
   std::vector<bool> needed(graph_.value_count());
   needed[tensor.impl().value] = true;
   std::vector<const Node*> ancestors;
   for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
-    const auto is_needed = [&](Value value) { return needed[value]; };
+    const auto is_needed = [&](Value value) {
+      return needed[value] && !evaluated_[value].defined();
+    };
     if (std::none_of(node->outputs.begin(), node->outputs.end(), is_needed)) continue;
+    if (node->op == &graph::kReadVariable) require_unassigned(*node);
     for (const Value input : node->inputs) needed[input] = true;
     ancestors.push_back(&*node);
   }
 
-  Tensors values(graph_.value_count());
   const graph::Values& parameters = graph_.parameters();
   const std::size_t argument_count = parameters.size() - captures_.size();
   for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -113,13 +128,13 @@ Tensor Trace::evaluate_now(const Tensor& tensor) const {
           "Create "
           "the variable outside it, or from shapes alone.");
     }
-    values[parameters[i]] = evaluate_now(captures_[i - argument_count]);
+    evaluated_[parameters[i]] = evaluate_now(captures_[i - argument_count]);
   }
 
   const EagerScope eager;
   std::for_each(ancestors.rbegin(), ancestors.rend(),
-                [&](const Node* node) { replay_node(*node, values); });
-  return values[tensor.impl().value];
+                [&](const Node* node) { replay_node(*node, evaluated_); });
+  return evaluated_[tensor.impl().value];
 }
 
 Tensors replay(const Graph& graph, const Tensors& arguments) {

@@ -29,11 +29,13 @@ class Trace {
   std::uint64_t id() const { return id_; }
   const graph::Graph& graph() const { return graph_; }
 
-  /// Runs now the ops that `tensor` depends on. Throws StateError if it depends on a parameter.
-  Tensor evaluate_now(const Tensor& tensor) const;
+  /// Runs now the ops that `tensor` depends on, each at most once in a trace. Throws StateError if
+  /// it depends on a parameter, or on an assignment that has only been traced.
+  Tensor evaluate_now(const Tensor& tensor);
 
  private:
   graph::Value value_of(const Tensor& tensor);
+  void require_unassigned(const graph::Node& read) const;
   void require_visible(const Tensor& symbol) const;
 
   Trace* outer_;
@@ -44,6 +46,8 @@ class Trace {
   graph::Graph graph_;
   Tensors captures_;
   std::unordered_map<std::uint64_t, graph::Value> imported_;
+  /// By value: what `evaluate_now` has computed.
+  Tensors evaluated_;
   Override<Destination> destination_;
 };
 

@@ -31,7 +31,7 @@ Variable::State::State(const std::string& name, Array value, bool is_trainable)
       trainable(is_trainable) {}
 
 Variable::Variable(const Tensor& initial_value, const VariableOptions& options) {
-  const Trace* trace = thread_state().destination.trace;
+  Trace* trace = thread_state().destination.trace;
   const Tensor value = trace != nullptr ? trace->evaluate_now(initial_value) : initial_value;
   state_ = std::make_shared<State>(scoped_name(options.name), value.array(), options.trainable);
   ++thread_state().variables_created;
@@ -54,7 +54,7 @@ bool Variable::trainable() const { return state()->trainable; }
 void Variable::set_trainable(bool trainable) const { state()->trainable = trainable; }
 
 Tensor Variable::value() const {
-  Origin origin{&graph::kReadVariable, nullptr, state()->shared_name};
+  Origin origin{&graph::kReadVariable, nullptr, {state()->shared_name}};
   Tensor value;
   if (Trace* trace = thread_state().destination.trace) {
     const graph::Value read = trace->add_node(graph::kReadVariable, {}, attrs_of(*this)).front();

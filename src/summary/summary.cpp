@@ -100,14 +100,11 @@ void scalar(std::string_view tag, const Tensor& value, const Tensor& step) {
     check_step(kScalar, own_step.spec());
     arguments.push_back(own_step);
   }
-  // A default step may be a variable, which must then be up to date.
-  const auto access =
-      own_step.defined() ? graph::VariableAccess::none : graph::VariableAccess::reads;
   const auto log = [writer = traced_writer(), tag = scoped_name(tag)](const Arrays& values) {
     log_scalar(writer ? writer : defaults.writer, tag, values);
     return Arrays();
   };
-  call_host({std::string(kScalar), {}, access, log}, std::move(arguments));
+  call_host({std::string(kScalar), {}, graph::VariableAccess::reads, log}, std::move(arguments));
 }
 
 void flush() {
@@ -115,7 +112,7 @@ void flush() {
     if (const auto& chosen = writer ? writer : defaults.writer) chosen->flush();
     return Arrays();
   };
-  call_host({"summary.flush", {}, graph::VariableAccess::none, flush_default}, {});
+  call_host({"summary.flush", {}, graph::VariableAccess::reads, flush_default}, {});
 }
 
 }  // namespace tideflow::summary

@@ -123,7 +123,7 @@ void Writer::flush() const {
     file->flush();
     return Arrays();
   };
-  call_host({"summary.flush", {}, graph::VariableAccess::none, flush_file}, {});
+  call_host({"summary.flush", {}, graph::VariableAccess::reads, flush_file}, {});
 }
 
 void Writer::close() const { file_->close(); }

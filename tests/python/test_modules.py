@@ -1,5 +1,7 @@
 """Modules, layers and optimizers."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from support import assert_close, floats
@@ -241,3 +243,29 @@ def test_an_optimizer_can_be_written_in_python():
     step(tf.constant(4.0))
     assert_close(w, -0.5 - 0.4)
     assert tf.train.Checkpoint(w=w, opt=optimizer).state_dict()["opt/slots/total/w"] == 25
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_compiled_call_inherits_training_anew_each_time(first):
+    class Noisy(tf.keras.layers.Layer):
+        def __init__(self):
+            super().__init__()
+            self.dropout = tf.keras.layers.Dropout(0.5)
+
+        @tf.function
+        def call(self, x):
+            return self.dropout(x)
+
+    layer = Noisy()
+    for training in (first, not first):
+        values = set(layer(tf.ones(200), training=training).numpy())
+        assert values == ({0, 2} if training else {1})
+
+
+def test_threads_that_make_the_first_call_together_share_one_set_of_weights():
+    for _ in range(30):
+        layer = tf.keras.layers.Dense(200)
+        with ThreadPoolExecutor(2) as pool:
+            first, second = pool.map(layer, [tf.ones((1, 200))] * 2)
+        assert len(layer.variables) == 2
+        np.testing.assert_array_equal(first, second)

@@ -57,6 +57,12 @@ TEST_F(Numerics, TheSwitchNamesTheOpItsScopeAndTheVariable) {
       throws<NumericsError>([&] { compiled(one); }, {"NaN", "log in \"head\"", "\"gain\""}));
 }
 
+TEST_F(Numerics, ACheckNamesEveryVariableNearby) {
+  const Variable bias(0.0F, {.name = "bias"});
+  EXPECT_TRUE(throws<NumericsError>([&] { check_numerics(model(one) + bias, "output"); },
+                                    {R"(variables "bias", "gain")"}));
+}
+
 TEST_F(Numerics, TheSwitchFindsABadVariable) {
   weight.assign(constant({std::numeric_limits<float>::infinity()}));
   enable_check_numerics();

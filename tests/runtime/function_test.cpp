@@ -20,6 +20,22 @@ TEST(Function, TracesOncePerShapeDTypeAndStaticValue) {
   EXPECT_EQ(scale.trace_count(), 4);
 }
 
+TEST(Function, WarnsOnceWhenItKeepsRetracing) {
+  const CapturedWarnings warnings;
+  const auto shift = function([](const Tensor& x, int by) { return x + by; }, {.name = "shift"});
+  for (int by = 0; by < 100; ++by) EXPECT_TRUE(has_values(shift(1, by), {1.0 + by}));
+  ASSERT_EQ(warnings.messages().size(), 1);
+  EXPECT_TRUE(has_words(warnings.messages()[0], {"shift", "[int32[], 14]", "[int32[], 15]"}));
+}
+
+TEST(Function, SeesTheScopeOfEachCall) {
+  const auto root = function([](const Tensor& x) { return check_numerics(sqrt(x), "root"); });
+  for (const std::string_view name : {"train", "test"}) {
+    const NameScope scope(name);
+    EXPECT_TRUE(throws<NumericsError>([&] { root(-1.0F); }, {name}));
+  }
+}
+
 TEST(Function, TakesAndReturnsNests) {
   const Function swap([](const Nest& in) {
     return Nest::dict({{"sum", in.at("a").tensor() + in.at("b").at(0).tensor()},

@@ -98,6 +98,44 @@ TEST(Variable, ReadersNeverSeeHalfAnUpdate) {
   EXPECT_TRUE(has_values(v.value()[-1], {200}));
 }
 
+TEST(Variable, CompiledUpdatesFromManyThreadsAllCount) {
+  const Variable count(0);
+  const auto increment = function([&] { assign_add(count, 1); });
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
+      for (int i = 0; i < 10000; ++i) increment();
+    });
+  }
+  threads.clear();
+  EXPECT_TRUE(has_values(count, {40000}));
+}
+
+TEST(Variable, AStreamsStateIsReadAndAssignedInProgramOrder) {
+  const RandomStream stream(1);
+  const auto draw_twice = function([&] {
+    const Tensor saved = stream.state();
+    const Tensor first = random::normal({}, {}, stream);
+    stream.state().assign(saved + 0);
+    return first == random::normal({}, {}, stream);
+  });
+  EXPECT_TRUE(draw_twice().item<bool>());
+}
+
+TEST(Variable, TwoMadeFromOneTracedDrawStartEqual) {
+  Variable online;
+  Variable target;
+  const auto difference = function([&] {
+    if (!online.defined()) {
+      const Tensor draw = random::normal({3});
+      online = Variable(draw);
+      target = Variable(draw * 1);
+    }
+    return online - target;
+  });
+  EXPECT_TRUE(has_values(difference(), {0, 0, 0}));
+}
+
 TEST(Variable, CreationEscapesTheTrace) {
   Variable total;
   const auto accumulate = function([&](const Tensor& x) {
@@ -114,6 +152,12 @@ TEST(Variable, CreationThatNoGraphCanRepeatIsRefused) {
   EXPECT_TRUE(throws<StateError>([&] { every_time(); }, {"step", "creates a variable"}));
   const auto from_argument = function([](const Tensor& x) { return Variable(x * 2).value(); });
   EXPECT_TRUE(throws<StateError>([&] { from_argument(1.0F); }, {"initial value", "arguments"}));
+  const Variable source(1.0F, {.name = "source"});
+  const auto after_assignment = function([&] {
+    source.assign(5);
+    return Variable(source * 2).value();
+  });
+  EXPECT_TRUE(throws<StateError>([&] { after_assignment(); }, {"initial value", "source"}));
 }
 
 }  // namespace

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -90,7 +93,7 @@ class Layer : public Module {
   void build(const InputSpecs& inputs);
   /// The first half of that, which each call does: runs `on_build` unless it has run.
   void build_own_weights(const InputSpecs& inputs);
-  bool built() const { return built_; }
+  bool built() const { return building_->is_done; }
   /// Of the weights. It is float32 until it is known.
   DType dtype() const { return dtype_.value_or(float32); }
 
@@ -115,9 +118,9 @@ class Layer : public Module {
   virtual Nest call(const Nest& inputs, const CallArguments& arguments) = 0;
 
   std::string default_name() const override { return "layer"; }
-  bool awaits_variables() const override { return !built_; }
+  bool awaits_variables() const override { return !built(); }
   /// For a layer that gains parts after it was built.
-  void mark_unbuilt() { built_ = false; }
+  void mark_unbuilt() { building_->is_done = false; }
 
   /// For layers that take one tensor and no named arguments. Throws ValueError for anything else.
   const Tensor& only_input(const Nest& inputs, const CallArguments& arguments) const;
@@ -125,12 +128,18 @@ class Layer : public Module {
   void reject_named(const CallArguments& arguments) const;
 
  private:
+  /// Several threads may make the first call at once. Kept apart so that a layer can still move.
+  struct Building {
+    std::recursive_mutex mutex;
+    std::atomic<bool> is_done = false;
+  };
+
   Nest cast_inputs(const Nest& inputs) const;
   void build_in_scope(const InputSpecs& inputs);
 
   std::optional<DType> dtype_;
   bool casts_inputs_ = false;
-  bool built_ = false;
+  std::unique_ptr<Building> building_ = std::make_unique<Building>();
 };
 
 }  // namespace tideflow
