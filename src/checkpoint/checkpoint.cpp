@@ -33,6 +33,14 @@ void warn_of_lost_slots(const Module& root) {
   }
 }
 
+/// TensorFlow names a checkpoint by a prefix, such as "runs/ckpt-1".
+std::filesystem::path with_implied_suffix(const std::filesystem::path& path) {
+  std::filesystem::path suffixed = path;
+  suffixed += ".safetensors";
+  std::error_code ignored;  // Reading reports it.
+  return !exists(path, ignored) && exists(suffixed, ignored) ? suffixed : path;
+}
+
 }  // namespace
 
 Checkpoint::Checkpoint(std::initializer_list<Member> members) {
@@ -64,7 +72,7 @@ std::filesystem::path Checkpoint::save(const std::filesystem::path& prefix,
 
 void Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions& options) {
   require_eager("Checkpoint.restore");
-  const CheckpointFile contents = read_checkpoint_file(path);
+  const CheckpointFile contents = read_checkpoint_file(with_implied_suffix(path));
   try {
     set_state(contents.state, options);
   } catch (Error& error) {
@@ -75,7 +83,7 @@ void Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions
 }
 
 StateDict load_checkpoint(const std::filesystem::path& path) {
-  return read_checkpoint_file(path).state;
+  return read_checkpoint_file(with_implied_suffix(path)).state;
 }
 
 std::optional<std::filesystem::path> latest_checkpoint(const std::filesystem::path& directory) {

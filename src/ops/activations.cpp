@@ -121,14 +121,15 @@ Tensor leaky_relu(const Tensor& x, double alpha) {
 }
 
 Tensor elu(const Tensor& x) {
-  return of_floats("elu", x, [&] { return where(x < 0, expm1(x), x); });
+  return of_floats("elu", x, [&] { return where(x < 0, expm1(minimum(x, 0)), x); });
 }
 
 Tensor selu(const Tensor& x) {
   constexpr double kAlpha = 1.6732632423543772;
   constexpr double kScale = 1.0507009873554805;
-  return of_floats("selu", x,
-                   [&] { return where(x < 0, expm1(x) * (kScale * kAlpha), x * kScale); });
+  return of_floats("selu", x, [&] {
+    return where(x < 0, expm1(minimum(x, 0)) * (kScale * kAlpha), x * kScale);
+  });
 }
 
 Tensor gelu(const Tensor& x) {

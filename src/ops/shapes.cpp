@@ -174,6 +174,19 @@ Tensor repeat_along(const Tensor& x, const Tensor& repeats, int axis) {
   return gather(x, apply(kRepeatPositions, {counts}, {{"shape", total}}), {.axis = axis});
 }
 
+/// Follows a squeeze of all axes that were known to be 1, because a graph's ranks cannot change.
+const OpDef kNothingToSqueeze = {
+    .name = "nothing_to_squeeze",
+    .kind = OpKind::view,
+    .infer = [](const Signature& use) -> Specs {
+      if (std::count(use.shape(0).begin(), use.shape(0).end(), 1) == 0) return {use.input(0)};
+      throw ShapeError(fmt::format(
+          "squeeze left {}, with a size of 1 that was unknown while tracing. Name the axes.",
+          use.input(0)));
+    },
+    .gradient = [](const Backward& b) -> Gradients { return {b.upstream()}; },
+};
+
 }  // namespace
 
 Tensor identity(const Tensor& x) { return apply(kIdentity, {x}); }
@@ -204,10 +217,6 @@ Tensor expand_dims(const Tensor& x, std::int64_t axis) {
 
 Tensor squeeze(const Tensor& x, const Ints& axes) {
   return composed("squeeze", [&] {
-    if (axes.empty() && !x.shape().is_known()) {
-      throw ShapeError(
-          fmt::format("cannot tell which sizes of {} are 1. Name the axes.", x.spec()));
-    }
     Dims squeezable = repeated_dim(x.rank(), -1);
     for (const std::int64_t axis : axes) {
       if (!may_equal(x.shape()[axis], 1)) {
@@ -221,7 +230,9 @@ Tensor squeeze(const Tensor& x, const Ints& axes) {
       const bool removed = axes.empty() ? x.shape()[axis] == 1 : is_known_as(squeezable[axis], 1);
       if (!removed) kept.push_back(dim(x, axis));
     }
-    return reshape(x.shape().is_known() ? x : ensure_shape(x, squeezable), kept);
+    if (x.shape().is_known()) return reshape(x, kept);
+    return axes.empty() ? apply(kNothingToSqueeze, {reshape(x, kept)})
+                        : reshape(ensure_shape(x, squeezable), kept);
   });
 }
 

@@ -17,6 +17,11 @@ using graph::OpDef;
 
 /// Writes the sizes that have data into `attrs`, and appends the others to `inputs`.
 void place_sizes(OpAttrs& attrs, Tensors& inputs) {
+  // A user's number can equal the placeholder.
+  if (attrs.attrs.dynamic_count() != attrs.sizes.size()) {
+    throw ValueError(
+        fmt::format("{} is too small for a size, a step or an axis.", graph::kDynamic));
+  }
   if (attrs.sizes.empty()) return;
   Ints sizes;
   for (const Tensor& size : attrs.sizes) {
@@ -117,9 +122,6 @@ OpAttrs::OpAttrs(std::initializer_list<Entry> entries) {
   for (const Entry& entry : entries) {
     attrs.set(entry.name, entry.value);
     sizes.insert(sizes.end(), entry.sizes.begin(), entry.sizes.end());
-  }
-  if (attrs.dynamic_count() != sizes.size()) {
-    throw ValueError(fmt::format("{} is too small for a size or an axis.", graph::kDynamic));
   }
 }
 

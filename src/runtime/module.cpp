@@ -104,6 +104,7 @@ Variables Module::variables() const {
   std::unordered_set<const Variable::State*> listed;
   std::unordered_set<const Module*> seen;
   walk(*this, seen, [&](const Module& module, const std::vector<Member>& members) {
+    if (&module != this && !module.is_part_of_parent()) return;
     // Frozen variables keep their place, so that weights can be copied into a frozen model.
     for (const bool learned : {true, false}) {
       for (const Member& member : members) {

@@ -120,7 +120,7 @@ TEST(Reshape, RejectsShapesThatDoNotFit) {
   EXPECT_TRUE(throws<ShapeError>([&] { expand_dims(x, 3); }, {"expand_dims", "axis 3"}));
   EXPECT_TRUE(throws<ShapeError>([&] { squeeze(x, {1}); }, {"squeeze", "size 3"}));
   EXPECT_TRUE(throws<ShapeError>(
-      [&] { with_unknown_sizes([](const Tensors& in) { return squeeze(in[0]); }, {x}); },
+      [&] { with_unknown_sizes([](const Tensors& in) { return squeeze(in[0]); }, {x[Slice{1}]}); },
       {"Name the axes"}));
   EXPECT_TRUE(throws<ShapeError>(
       [&] { with_unknown_sizes([](const Tensors& in) { return squeeze(in[0], {0}); }, {x}); },

@@ -59,3 +59,24 @@ def test_threads_and_instruction_sets():
     assert threading.get_intra_op_parallelism_threads() == 1
     threading.set_intra_op_parallelism_threads(before)
     assert tf.config.instruction_set() in tf.config.available_instruction_sets()
+
+
+def test_the_lowest_integer_is_no_dilation():
+    convolve = tf.function(lambda x: tf.nn.conv2d(x, x, 1, "SAME", dilations=-(2**63)))
+    with pytest.raises(ValueError, match="too small"):
+        convolve(tf.ones([1, 1, 1, 1]))
+
+
+def test_elu_does_not_overflow_in_the_branch_that_it_drops():
+    tf.debugging.enable_check_numerics()
+    try:
+        assert tf.nn.elu(100.0).numpy() == 100
+    finally:
+        tf.debugging.disable_check_numerics()
+
+
+def test_squeeze_keeps_an_unknown_batch_unless_it_is_one():
+    squeeze = tf.function(lambda x: tf.squeeze(x), input_signature=[tf.TensorSpec([None, 1])])
+    assert squeeze(tf.ones([3, 1])).shape == (3,)
+    with pytest.raises(ValueError, match="Name the axes"):
+        squeeze(tf.ones([1, 1]))

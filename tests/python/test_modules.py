@@ -269,3 +269,13 @@ def test_threads_that_make_the_first_call_together_share_one_set_of_weights():
             first, second = pool.map(layer, [tf.ones((1, 200))] * 2)
         assert len(layer.variables) == 2
         np.testing.assert_array_equal(first, second)
+
+
+def test_an_optimizer_inside_a_model_is_saved_but_is_no_weight(tmp_path):
+    model = tf.keras.Sequential([tf.keras.layers.Dense(2)])
+    model.build((None, 3))
+    model.optimizer = tf.keras.optimizers.Adam()
+    model.optimizer.build(model.trainable_variables)
+    assert [weight.shape for weight in model.get_weights()] == [(3, 2), (2,)]
+    tf.train.Checkpoint(model=model).save(tmp_path / "ckpt")
+    assert tf.train.load_checkpoint(tmp_path / "ckpt-1").has_tensor("model/optimizer/iterations")

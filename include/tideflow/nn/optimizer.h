@@ -42,6 +42,9 @@ class Optimizer : public Module {
   void minimize(const Tensor& loss, const Variables& variables, GradientTape& tape);
 
  protected:
+  /// A model that holds its optimizer still has only its own weights.
+  bool is_part_of_parent() const override { return false; }
+
   /// Throws ValueError for an option outside its range.
   explicit Optimizer(const OptimizerOptions& options);
 

@@ -30,8 +30,7 @@ class RandomStream {
   void reset(std::int64_t seed) const;
 
   /// All its state: a non-trainable int64[2] that holds the seed and the number of keys taken.
-  /// Saving and restoring this resumes the sequence. Do so outside compiled functions, which do not
-  /// order their reads and assignments of it with their draws.
+  /// Saving and restoring this resumes the sequence.
   const Variable& state() const { return state_; }
 
  private:

@@ -52,7 +52,7 @@ Tensor reshape(const Tensor& x, const Dims& shape);
 /// Inserts an axis of size 1, which becomes `axis` of the result.
 Tensor expand_dims(const Tensor& x, std::int64_t axis);
 /// Removes `axes`, which must have size 1. With none given it removes every axis of size 1, and
-/// then all sizes must be known.
+/// throws if a size that was unknown while tracing turns out to be 1.
 Tensor squeeze(const Tensor& x, const Ints& axes = {});
 
 /// Axis `i` of the result is axis `perm[i]` of `x`.

@@ -124,6 +124,8 @@ class Module : public Counted {
 
  protected:
   virtual std::string default_name() const { return "module"; }
+  /// Whether a parent lists this module's variables as its own. Checkpoints save them either way.
+  virtual bool is_part_of_parent() const { return true; }
 
   /// The slots that this module keeps for a variable, if it keeps any for it.
   virtual std::vector<std::string> slot_names() const { return {}; }
