@@ -15,7 +15,10 @@ void throw_expected(std::string_view what, nb::handle object) {
 }
 
 nb::list elements_of(nb::handle object) {
-  // Tensors and arrays have a length only if they have an axis.
+  // Iterating throws if the first size is unknown, which must not pass for a scalar.
+  const Tensor* tensor = as_tensor(object);
+  if (tensor != nullptr && tensor->rank() > 0) return nb::list(object);
+  // Arrays have a length only if they have an axis.
   if (!PyLong_Check(object.ptr()) && !PyUnicode_Check(object.ptr())) {
     if (PyObject_Length(object.ptr()) >= 0) return nb::list(object);
     PyErr_Clear();

@@ -4,6 +4,8 @@
 
 #include <cctype>
 #include <cstddef>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "bindings.h"
@@ -26,11 +28,32 @@ struct Pieces {
   Dims sizes{};
 };
 
+/// What `cast` takes: also NumPy arrays of the narrow dtypes that tensors lack.
+struct Widened {
+  Tensor tensor;
+};
+
 }  // namespace
 
 TIDEFLOW_ARGUMENT(Pieces, "tideflow.types.DimsLike");
 TIDEFLOW_ARGUMENT(PadWidths, "tideflow.types.TensorLike");
 TIDEFLOW_ARGUMENT(PadMode, "str");
+TIDEFLOW_ARGUMENT(Widened, "tideflow.types.TensorLike");
+
+Widened From<Widened>::python(nb::handle object) {
+  if (as_tensor(object) != nullptr || as_variable(object) != nullptr || !is_array(object)) {
+    return {from_python<Tensor>(object)};
+  }
+  const nb::object array = numpy().attr("asarray")(object);
+  const auto name = from_python<std::string>(array.attr("dtype").attr("name"));
+  using Row = std::pair<const char*, const char*>;
+  for (const auto& [narrow, wide] :
+       {Row{"int8", "int32"}, Row{"int16", "int32"}, Row{"uint16", "int32"}, Row{"uint32", "int64"},
+        Row{"float16", "float32"}}) {
+    if (name == narrow) return {from_python<Tensor>(array.attr("astype")(wide))};
+  }
+  return {from_python<Tensor>(array)};
+}
 
 Pieces From<Pieces>::python(nb::handle object) {
   const nb::list sizes = elements_of(object);
@@ -156,7 +179,17 @@ void bind_movement(nb::module_& m) {
         return concat(parts, along);
       },
       "values"_a, "axis"_a, "name"_a = nb::none(), "Joins tensors along an axis.");
-  def_op(m, "stack", stack, "Joins tensors along a new axis.", "values"_a, "axis"_a = 0);
+  m.def(
+      "stack",
+      [](Like<Tensors> values, Like<std::int64_t> axis, Like<OptionalName> name) {
+        const std::int64_t along = *axis;
+        // A tensor is the stack of its rows already, even if their number is unknown.
+        if (along == 0 && as_tensor(values.object) != nullptr) return *as_tensor(values.object);
+        const Tensors parts = *values;
+        const OpCall call(*name);
+        return stack(parts, along);
+      },
+      "values"_a, "axis"_a = 0, "name"_a = nb::none(), "Joins tensors along a new axis.");
   def_op(
       m, "unstack",
       +[](const Tensor& x, OptionalInt count, std::int64_t axis) {
@@ -196,7 +229,9 @@ void bind_arrays(nb::module_ m) {
   def_op(m, "identity", identity, "The same value, as a new tensor.", "input"_a);
   def_op(m, "stop_gradient", stop_gradient, "The same value, as a constant to every gradient.",
          "input"_a);
-  def_op(m, "cast", cast, "Converts to `dtype`. A float drops its fraction.", "x"_a, "dtype"_a);
+  def_op(
+      m, "cast", +[](const Widened& x, DType dtype) { return cast(x.tensor, dtype); },
+      "Converts to `dtype`. A float drops its fraction.", "x"_a, "dtype"_a);
   def_op(m, "clip_by_value", clip_by_value, "Limits each element to a range.", "t"_a,
          "clip_value_min"_a, "clip_value_max"_a);
 }

@@ -41,6 +41,11 @@ class PythonFunction {
     return Nest::list(std::move(items));
   }
 
+  /// Runs the Python body on the same arguments that a trace would bind.
+  nb::object call_eagerly(const nb::args& args, const nb::kwargs& kwargs) const {
+    return self_.attr("_trace")(self_.attr("_bind")(args, kwargs));
+  }
+
   int traverse(visitproc visit, void* arg) const {
     for (const Observed& value : cached_) {
       if (const int stop = value.traverse(visit, arg)) return stop;
@@ -95,7 +100,11 @@ void construct(nb::pointer_and_handle<PythonFunction> self, const std::string& n
   new (self.p) PythonFunction(self.h, arity, std::move(options));
 }
 
+/// The interpreter lock guards it.
+constinit bool runs_functions_eagerly = false;
+
 Any call(const PythonFunction& self, const nb::args& args, const nb::kwargs& kwargs) {
+  if (runs_functions_eagerly) return self.call_eagerly(args, kwargs);
   const Nest arguments = self.pack(args, kwargs);
   return nest_to_python(without_gil([&] { return self.get()(arguments); }));
 }
@@ -131,6 +140,13 @@ void bind_profile(nb::module_& m) {
 
 void bind_function(nb::module_& m) {
   bind_profile(m);
+  m.def(
+      "run_functions_eagerly",
+      [](Like<bool> run_eagerly) { runs_functions_eagerly = *run_eagerly; }, "run_eagerly"_a,
+      "For debugging: every `tf.function` runs its Python body at each call, on all threads.");
+  m.def(
+      "functions_run_eagerly", [] { return runs_functions_eagerly; },
+      "What `run_functions_eagerly` was last given.");
   nb::class_<PythonFunction>(m, "Function", collector_slots<PythonFunction>())
       .def("__init__", construct, "name"_a, "arity"_a, "specs"_a, "reduce_retracing"_a)
       .def("__call__", call)

@@ -84,6 +84,7 @@ class Buffer {
 };
 
 /// A read-only array may be the view of a writable one, so this looks for the memory's real owner.
+/// A read-only memory map does not count: its file can be rewritten or cut short.
 bool is_immutable(nb::object object) {
   while (Buffer(object, PyBUF_FULL_RO).is_read_only()) {
     if (PyBytes_Check(object.ptr()) || as_tensor(object) != nullptr) return true;
@@ -92,7 +93,7 @@ bool is_immutable(nb::object object) {
     } else if (nb::isinstance(object, numpy().attr("ndarray"))) {
       object = object.attr("base");
     } else {
-      return std::string_view(Py_TYPE(object.ptr())->tp_name) == "mmap.mmap";
+      return false;
     }
   }
   return false;
@@ -122,7 +123,6 @@ std::optional<Array> import_buffer(nb::handle object, bool is_private) {
   if (!spec) return std::nullopt;
   const bool is_safe = is_private || (buffer.is_read_only() && is_immutable(nb::borrow(object)));
   if (!is_safe || !can_borrow(*spec, buffer->buf)) return copy_of(*spec, buffer->buf);
-  // An open view also keeps a memory map from being closed.
   return Array::borrow(*spec, buffer->buf, PythonValue::strong(nb::memoryview(object)));
 }
 

@@ -1,5 +1,7 @@
 #include "subscripts.h"
 
+#include <algorithm>
+
 namespace tideflow::python {
 namespace {
 
@@ -18,10 +20,22 @@ Index index_from_python(nb::handle object) {
   return is_empty_list ? positions.adapted_to(int32) : positions;
 }
 
+bool is_basic_index(nb::handle object) {
+  if (object.is_none() || object.is(Py_Ellipsis) || PySlice_Check(object.ptr())) return true;
+  const auto position = from_python<Tensor>(object);
+  return position.rank() == 0 && is_integer(position.dtype());
+}
+
+/// TensorFlow reads `x[[0, 1]]` as `x[0, 1]`, where NumPy would gather two rows.
+bool has_one_index_per_axis(nb::handle key) {
+  if (!PyList_Check(key.ptr())) return PyTuple_Check(key.ptr());
+  return std::all_of(key.begin(), key.end(), is_basic_index);
+}
+
 }  // namespace
 
 Indices From<Indices>::python(nb::handle object) {
-  if (!PyTuple_Check(object.ptr())) return {index_from_python(object)};
+  if (!has_one_index_per_axis(object)) return {index_from_python(object)};
   Indices indices;
   for (const nb::handle index : object) indices.push_back(index_from_python(index));
   return indices;

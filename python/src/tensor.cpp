@@ -3,6 +3,7 @@
 #include "bindings.h"
 #include "numpy.h"
 #include "subscripts.h"
+#include "tideflow/core/error.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
 
@@ -33,6 +34,22 @@ Tensor constant_from_python(Like<Tensor> value, Like<OptionalDType> dtype,
   return tensor.shape().size() == 1 ? fill(*sizes, reshape(tensor, {})) : reshape(tensor, *sizes);
 }
 
+/// The hint, if the value can take that dtype and keep its meaning.
+OptionalDType usable_hint(Like<Tensor> value, OptionalDType hint) {
+  try {
+    return hint && (*value).adapted_to(*hint).dtype() == *hint ? hint : std::nullopt;
+  } catch (const ValueError&) {
+    return std::nullopt;
+  }
+}
+
+void check_shape_hint(const Tensor& self, Like<std::optional<Shape>> hint) {
+  const std::optional<Shape> wanted = *hint;
+  if (!wanted || self.shape().is_compatible_with(*wanted)) return;
+  throw ShapeError("set_shape: the tensor is " + to_string(self.spec()) +
+                   ", which cannot have the shape " + to_string(*wanted) + ".");
+}
+
 }  // namespace
 
 void bind_tensor(nb::module_& m) {
@@ -48,6 +65,8 @@ void bind_tensor(nb::module_& m) {
   bind_operators(tensor);
   tensor.def_prop_ro("shape", tensor_shape)
       .def("get_shape", tensor_shape)
+      .def("set_shape", check_shape_hint, "shape"_a.none(),
+           "Checks that the shape is compatible. To fill in unknown sizes, use `tf.ensure_shape`.")
       .def_prop_ro("dtype", &Tensor::dtype)
       .def_prop_ro("ndim", &Tensor::rank)
       .def_prop_ro(
@@ -83,11 +102,13 @@ void bind_tensor(nb::module_& m) {
         "A tensor with these values. With a `shape` they are reshaped, or a single one fills it.");
   m.def(
       "convert_to_tensor",
-      [](Like<Tensor> value, Like<OptionalDType> dtype, Like<OptionalName> name) {
-        return constant_from_python(value, dtype, {nb::none()}, name);
+      [](Like<Tensor> value, Like<OptionalDType> dtype, Like<OptionalDType> hint,
+         Like<OptionalName> /*name*/) {
+        const OptionalDType required = *dtype;
+        return convert_to_tensor(value.object, required ? required : usable_hint(value, *hint));
       },
-      "value"_a, "dtype"_a = nb::none(), nb::kw_only(), "name"_a = nb::none(),
-      "A tensor as it is, a variable's value, or a constant.");
+      "value"_a, "dtype"_a = nb::none(), "dtype_hint"_a = nb::none(), "name"_a = nb::none(),
+      "A tensor as it is, a variable's value, or a constant. `dtype_hint` applies if it can.");
   m.def(
       "from_dlpack", [](nb::handle source) { return Tensor(import_dlpack(source)); }, "source"_a,
       "A tensor that shares the memory of `source`, which must not change while the tensor lives.");

@@ -6,6 +6,7 @@
 #include "bindings.h"
 #include "numpy.h"
 #include "subscripts.h"
+#include "tideflow/core/error.h"
 #include "tideflow/ops/variables.h"
 
 namespace tideflow::python {
@@ -21,11 +22,17 @@ struct VariableSlice : Tensor {
 
 void construct(nb::pointer_and_handle<PythonVariable> self, nb::handle initial_value,
                Like<std::optional<bool>> trainable, Like<OptionalName> name,
-               Like<OptionalDType> dtype) {
+               Like<OptionalDType> dtype, nb::handle constraint, Like<std::optional<Shape>> shape) {
+  require_default(constraint.is_none(), "constraint");
   const VariableOptions options{.name = (*name).value_or("Variable"),
                                 .trainable = (*trainable).value_or(true)};
-  const auto convert = [dtype = *dtype](nb::handle value) {
-    return convert_to_tensor(value, dtype);
+  const auto convert = [dtype = *dtype, shape = *shape](nb::handle value) {
+    Tensor tensor = convert_to_tensor(value, dtype);
+    if (shape && *shape != tensor.shape()) {
+      throw ShapeError("a variable keeps the shape of its initial value, " +
+                       to_string(tensor.shape()) + ", but `shape` is " + to_string(*shape) + ".");
+    }
+    return tensor;
   };
   Variable variable;
   if (PyCallable_Check(initial_value.ptr()) != 0) {
@@ -58,14 +65,17 @@ nb::str describe(const PythonVariable& self) {
 
 void def_assign(Class& type, const char* name, void (*op)(const Variable&, const Tensor&),
                 const char* parameter, const char* doc) {
-  const auto method = [op](const PythonVariable& self, Like<Tensor> value,
-                           Like<OptionalName> name) {
+  const auto method = [op](const PythonVariable& self, Like<Tensor> value, Like<bool> use_locking,
+                           Like<OptionalName> name, bool read_value) {
+    // A compiled update reads and assigns in two steps, so no lock could be promised.
+    require_default(!*use_locking, "use_locking");
     const Tensor tensor = *value;
     const OpCall call(*name);
     op(self.get(), tensor);
-    return self.get();
+    return read_value ? self.get() : Variable();
   };
-  type.def(name, method, nb::arg(parameter), nb::kw_only(), "name"_a = nb::none(), doc);
+  type.def(name, method, nb::arg(parameter), "use_locking"_a = nb::none(), "name"_a = nb::none(),
+           "read_value"_a = true, doc);
 }
 
 using Scatter = void (*)(const Variable&, const Tensor&, const Tensor&);
@@ -128,7 +138,8 @@ void bind_variable(nb::module_& m) {
   bind_operators(type);
   bind_updates(type);
   type.def("__init__", construct, "initial_value"_a, "trainable"_a = nb::none(), nb::kw_only(),
-           "name"_a = nb::none(), "dtype"_a = nb::none(),
+           "name"_a = nb::none(), "dtype"_a = nb::none(), "constraint"_a = nb::none(),
+           "shape"_a = nb::none(),
            "`initial_value` may be a function, which runs once, outside any trace or tape.")
       .def_prop_ro("name", [](const PythonVariable& self) { return self.get().name(); })
       .def_prop_ro("shape", shape_of)

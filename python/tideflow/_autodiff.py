@@ -100,8 +100,14 @@ class GradientTape:
             if len(weights) == 1 and isinstance(weights[0], (list, tuple)):
                 weights = _only_tensor(weights[0])
         zeros = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+        targets = [self._read(y) if isinstance(y, Variable) else y for y in targets]
         gradients = self._tape.gradient(targets, nest.flatten(sources), weights, zeros)
         return nest.pack_sequence_as(sources, gradients)
+
+    def _read(self, variable: Variable) -> Tensor:
+        """Reads it on this tape, which connects the value to the variable."""
+        with contextlib.nullcontext() if self._tape.is_recording() else self:
+            return variable.value()
 
 
 def _only_tensor(values: Any) -> list[Any]:
@@ -114,15 +120,18 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
 
     That function takes the gradient of each output, and returns that of each positional argument.
     If `f` reads trainable variables, it must take `variables=` too, and return a pair: those
-    gradients, and a list with one for each variable.
+    gradients, and a list with one for each variable. It may leave out the gradients of arguments
+    that were passed by keyword after some positional ones.
     """
 
     @functools.wraps(f)
     def wrapped(*args: Any, **kwargs: Any) -> Any:
+        positional = len(_input_places(nest.flatten(args)))
+        if kwargs:
+            bound = inspect.signature(f).bind(*args, **kwargs)
+            args, kwargs = bound.args, bound.kwargs
         leaves = nest.flatten(args)
-        # Other leaves, such as `self`, have no gradient.
-        kinds = (Tensor, Variable, np.ndarray, np.generic, int, float)
-        places = [i for i, leaf in enumerate(leaves) if isinstance(leaf, kinds)]
+        places = _input_places(leaves)
         structure = None
 
         def body(inputs: list[Tensor]) -> tuple[list[Any], Callable[..., list[Any]]]:
@@ -132,7 +141,9 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
                     leaves[place] = tensor
             result, rule = f(*nest.pack_sequence_as(args, leaves), **kwargs)
             structure = result
-            return nest.flatten(result), functools.partial(_apply_rule, rule)
+            return nest.flatten(result), functools.partial(
+                _apply_rule, rule, positional, len(places)
+            )
 
         outputs = _core.custom_gradient([_core.convert_to_tensor(leaves[i]) for i in places], body)
         return nest.pack_sequence_as(structure, outputs)
@@ -140,11 +151,25 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     return wrapped
 
 
+def _input_places(leaves: list[Any]) -> list[int]:
+    """Other leaves, such as `self`, have no gradient."""
+    kinds = (Tensor, Variable, np.ndarray, np.generic, int, float)
+    return [i for i, leaf in enumerate(leaves) if isinstance(leaf, kinds)]
+
+
 def _apply_rule(
-    rule: Callable[..., Any], upstream: list[Tensor], variables: list[Variable]
+    rule: Callable[..., Any],
+    positional: int,
+    inputs: int,
+    upstream: list[Tensor],
+    variables: list[Variable],
 ) -> list[Any]:
+    def for_all_inputs(gradients: Any) -> list[Any]:
+        flat = nest.flatten(gradients)
+        return flat + [None] * (inputs - positional) if len(flat) == positional else flat
+
     if not variables:
-        return nest.flatten(rule(*upstream))
+        return for_all_inputs(rule(*upstream))
     try:
         inspect.signature(rule).bind(*upstream, variables=variables)
     except TypeError:
@@ -153,4 +178,4 @@ def _apply_rule(
             f"the function reads variables ({names}), so its gradient must take `variables=`."
         ) from None
     of_inputs, of_variables = rule(*upstream, variables=variables)
-    return [*nest.flatten(of_inputs), *of_variables]
+    return [*for_all_inputs(of_inputs), *of_variables]

@@ -175,11 +175,9 @@ def test_later_writes_to_the_source_never_reach_the_tensor():
     assert_close(tensors, np.ones((3, 4)))
 
 
-def test_immutable_memory_is_borrowed(tmp_path):
-    np.save(tmp_path / "values.npy", np.arange(8.0))
+def test_immutable_memory_is_borrowed():
     for source in (
         np.frombuffer(np.arange(8.0).tobytes()),
-        np.load(tmp_path / "values.npy", mmap_mode="r"),
         np.asarray(tf.range(8.0))[2:],
     ):
         tensor = tf.constant(source)
@@ -189,14 +187,13 @@ def test_immutable_memory_is_borrowed(tmp_path):
         assert_close(source, before)
 
 
-def test_a_borrowed_map_cannot_be_closed(tmp_path):
+def test_a_read_only_map_is_copied_because_its_file_can_change(tmp_path):
     (tmp_path / "bytes").write_bytes(b"abcd")
     with open(tmp_path / "bytes", "rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     tensor = tf.constant(np.frombuffer(mapped, np.uint8))
-    with pytest.raises(BufferError):
-        mapped.close()
-    del tensor
+    (tmp_path / "bytes").write_bytes(b"wxyz")
+    assert np.asarray(tensor).tobytes() == b"abcd"
     mapped.close()
 
 
@@ -220,3 +217,23 @@ def test_tensors_pickle_and_copy():
     for twin in (pickle.loads(pickle.dumps(tensor)), copy.copy(tensor), copy.deepcopy(tensor)):
         assert twin.dtype is tf.int64
         assert_close(twin, [[1, 2]])
+
+
+@pytest.mark.parametrize("source", ["int8", "int16", "uint16", "uint32", "float16"])
+@pytest.mark.parametrize("dtype", ["float32", "int32", "bool"])
+def test_cast_takes_arrays_of_dtypes_that_tensors_lack(source, dtype):
+    array = np.array([0, 2.5, 127]).astype(source)
+    np.testing.assert_array_equal(tf.cast(array, dtype).numpy(), array.astype(dtype), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("value", "hint", "dtype"),
+    [
+        (1, "float64", "float64"),
+        (1.5, "int32", "float32"),
+        ("a", "int32", "string"),
+        (tf.ones(1), "float64", "float32"),
+    ],
+)
+def test_a_dtype_hint_applies_only_where_it_can(value, hint, dtype):
+    assert tf.convert_to_tensor(value, dtype_hint=hint).dtype.name == dtype

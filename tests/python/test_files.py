@@ -158,3 +158,13 @@ def test_other_formats(tmp_path):
     reader = tf.io.SafetensorsReader(tmp_path / "tensors")
     assert (reader.metadata, reader.specs) == ({"note": "kept"}, {"x": tf.TensorSpec([2, 3])})
     assert_close(reader.read("x"), floats(2, 3), 0)
+
+
+def test_a_checkpoint_can_be_named_by_its_prefix(tmp_path):
+    w = tf.Variable(1.0)
+    checkpoint = tf.train.Checkpoint(w=w)
+    checkpoint.save(tmp_path / "ckpt")
+    w.assign(2.0)
+    checkpoint.restore(tmp_path / "ckpt-1")
+    assert w == 1
+    assert tf.train.load_checkpoint(tmp_path / "ckpt-1").get_tensor("w") == 1

@@ -223,3 +223,26 @@ def test_a_nan_is_traced_to_its_op_scope_and_variable(mode):
     finally:
         tf.debugging.disable_check_numerics()
     assert np.isnan(root())
+
+
+@EAGER_AND_COMPILED
+def test_a_variable_can_be_the_target(mode):
+    v = tf.Variable([1.0, 2.0])
+
+    def gradients():
+        with tf.GradientTape(persistent=True) as tape:
+            y = 3 * v
+        return tape.gradient(v, v), tape.gradient([v, y], v)
+
+    assert_close(mode(gradients)(), [[1, 1], [4, 4]])
+
+
+def test_a_custom_gradient_can_be_called_by_keyword():
+    @tf.custom_gradient
+    def scaled(x, scale=5.0):
+        return tf.identity(x), lambda upstream: scale * upstream
+
+    x = tf.Variable(1.0)
+    with tf.GradientTape(persistent=True) as tape:
+        results = [scaled(x=x), scaled(x, scale=7.0)]
+    assert_close([tape.gradient(y, x) for y in results], [5, 7])

@@ -63,8 +63,11 @@ def test_other_objects_are_unequal_and_no_operands():
         1,
         (),
         None,
-        [],
-        [2, 0],
+        ([],),
+        ([2, 0],),
+        np.array([2, 0]),
+        [[2], [0]],
+        [True] * len(CUBE),
         np.int64(-1),
         CUBE > 0,
         np.s_[::-1, 1:3],
@@ -169,3 +172,29 @@ def test_nest_walks_dicts_in_order_of_their_keys():
         tf.nest.map_structure(operator.add, structure, {"a": 1, "c": (1, [2])})
     with pytest.raises(ValueError, match="3 leaves"):
         tf.nest.pack_sequence_as(structure, [1])
+
+
+@BOTH
+@pytest.mark.parametrize("key", [[], [0, 1], [np.int64(1), slice(2)], [..., None, tf.constant(1)]])
+def test_a_list_of_basic_indices_is_a_tuple(make, key):
+    assert_close(make(CUBE)[key], CUBE[tuple(key)])
+
+
+def test_set_shape_checks_compatibility():
+    x = tf.ones([2, 3])
+    x.set_shape([None, 3])
+    with pytest.raises(ValueError, match="set_shape"):
+        x.set_shape([None, 4])
+
+
+def test_optional_arguments_of_variables():
+    v = tf.Variable([1.0], shape=[1], constraint=None)
+    assert v.assign([2.0], use_locking=False, name="set", read_value=False) is None
+    assert v.assign_add([1.0], read_value=True) is v
+    assert_close(v, [3])
+    with pytest.raises(ValueError, match="`use_locking`"):
+        v.assign_sub([1.0], use_locking=True)
+    with pytest.raises(ValueError, match="`shape`"):
+        tf.Variable([1.0], shape=[None])
+    with pytest.raises(ValueError, match="`constraint`"):
+        tf.Variable([1.0], constraint=tf.abs)
