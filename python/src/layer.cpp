@@ -9,6 +9,7 @@
 
 #include "modules.h"
 #include "nests.h"
+#include "options.h"
 
 namespace tideflow::python {
 namespace {
@@ -101,7 +102,10 @@ std::string free_name(const Layer& layer, const std::string& wanted) {
 }
 
 Variable add_weight(Layer& self, Like<std::optional<Shape>> shape, nb::handle initializer,
-                    Like<OptionalDType> dtype, bool trainable, Like<OptionalName> name) {
+                    Like<OptionalDType> dtype, bool trainable, nb::handle regularizer,
+                    nb::handle constraint, Like<OptionalName> name) {
+  require_default(regularizer.is_none(), "regularizer");
+  require_default(constraint.is_none(), "constraint");
   WeightOptions options{.dtype = *dtype, .trainable = trainable};
   if (!initializer.is_none()) options.initializer = initializer_from_python(initializer);
   const Shape sizes = (*shape).value_or(Shape());
@@ -151,7 +155,14 @@ Nest LayerOverrides::dispatch_call(Layer& layer, const Nest& inputs,
                           Leaves::values);
 }
 
-LayerOptions layer_options(Like<OptionalName> name, Like<OptionalDType> dtype, bool trainable) {
+LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<OptionalDType> dtype,
+                           bool trainable, const nb::kwargs& others) {
+  if (const nb::object shape = others.attr("pop")("input_shape", nb::none()); !shape.is_none()) {
+    const nb::object input = nb::module_::import_("tideflow.keras.layers").attr("Input");
+    nb::inst_dict(self)["_input_spec"] = input(shape, "dtype"_a = dtype.object);
+  }
+  take_unset_options(self, others, {"activity_regularizer"});
+  refuse_keywords(self, others);
   return {
       .name = (*name).value_or(""), .dtype = (*dtype).value_or(float32), .trainable = trainable};
 }
@@ -182,10 +193,14 @@ void bind_layer(nb::module_& m) {
   layer
       .def(
           "__init__",
-          [](Layer* self, Like<OptionalName> name, Like<OptionalDType> dtype, bool trainable) {
-            new (self) Overridable<Layer>(layer_options(name, dtype, trainable));
+          [](nb::pointer_and_handle<Layer> self, Like<OptionalName> name, Like<OptionalDType> dtype,
+             bool trainable, const nb::kwargs& others) {
+            new (self.p) Overridable<Layer>(layer_options(self.h, name, dtype, trainable, others));
           },
-          nb::kw_only(), "name"_a = nb::none(), "dtype"_a = nb::none(), "trainable"_a = true)
+          nb::kw_only(), "name"_a = nb::none(), "dtype"_a = nb::none(), "trainable"_a = true,
+          "kwargs"_a)
+      .def_prop_rw("trainable", &Layer::trainable, &Layer::set_trainable,
+                   "Setting it freezes or thaws the whole tree.")
       .def("__call__", call, "Builds the layer if need be, and runs `call` in its name scope.")
       .def("call", inherited_call, "The computation. Inner layers inherit `training`.")
       .def("build", build_for_shapes, "input_shape"_a.none(),
@@ -198,7 +213,8 @@ void bind_layer(nb::module_& m) {
                    })
       .def_prop_ro("dtype", [](const Layer& self) { return std::string(name_of(self.dtype())); })
       .def("add_weight", add_weight, "shape"_a = nb::none(), "initializer"_a = nb::none(),
-           "dtype"_a = nb::none(), "trainable"_a = true, nb::kw_only(), "name"_a = nb::none(),
+           "dtype"_a = nb::none(), "trainable"_a = true, nb::kw_only(),
+           "regularizer"_a = nb::none(), "constraint"_a = nb::none(), "name"_a = nb::none(),
            "Creates a variable. Its key is the attribute that holds it, or else its name.")
       .def_prop_ro("weights", &Layer::weights)
       .def_prop_ro("trainable_weights", &Layer::trainable_weights)

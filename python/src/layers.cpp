@@ -6,6 +6,7 @@
 #include <new>
 
 #include "modules.h"
+#include "options.h"
 #include "tideflow/nn/dense.h"
 #include "tideflow/nn/sequential.h"
 #include "tideflow/nn/spatial.h"
@@ -36,11 +37,11 @@ ActivationFunction keep_activation(nb::handle self, nb::handle activation) {
     ActivationFunction stock;
     if (!activation.is_none()) stock = from_python<std::string>(activation);
     const nb::object get = nb::module_::import_("tideflow.keras.activations").attr("get");
-    nb::inst_dict(self)["activation"] = get(activation);
+    fix_keywords(self, "activation"_a = get(activation));
     return stock;
   }
   if (PyCallable_Check(activation.ptr()) == 0) throw_expected("a function or its name", activation);
-  nb::inst_dict(self)["activation"] = activation;
+  fix_keywords(self, "activation"_a = activation);
   return [self](const Tensor& x) {
     const nb::gil_scoped_acquire gil;
     return from_python<Tensor>(self.attr("activation")(x));
@@ -58,6 +59,24 @@ Initializer keep_initializer(nb::handle self, const char* attribute, nb::handle 
   };
 }
 
+nb::tuple as_pair(Size2D size) { return nb::make_tuple(size.height, size.width); }
+
+void keep_padding(nb::handle self, Like<Padding> padding) {
+  fix_keywords(self, "padding"_a = *padding == Padding::same ? "same" : "valid");
+}
+
+void keep_data_format(nb::handle self, Name data_format) {
+  require_default((*data_format).value_or("channels_last") == "channels_last", "data_format");
+  fix_keywords(self, "data_format"_a = "channels_last");
+}
+
+void keep_weight_options(nb::handle self, bool use_bias, const nb::kwargs& others) {
+  fix_keywords(self, "use_bias"_a = use_bias);
+  take_unset_options(
+      self, others,
+      {"kernel_regularizer", "bias_regularizer", "kernel_constraint", "bias_constraint"});
+}
+
 /// Binds a layer's class, whose constructor ends in the keywords that all layers take.
 template <class T, class Construct, class... Names>
 auto def_layer(nb::module_& m, const char* name, const char* doc, Construct construct,
@@ -65,7 +84,7 @@ auto def_layer(nb::module_& m, const char* name, const char* doc, Construct cons
   return nb::class_<T, Layer, Overridable<T>>(m, name, module_slots(std::is_same_v<T, Sequential>),
                                               doc)
       .def("__init__", construct, parameters..., "name"_a = nb::none(), "dtype"_a = nb::none(),
-           "trainable"_a = true);
+           "trainable"_a = true, "kwargs"_a);
 }
 
 template <class T, class Options>
@@ -81,12 +100,14 @@ void bind_dense(nb::module_& m) {
       m, "Dense", "Maps [batch, ..., features] to [batch, ..., units].",
       [](Self<Dense> self, std::int64_t units, nb::handle activation, bool use_bias,
          nb::handle kernel_initializer, nb::handle bias_initializer, Name name, LayerDType dtype,
-         bool trainable) {
+         bool trainable, const nb::kwargs& others) {
+        fix_keywords(self.h, "units"_a = units);
+        keep_weight_options(self.h, use_bias, others);
         construct(self.p,
                   DenseOptions{units, keep_activation(self.h, activation), use_bias,
                                keep_initializer(self.h, "kernel_initializer", kernel_initializer),
                                keep_initializer(self.h, "bias_initializer", bias_initializer)},
-                  layer_options(name, dtype, trainable));
+                  layer_options(self.h, name, dtype, trainable, others));
       },
       "units"_a, "activation"_a = nb::none(), "use_bias"_a = true,
       "kernel_initializer"_a = "glorot_uniform", "bias_initializer"_a = "zeros", nb::kw_only())
@@ -101,14 +122,20 @@ void bind_convolution(nb::module_& m) {
       [](Self<Conv2D> self, std::int64_t filters, Like<Size2D> kernel_size, Like<Size2D> strides,
          Like<Padding> padding, Name data_format, Like<Size2D> dilation_rate, std::int64_t groups,
          nb::handle activation, bool use_bias, nb::handle kernel_initializer,
-         nb::handle bias_initializer, Name name, LayerDType dtype, bool trainable) {
-        require_default((*data_format).value_or("channels_last") == "channels_last", "data_format");
+         nb::handle bias_initializer, Name name, LayerDType dtype, bool trainable,
+         const nb::kwargs& others) {
+        fix_keywords(self.h, "filters"_a = filters, "kernel_size"_a = as_pair(*kernel_size),
+                     "strides"_a = as_pair(*strides), "dilation_rate"_a = as_pair(*dilation_rate),
+                     "groups"_a = groups);
+        keep_padding(self.h, padding);
+        keep_data_format(self.h, data_format);
+        keep_weight_options(self.h, use_bias, others);
         construct(self.p,
                   Conv2DOptions{filters, *kernel_size, *strides, *padding, *dilation_rate, groups,
                                 keep_activation(self.h, activation), use_bias,
                                 keep_initializer(self.h, "kernel_initializer", kernel_initializer),
                                 keep_initializer(self.h, "bias_initializer", bias_initializer)},
-                  layer_options(name, dtype, trainable));
+                  layer_options(self.h, name, dtype, trainable, others));
       },
       "filters"_a, "kernel_size"_a, "strides"_a = 1, "padding"_a = "valid",
       "data_format"_a = nb::none(), "dilation_rate"_a = 1, "groups"_a = 1,
@@ -123,12 +150,18 @@ template <class Pooling>
 void bind_pooling(nb::module_& m, const char* class_name, const char* doc) {
   def_layer<Pooling>(
       m, class_name, doc,
-      [](Pooling* self, Like<Size2D> pool_size, Like<std::optional<Size2D>> strides,
-         Like<Padding> padding, Name name, LayerDType dtype, bool trainable) {
-        construct(self, Pooling2DOptions{*pool_size, *strides, *padding},
-                  layer_options(name, dtype, trainable));
+      [](Self<Pooling> self, Like<Size2D> pool_size, Like<std::optional<Size2D>> strides,
+         Like<Padding> padding, Name data_format, Name name, LayerDType dtype, bool trainable,
+         const nb::kwargs& others) {
+        fix_keywords(self.h, "pool_size"_a = as_pair(*pool_size),
+                     "strides"_a = as_pair((*strides).value_or(*pool_size)));
+        keep_padding(self.h, padding);
+        keep_data_format(self.h, data_format);
+        construct(self.p, Pooling2DOptions{*pool_size, *strides, *padding},
+                  layer_options(self.h, name, dtype, trainable, others));
       },
-      "pool_size"_a = 2, "strides"_a = nb::none(), "padding"_a = "valid", nb::kw_only());
+      "pool_size"_a = 2, "strides"_a = nb::none(), "padding"_a = "valid",
+      "data_format"_a = nb::none(), nb::kw_only());
 }
 
 void bind_weightless(nb::module_& m) {
@@ -136,31 +169,39 @@ void bind_weightless(nb::module_& m) {
   bind_pooling<AveragePooling2D>(m, "AveragePooling2D", "The mean of each window.");
   def_layer<GlobalAveragePooling2D>(
       m, "GlobalAveragePooling2D", "Maps images to [batch, channels] by the mean.",
-      [](GlobalAveragePooling2D* self, bool keepdims, Name name, LayerDType dtype, bool trainable) {
-        construct(self, GlobalPooling2DOptions{keepdims}, layer_options(name, dtype, trainable));
+      [](Self<GlobalAveragePooling2D> self, Name data_format, bool keepdims, Name name,
+         LayerDType dtype, bool trainable, const nb::kwargs& others) {
+        fix_keywords(self.h, "keepdims"_a = keepdims);
+        keep_data_format(self.h, data_format);
+        construct(self.p, GlobalPooling2DOptions{keepdims},
+                  layer_options(self.h, name, dtype, trainable, others));
       },
-      nb::kw_only(), "keepdims"_a = false);
+      "data_format"_a = nb::none(), "keepdims"_a = false, nb::kw_only());
   def_layer<Flatten>(
       m, "Flatten", "Maps [batch, ...] to [batch, the product of the other sizes].",
-      [](Flatten* self, Name name, LayerDType dtype, bool trainable) {
-        new (self) Overridable<Flatten>(layer_options(name, dtype, trainable));
+      [](Self<Flatten> self, Name data_format, Name name, LayerDType dtype, bool trainable,
+         const nb::kwargs& others) {
+        keep_data_format(self.h, data_format);
+        new (self.p) Overridable<Flatten>(layer_options(self.h, name, dtype, trainable, others));
       },
-      nb::kw_only());
+      "data_format"_a = nb::none(), nb::kw_only());
   def_layer<Activation>(
       m, "Activation", "Applies a function, which may be given by name.",
-      [](Self<Activation> self, nb::handle activation, Name name, LayerDType dtype,
-         bool trainable) {
+      [](Self<Activation> self, nb::handle activation, Name name, LayerDType dtype, bool trainable,
+         const nb::kwargs& others) {
         new (self.p) Overridable<Activation>(keep_activation(self.h, activation),
-                                             layer_options(name, dtype, trainable));
+                                             layer_options(self.h, name, dtype, trainable, others));
       },
       "activation"_a.none(), nb::kw_only());
   def_layer<Dropout>(
       m, "Dropout", "In training, zeroes elements with probability `rate` and scales the others.",
-      [](Dropout* self, double rate, Like<std::optional<Shape>> noise_shape, OptionalInt seed,
-         Name name, LayerDType dtype, bool trainable) {
+      [](Self<Dropout> self, double rate, Like<std::optional<Shape>> noise_shape, OptionalInt seed,
+         Name name, LayerDType dtype, bool trainable, const nb::kwargs& others) {
         DropoutLayerOptions options{.rate = rate, .seed = seed};
         if (const std::optional<Shape> shape = *noise_shape) options.noise_shape = shape->sizes();
-        construct(self, options, layer_options(name, dtype, trainable));
+        fix_keywords(self.h, "rate"_a = rate, "noise_shape"_a = noise_shape.object,
+                     "seed"_a = seed);
+        construct(self.p, options, layer_options(self.h, name, dtype, trainable, others));
       },
       "rate"_a, "noise_shape"_a = nb::none(), "seed"_a = nb::none(), nb::kw_only())
       .def_prop_ro("rate", [](const Dropout& self) { return self.options().rate; });
@@ -169,6 +210,9 @@ void bind_weightless(nb::module_& m) {
 void add_layer(Sequential& self, nb::handle object, nb::handle item) {
   const nb::dict attributes = nb::inst_dict(object);
   if (Layer* layer = nullptr; nb::try_cast(item, layer) && layer != nullptr) {
+    if (self.layers().empty() && nb::hasattr(item, "_input_spec")) {
+      attributes.attr("setdefault")("_input_spec", item.attr("_input_spec"));
+    }
     self.add(*layer);
   } else if (nb::isinstance(item, nb::module_::import_("tideflow._shapes").attr("TensorSpec")) &&
              self.layers().empty()) {
@@ -185,13 +229,31 @@ void build_for_input(Sequential& self, nb::handle object) {
   without_gil([&] { self.build(inputs); });
 }
 
+nb::typed<nb::object, Layer> find_layer(const Sequential& self, const OptionalName& name,
+                                        OptionalInt index) {
+  if (name.has_value() == index.has_value()) {
+    throw ValueError("get_layer: give either a `name` or an `index`.");
+  }
+  const std::vector<Ref<Layer>> layers = self.layers();
+  const auto count = static_cast<std::int64_t>(layers.size());
+  std::string names;
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (name == layers[i]->name() || index == i || index == i - count)
+      return module_to_python(*layers[i]);
+    names += (i > 0 ? ", " : "") + layers[i]->name();
+  }
+  throw ValueError("get_layer: there is no layer " + (name ? *name : std::to_string(*index)) +
+                   " among [" + names + "].");
+}
+
 void bind_sequential(nb::module_& m) {
   def_layer<Sequential>(
       m, "Sequential", "Calls its layers one after another.",
       [](Self<Sequential> self, const std::optional<nb::iterable>& layers, Name name,
-         LayerDType dtype, bool trainable) {
+         LayerDType dtype, bool trainable, const nb::kwargs& others) {
         // Without a dtype of its own, it leaves any cast to its layers.
-        const LayerOptions options{(*name).value_or(""), *dtype, trainable};
+        LayerOptions options = layer_options(self.h, name, dtype, trainable, others);
+        options.dtype = *dtype;
         new (self.p) Overridable<Sequential>(std::vector<Ref<Layer>>(), options);
         finish_construction(self.h);
         if (!layers) return;
@@ -206,6 +268,8 @@ void bind_sequential(nb::module_& m) {
             build_for_input(*self.p, self.h);
           },
           "layer"_a, "Appends a layer. After a `keras.Input`, each is built as it is added.")
+      .def("get_layer", find_layer, "name"_a = nb::none(), "index"_a = nb::none(),
+           "The layer of this name, or at this position.")
       .def_prop_ro("layers", [](const Sequential& self) -> nb::typed<nb::list, Layer> {
         nb::list objects;
         for (const Ref<Layer>& layer : self.layers()) objects.append(module_to_python(*layer));

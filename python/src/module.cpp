@@ -11,6 +11,7 @@
 #include <typeinfo>
 
 #include "modules.h"
+#include "options.h"
 #include "tideflow/checkpoint/checkpoint.h"
 
 namespace tideflow::python {
@@ -136,7 +137,14 @@ bool may_name(const Module& holder, const Module& child) {
 
 void set_attribute(nb::handle self, const nb::str& name, nb::handle value) {
   Module& module = constructed(self);
-  if (PyObject_GenericSetAttr(self.ptr(), name.ptr(), value.ptr()) != 0) nb::raise_python_error();
+  if (restates_option(self, name, value)) return;
+  if (PyObject_GenericSetAttr(self.ptr(), name.ptr(), value.ptr()) != 0) {
+    // Python's own message does not name a property that has no setter.
+    if (PyErr_ExceptionMatches(PyExc_AttributeError) != 0) {
+      nb::chain_error(PyExc_AttributeError, "`%U` cannot be assigned to.", name.ptr());
+    }
+    nb::raise_python_error();
+  }
   Finder finder;
   finder.search(name.c_str(), value);
   for (const Member& member : finder.found) {
@@ -242,12 +250,16 @@ void bind_module(nb::module_& m) {
       .def_prop_ro("name", &Module::name, "For messages and name scopes; no part of any key.")
       .def_prop_ro("name_scope",
                    [](const Module& self) { return Scope::of<NameScope>(self.name()); })
+      .def_static(
+          "with_name_scope",
+          [](const nb::callable& method) -> Any {
+            return nb::module_::import_("tideflow._subclassing").attr("with_name_scope")(method);
+          },
+          "method"_a, "Decorates a method, so that it runs in its module's name scope.")
       .def_prop_ro("variables", &Module::variables, "Each variable of the tree once.")
       .def_prop_ro("trainable_variables", &Module::trainable_variables)
       .def_prop_ro("non_trainable_variables", &Module::non_trainable_variables)
       .def_prop_ro("submodules", submodules, "Each module below this one once, depth first.")
-      .def_prop_rw("trainable", &Module::trainable, &Module::set_trainable,
-                   "Setting it freezes or thaws the whole tree.")
       .def("named_variables", &Module::named_variables,
            "Each variable of the tree under its attribute path, which is its checkpoint key.")
       .def("state_dict", state_dict, kReleaseGil,

@@ -85,8 +85,9 @@ class Overridable final : public Tracking<Base>, public LayerOverrides {
 };
 
 /// The keyword arguments of every Keras layer. As in Keras, the dtype is float32 unless it is
-/// given.
-LayerOptions layer_options(Like<OptionalName> name, Like<OptionalDType> dtype, bool trainable);
+/// given. `others` may hold `input_shape`, which `self` keeps for a `Sequential` to build from.
+LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<OptionalDType> dtype,
+                           bool trainable, const nb::kwargs& others);
 
 /// From a shape, a `TensorSpec`, or lists and dicts of them.
 InputSpecs input_specs(nb::handle shapes, DType dtype);

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "modules.h"
+#include "options.h"
 #include "tideflow/nn/optimizer.h"
 
 namespace tideflow::python {
@@ -70,12 +71,16 @@ template <class Class, class Construct, class... Names>
 void def_constructor(Class&& type, Construct construct, const Names&... parameters) {
   type.def("__init__", construct, parameters..., "weight_decay"_a = nb::none(),
            "clipnorm"_a = nb::none(), "clipvalue"_a = nb::none(), "global_clipnorm"_a = nb::none(),
-           nb::kw_only(), "name"_a = nb::none());
+           nb::kw_only(), "name"_a = nb::none(), "kwargs"_a);
 }
 
-template <class T, class Options>
-void construct(void* self, const Options& options, const OptionalName& name) {
-  Module* module = new (self) T(options);
+template <class T, class Bound, class Options>
+void construct(nb::pointer_and_handle<Bound> self, const Options& options, const OptionalName& name,
+               const nb::kwargs& others) {
+  refuse_keywords(self.h, others);
+  fix_keywords(self.h, "weight_decay"_a = options.weight_decay, "clipnorm"_a = options.clipnorm,
+               "clipvalue"_a = options.clipvalue, "global_clipnorm"_a = options.global_clipnorm);
+  Module* module = new (self.p) T(options);
   if (name) module->suggest_name(*name);
 }
 
@@ -86,10 +91,10 @@ void bind_base(nb::module_& m) {
       "learning_rate)`, and lists what it keeps per variable in `slot_names`.");
   def_constructor(
       type,
-      [](Optimizer* self, Like<double> rate, Limit decay, Limit norm, Limit value, Limit global,
-         const OptionalName& name) {
+      [](nb::pointer_and_handle<Optimizer> self, Like<double> rate, Limit decay, Limit norm,
+         Limit value, Limit global, const OptionalName& name, const nb::kwargs& others) {
         const OptimizerOptions options{fixed_rate(rate), decay, norm, value, global};
-        construct<PythonOptimizer>(self, options, name);
+        construct<PythonOptimizer>(self, options, name, others);
       },
       "learning_rate"_a);
   type.def_prop_ro("iterations", &Optimizer::iterations, "Counts the steps taken.")
@@ -137,20 +142,25 @@ void bind_optimizers(nb::module_ m) {
   def_constructor(
       nb::class_<SGD, Optimizer>(m, "SGD", module_slots(), nb::is_final(),
                                  "Gradient descent, with or without momentum."),
-      [](SGD* self, Like<double> rate, double momentum, bool nesterov, Limit decay, Limit norm,
-         Limit value, Limit global, const OptionalName& name) {
+      [](nb::pointer_and_handle<SGD> self, Like<double> rate, double momentum, bool nesterov,
+         Limit decay, Limit norm, Limit value, Limit global, const OptionalName& name,
+         const nb::kwargs& others) {
         const SGDOptions options{fixed_rate(rate), momentum, nesterov, decay, norm, value, global};
-        construct<SGD>(self, options, name);
+        fix_keywords(self.h, "momentum"_a = momentum, "nesterov"_a = nesterov);
+        construct<SGD>(self, options, name, others);
       },
       "learning_rate"_a = 0.01, "momentum"_a = 0.0, "nesterov"_a = false);
   def_constructor(
       nb::class_<Adam, Optimizer>(m, "Adam", module_slots(), nb::is_final(),
                                   "Adam, in Keras's form."),
-      [](Adam* self, Like<double> rate, double beta_1, double beta_2, double epsilon, bool amsgrad,
-         Limit decay, Limit norm, Limit value, Limit global, const OptionalName& name) {
+      [](nb::pointer_and_handle<Adam> self, Like<double> rate, double beta_1, double beta_2,
+         double epsilon, bool amsgrad, Limit decay, Limit norm, Limit value, Limit global,
+         const OptionalName& name, const nb::kwargs& others) {
         const AdamOptions options{
             fixed_rate(rate), beta_1, beta_2, epsilon, amsgrad, decay, norm, value, global};
-        construct<Adam>(self, options, name);
+        fix_keywords(self.h, "beta_1"_a = beta_1, "beta_2"_a = beta_2, "epsilon"_a = epsilon,
+                     "amsgrad"_a = amsgrad);
+        construct<Adam>(self, options, name, others);
       },
       "learning_rate"_a = 0.001, "beta_1"_a = 0.9, "beta_2"_a = 0.999, "epsilon"_a = 1e-7,
       "amsgrad"_a = false);

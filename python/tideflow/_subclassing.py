@@ -1,13 +1,14 @@
-"""Fits Python subclasses of `Layer`, whose methods have any signature, to the library's."""
+"""Fits Python subclasses of modules and layers, whose methods have any signature, to C++."""
 
 from __future__ import annotations
 
 import functools
 import inspect
 import weakref
+from collections.abc import Callable
 from typing import Any
 
-from tideflow._core import Layer, Tensor
+from tideflow._core import Layer, Module, Tensor
 from tideflow._shapes import TensorShape, TensorSpec
 from tideflow.dtypes import DType
 
@@ -66,6 +67,15 @@ def wrap_build(subclass: type[Layer]) -> None:
         (own_build if self._is_building else Layer.build)(self, input_shape)
 
     subclass.build = build  # type: ignore[method-assign]
+
+
+def with_name_scope(method: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(method)
+    def scoped(self: Module, /, *args: Any, **kwargs: Any) -> Any:
+        with self.name_scope:
+            return method(self, *args, **kwargs)
+
+    return scoped
 
 
 def placeholders(shapes: Any, dtype: DType, found: list[TensorSpec], placeholder: Tensor) -> Any:

@@ -138,7 +138,7 @@ def test_mistakes_in_subclasses_are_reported():
         Forgetful()
     with pytest.raises(RuntimeError, match="must define `call`"):
         layers.Layer()(tf.ones(1))
-    with pytest.raises(TypeError, match="kernel_regularizer"):
+    with pytest.raises(ValueError, match="`kernel_regularizer`"):
         Dense(1, kernel_regularizer="l2")
     with pytest.raises(ValueError, match="rleu"):
         Dense(1, "rleu")
@@ -279,3 +279,19 @@ def test_an_optimizer_inside_a_model_is_saved_but_is_no_weight(tmp_path):
     assert [weight.shape for weight in model.get_weights()] == [(3, 2), (2,)]
     tf.train.Checkpoint(model=model).save(tmp_path / "ckpt")
     assert tf.train.load_checkpoint(tmp_path / "ckpt-1").has_tensor("model/optimizer/iterations")
+
+
+def test_trainable_is_an_ordinary_attribute_of_a_plain_module():
+    module = tf.Module()
+    module.w = tf.Variable(1.0)
+    module.trainable = False
+    assert (module.trainable, len(module.trainable_variables)) == (False, 1)
+
+
+def test_a_method_can_run_in_its_modules_name_scope():
+    class Lazy(tf.Module):
+        @tf.Module.with_name_scope
+        def create(self):
+            return tf.Variable(1.0, name="w")
+
+    assert Lazy(name="lazy").create().name == "lazy/w"

@@ -8,6 +8,7 @@ from tideflow._core import Layer as Layer
 from tideflow._core.layers import *
 from tideflow._core.layers import AveragePooling2D, GlobalAveragePooling2D, MaxPooling2D
 from tideflow._shapes import TensorShape, TensorSpec
+from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from tideflow.types import DTypeLike, ShapeLike
@@ -26,3 +27,18 @@ def Input(
 ) -> TensorSpec:
     """Describes one example. As the first entry of a `Sequential`, it builds the layers at once."""
     return TensorSpec([batch_size, *TensorShape(shape)], dtype or "float32", name)
+
+
+def InputLayer(
+    shape: ShapeLike | None = None,
+    batch_size: int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    input_shape: ShapeLike | None = None,
+    name: str | None = None,
+) -> TensorSpec:
+    """Another spelling of `Input`, where `input_shape` is the older name of `shape`."""
+    given = [sizes for sizes in (shape, input_shape) if sizes is not None]
+    if len(given) != 1:
+        raise InvalidArgumentError("InputLayer takes either `shape` or `input_shape`.")
+    return Input(given[0], batch_size, dtype, name=name)
