@@ -1,4 +1,4 @@
-// Products and norms.
+// Products, norms, parts of matrices, and grids.
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
@@ -7,9 +7,10 @@
 
 #include "bindings.h"
 #include "tideflow/core/error.h"
+#include "tideflow/ops/grids.h"
 #include "tideflow/ops/matmul.h"
+#include "tideflow/ops/matrices.h"
 #include "tideflow/ops/norms.h"
-#include "tideflow/ops/shapes.h"
 
 namespace tideflow::python {
 namespace {
@@ -44,6 +45,54 @@ Order From<Order>::python(nb::handle object) {
   if (name == "euclidean" || name == "fro") return {};
   throw ValueError("`ord` must be a number, \"euclidean\" or \"fro\", not \"" + name + "\".");
 }
+
+namespace {
+
+void bind_matrices(nb::module_& m) {
+  def_op(m, "matrix_transpose", matrix_transpose, "Swaps the last two axes.", "a"_a);
+  def_op(
+      m, "diag",
+      +[](const Tensor& diagonal, std::int64_t k, std::int64_t rows, std::int64_t columns,
+          double padding_value) {
+        require_default(k == 0, "k");
+        require_default(rows == -1, "num_rows");
+        require_default(columns == -1, "num_cols");
+        require_default(padding_value == 0, "padding_value");
+        return diag(diagonal);
+      },
+      "Maps [..., n] to [..., n, n], with zeros off the diagonal.", "diagonal"_a, "k"_a = 0,
+      "num_rows"_a = -1, "num_cols"_a = -1, "padding_value"_a = 0);
+  def_op(
+      m, "diag_part",
+      +[](const Tensor& input, std::int64_t k, double padding_value) {
+        require_default(k == 0, "k");
+        require_default(padding_value == 0, "padding_value");
+        return diag_part(input);
+      },
+      "The main diagonal of each matrix.", "input"_a, "k"_a = 0, "padding_value"_a = 0);
+  def_op(m, "trace", trace, "The sum of the main diagonal of each matrix.", "x"_a);
+  def_op(m, "band_part", band_part,
+         "Keeps so many diagonals below and above the main one, or all if negative.", "input"_a,
+         "num_lower"_a, "num_upper"_a);
+}
+
+void bind_meshgrid(nb::module_& m) {
+  m.def(
+      "meshgrid",
+      [](const nb::args& args, Like<std::string> indexing, Like<OptionalName> name) {
+        const std::string order = *indexing;
+        if (order != "xy" && order != "ij") {
+          throw ValueError(R"(`indexing` must be "xy" or "ij", not ")" + order + "\".");
+        }
+        const auto coordinates = from_python<Tensors>(args);
+        const OpCall call(*name);
+        return meshgrid(coordinates, order == "xy" ? GridIndexing::xy : GridIndexing::ij);
+      },
+      "args"_a, "indexing"_a = "xy", "name"_a = nb::none(),
+      "Each vector, repeated along the axes of the others. \"xy\" swaps the first two axes.");
+}
+
+}  // namespace
 
 void bind_linalg(nb::module_ m) {
   // The adjoint of a real matrix is its transpose.
@@ -80,9 +129,8 @@ void bind_linalg(nb::module_ m) {
       },
       "equation"_a, "inputs"_a, "name"_a = nb::none(),
       "Einstein summation: `einsum(\"bqd,bkd->bqk\", queries, keys)`.");
-  def_op(
-      m, "matrix_transpose", +[](const Tensor& a) { return move_axis(a, -1, -2); },
-      "Swaps the last two axes.", "a"_a);
+  bind_matrices(m);
+  bind_meshgrid(m);
 
   def_op(
       m, "norm",

@@ -5,6 +5,8 @@
 #include "bindings.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/ops/special.h"
+#include "tideflow/ops/trigonometry.h"
 
 namespace tideflow::python {
 
@@ -17,6 +19,7 @@ void bind_math(nb::module_ m) {
            {"floor", floor, "Rounds down."},
            {"ceil", ceil, "Rounds up."},
            {"round", round, "Rounds halves to the even neighbour."},
+           {"rint", round, "Rounds halves to the even neighbour."},
            {"reciprocal", reciprocal, "1 / x"},
            {"sqrt", sqrt, "The square root."},
            {"rsqrt", rsqrt, "1 / sqrt(x)"},
@@ -28,7 +31,15 @@ void bind_math(nb::module_ m) {
            {"cos", cos, "The cosine of radians."},
            {"tan", tan, "The tangent of radians."},
            {"atan", atan, "The inverse tangent."},
+           {"asin", asin, "The inverse sine."},
+           {"acos", acos, "The inverse cosine."},
+           {"sinh", sinh, "The hyperbolic sine."},
+           {"cosh", cosh, "The hyperbolic cosine."},
+           {"asinh", asinh, "The inverse hyperbolic sine."},
+           {"acosh", acosh, "The inverse hyperbolic cosine."},
+           {"atanh", atanh, "The inverse hyperbolic tangent."},
            {"erf", erf, "The error function."},
+           {"erfc", erfc, "1 - erf(x), accurate for a large x."},
            {"tanh", tanh, "The hyperbolic tangent."},
            {"sigmoid", sigmoid, "1 / (1 + exp(-x))"},
            {"log_sigmoid", log_sigmoid, "log(sigmoid(x)), finite for a very negative x."},
@@ -55,6 +66,7 @@ void bind_math(nb::module_ m) {
            {"squared_difference", squared_difference, "(x - y) ** 2"},
            {"multiply_no_nan", multiply_no_nan, "x * y, but 0 where y is 0."},
            {"divide_no_nan", divide_no_nan, "x / y, but 0 where y is 0."},
+           {"xlogy", xlogy, "x * log(y), but 0 where x is 0."},
            {"equal", equal, "x == y"},
            {"not_equal", not_equal, "x != y"},
            {"less", less, "x < y"},

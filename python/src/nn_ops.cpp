@@ -1,7 +1,10 @@
 // The functions of `tf.nn` and `tf.keras.activations`.
 
+#include <nanobind/stl/pair.h>
+
 #include <cstddef>
 #include <initializer_list>
+#include <utility>
 
 #include "bindings.h"
 #include "tideflow/core/error.h"
@@ -14,6 +17,7 @@
 #include "tideflow/ops/pooling.h"
 #include "tideflow/ops/softmax.h"
 #include "tideflow/ops/sorting.h"
+#include "tideflow/ops/statistics.h"
 
 namespace tideflow::python {
 namespace {
@@ -190,6 +194,15 @@ void bind_nn(nb::module_ m) {
         return bias_add(x, bias);
       },
       "Adds a vector along the last axis.", "value"_a, "bias"_a, "data_format"_a = nb::none());
+  def_op(
+      m, "moments",
+      +[](const Tensor& x, const Axes& axes, const OptionalTensor& shift, bool keepdims) {
+        require_default(!shift, "shift");
+        const Moments found = moments(x, axes, keepdims);
+        return std::pair(found.mean, found.variance);
+      },
+      "The mean and the variance over `axes`.", "x"_a, "axes"_a.none(), "shift"_a = nb::none(),
+      "keepdims"_a.none() = false);
   def_op(
       m, "embedding_lookup",
       +[](const Tensor& params, const Tensor& ids) { return gather(params, ids); },

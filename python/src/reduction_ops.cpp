@@ -1,10 +1,12 @@
-// Reductions, running totals and segments.
+// Reductions, running totals, segments and counts.
 
 #include <initializer_list>
 
 #include "bindings.h"
+#include "tideflow/core/error.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/segments.h"
+#include "tideflow/ops/statistics.h"
 
 namespace tideflow::python {
 namespace {
@@ -40,6 +42,41 @@ void bind_segments(nb::module_& m) {
   }
 }
 
+void bind_statistics(nb::module_& m) {
+  def_op(
+      m, "bincount",
+      +[](const Tensor& values, const OptionalTensor& weights, const std::optional<Dim>& minlength,
+          const std::optional<Dim>& maxlength, DType dtype) {
+        return bincount(values, {weights.value_or(Tensor()), minlength, maxlength, dtype});
+      },
+      "How often each of 0, 1, 2 and so on appears, or the sum of its weights.", "arr"_a,
+      "weights"_a = nb::none(), "minlength"_a = nb::none(), "maxlength"_a = nb::none(),
+      "dtype"_a = int32);
+  def_op(
+      m, "searchsorted",
+      +[](const Tensor& sequence, const Tensor& values, const std::string& side, DType out_type) {
+        if (side != "left" && side != "right") {
+          throw ValueError(R"(`side` must be "left" or "right", not ")" + side + "\".");
+        }
+        return searchsorted(sequence, values, side == "left" ? Side::left : Side::right, out_type);
+      },
+      "Where each value would be inserted to keep its row of the sequence in order.",
+      "sorted_sequence"_a, "values"_a, "side"_a = "left", "out_type"_a = int32);
+  m.def(
+      "unique_with_counts",
+      [](Like<Tensor> x, Like<DType> out_idx, Like<OptionalName> name) -> Any {
+        const UniqueWithCounts found = [&](const Tensor& vector, DType dtype) {
+          const OpCall call(*name);
+          return unique_with_counts(vector, dtype);
+        }(*x, *out_idx);
+        const nb::object named =
+            nb::module_::import_("tideflow._statistics").attr("UniqueWithCounts");
+        return named(found.values, found.indices, found.counts);
+      },
+      "x"_a, "out_idx"_a = int32, "name"_a = nb::none(),
+      "`y` and `idx` as `unique` gives them, and the `count` of each element of `y`.");
+}
+
 }  // namespace
 
 void bind_reductions(nb::module_ m) {
@@ -71,6 +108,7 @@ void bind_reductions(nb::module_ m) {
   def_op(m, "cumprod", cumulative<cumprod>, "Running products along `axis`.", "x"_a, "axis"_a = 0,
          "exclusive"_a = false, "reverse"_a = false);
   bind_segments(m);
+  bind_statistics(m);
 }
 
 }  // namespace tideflow::python

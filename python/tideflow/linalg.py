@@ -1,4 +1,4 @@
-"""Products and norms."""
+"""Products, norms and parts of matrices."""
 
 from tideflow._core.arrays import eye as eye
 from tideflow._core.linalg import *

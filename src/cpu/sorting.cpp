@@ -128,6 +128,41 @@ Kernel bind_sorted_positions(const KernelSpec& spec) {
   return {.run = run, .scratch_bytes = busy_workers * lines.length * sizeof(Ranked)};
 }
 
+template <class T>
+std::int64_t insertion_point(const T* sorted, std::int64_t length, T value, bool right) {
+  const auto goes_before = [key = key_of(value), right](T x) {
+    return right ? key_of(x) <= key : key_of(x) < key;
+  };
+  // Unlike the standard searches, this loop is well defined for a row that is not sorted.
+  std::int64_t low = 0;
+  for (std::int64_t high = length; low < high;) {
+    const std::int64_t middle = low + (high - low) / 2;
+    if (goes_before(sorted[middle])) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+Kernel bind_searchsorted(const KernelSpec& spec) {
+  return dispatch_numeric(spec.dtype(0), [&]<class T>() -> Kernel {
+    const std::int64_t count = spec.shape(1).size();
+    return {[count, workers = workers_for(count, kSortedPerWorker), length = spec.shape(0)[-1],
+             per_row = spec.shape(1)[-1], right = spec.attrs.flag("right"),
+             dtype = spec.outputs[0].dtype](const KernelArgs& args) {
+      const Positions out(args.outputs[0], dtype);
+      parallel_for(count, workers, [&](Range range) {
+        for (std::int64_t i = range.begin; i < range.end; ++i) {
+          const T* sorted = args.input<T>(0) + i / per_row * length;
+          out.set(i, insertion_point(sorted, length, args.input<T>(1)[i], right));
+        }
+      });
+    }};
+  });
+}
+
 Kernel bind_in_top_k(const KernelSpec& spec) {
   return dispatch_floating(spec.dtype(1), [&]<class T>() -> Kernel {
     return {[rows = spec.shape(0).size(), classes = spec.shape(1)[-1], dtype = spec.dtype(0),
@@ -153,6 +188,7 @@ KernelFamily sorting_kernels() {
       {"argmax", bind_position_of_best<std::greater<>>},
       {"argmin", bind_position_of_best<std::less<>>},
       {"sorted_positions", bind_sorted_positions},
+      {"searchsorted", bind_searchsorted},
       {"in_top_k", bind_in_top_k},
   };
 }
