@@ -3,6 +3,7 @@
 
 #include "tideflow/autodiff/custom_gradient.h"
 #include "tideflow/autodiff/gradient_tape.h"
+#include "tideflow/autodiff/jacobian.h"
 #include "tideflow/checkpoint/checkpoint.h"
 #include "tideflow/core/array.h"
 #include "tideflow/core/dtype.h"
