@@ -38,6 +38,13 @@ foreach(folder IN LISTS folders)
       set_tests_properties(${folder}.${isa} PROPERTIES ENVIRONMENT TIDEFLOW_ISA=${isa}
                                                        SKIP_RETURN_CODE 77)
     endforeach()
+  elseif(TIDEFLOW_SANITIZE AND folder STREQUAL "ops")
+    # It takes longer than all the others together, so it is split to use every core.
+    foreach(shard RANGE 3)
+      add_test(NAME ops.${shard} COMMAND ops_tests --gtest_brief=1)
+      set_tests_properties(ops.${shard} PROPERTIES
+                           ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${shard}")
+    endforeach()
   else()
     add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
   endif()

@@ -10,6 +10,10 @@
 
 #include "tideflow/core/error.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace tideflow {
 namespace {
 
@@ -51,6 +55,11 @@ std::shared_ptr<void> allocate(std::size_t bytes) {
   void* data = block;
   std::size_t space = bytes + kAlignment;
   std::align(kAlignment, bytes, data, space);
+#ifdef __SANITIZE_ADDRESS__
+  // The slack on either side would hide an overrun by less than a vector.
+  ASAN_POISON_MEMORY_REGION(block, bytes + kAlignment);
+  ASAN_UNPOISON_MEMORY_REGION(data, bytes);
+#endif
   if (bytes >= kHugePageThreshold) advise_huge_pages(data, bytes);
   return {data, [block](void* /*data*/) { std::free(block); }};
 }
