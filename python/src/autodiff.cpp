@@ -10,6 +10,7 @@
 #include "bindings.h"
 #include "tideflow/autodiff/custom_gradient.h"
 #include "tideflow/autodiff/gradient_tape.h"
+#include "tideflow/autodiff/jacobian.h"
 
 namespace tideflow::python {
 namespace {
@@ -92,6 +93,13 @@ Tensors gradient(PythonTape& self, Like<Tensors> targets, const nb::list& source
   return without_gil([&] { return self.get().gradient(target_tensors, source_tensors, options); });
 }
 
+Tensor jacobian_of(PythonTape& self, Like<Tensor> target, nb::handle source, bool batched) {
+  const Tensor y = *target;
+  const Tensor x = source_from_python(source);
+  return without_gil(
+      [&] { return batched ? batch_jacobian(self.get(), y, x) : jacobian(self.get(), y, x); });
+}
+
 CustomGradient run_body(nb::handle body, const Tensors& inputs) {
   const nb::gil_scoped_acquire gil;
   const nb::object result = body(inputs);
@@ -115,7 +123,8 @@ void bind_autodiff(nb::module_& m) {
       .def("reset", &PythonTape::clear)
       .def("watch", watch, "source"_a.none())
       .def("watched_variables", [](PythonTape& self) { return self.get().watched_variables(); })
-      .def("gradient", gradient, "targets"_a, "sources"_a, "output_gradients"_a, "zeros"_a);
+      .def("gradient", gradient, "targets"_a, "sources"_a, "output_gradients"_a, "zeros"_a)
+      .def("jacobian", jacobian_of, "target"_a, "source"_a, "batched"_a);
 
   m.def(
       "custom_gradient",

@@ -104,6 +104,14 @@ class GradientTape:
         gradients = self._tape.gradient(targets, nest.flatten(sources), weights, zeros)
         return nest.pack_sequence_as(sources, gradients)
 
+    def jacobian(self, target: Tensor, sources: Tensor | Variable) -> Tensor | None:
+        """For a target [t...] and a source [s...], the derivatives [t..., s...]."""
+        return self._tape.jacobian(target, sources, batched=False)
+
+    def batch_jacobian(self, target: Tensor, source: Tensor | Variable) -> Tensor | None:
+        """For a target [batch, t...] and a source [batch, s...], each example's derivatives."""
+        return self._tape.jacobian(target, source, batched=True)
+
     def _read(self, variable: Variable) -> Tensor:
         """Reads it on this tape, which connects the value to the variable."""
         with contextlib.nullcontext() if self._tape.is_recording() else self:

@@ -143,7 +143,7 @@ Tensors GradientTape::gradient(const Tensors& targets, const Tensors& sources,
 
   if (!tape.options.persistent) {
     stop_recording();
-    tape.is_spent = true;
+    tape.is_spent = !options.keep_records;
   }
   const Tensors found =
       backpropagate(tape.is_spent ? std::exchange(tape.records, {}) : tape.records, seeds, watched);

@@ -9,18 +9,6 @@
 namespace tideflow {
 namespace {
 
-/// The gradient of the one element of each example that `selector` marks.
-Tensor gradient_of_marked(GradientTape& tape, const Tensor& target, const Tensor& source,
-                          const Tensor& selector) {
-  try {
-    return tape.gradient(target, source,
-                         {.output_gradients = {broadcast_to(selector, dims(target))}});
-  } catch (const StateError& error) {
-    throw StateError(
-        fmt::format("each element of the target takes a pass over the tape. {}", error.what()));
-  }
-}
-
 Tensor jacobian_after(int batch_rank, GradientTape& tape, const Tensor& target,
                       const Tensor& source) {
   const Shape example(Ints(target.shape().begin() + batch_rank, target.shape().end()));
@@ -35,7 +23,10 @@ Tensor jacobian_after(int batch_rank, GradientTape& tape, const Tensor& target,
   Tensors rows;
   for (std::int64_t i = 0; i < example.size(); ++i) {
     const Tensor selector = one_hot(i, example.size(), {.dtype = target.dtype()});
-    rows.push_back(gradient_of_marked(tape, target, source, reshape(selector, example)));
+    const GradientOptions options{
+        .output_gradients = {broadcast_to(reshape(selector, example), dims(target))},
+        .keep_records = i + 1 < example.size()};
+    rows.push_back(tape.gradient(target, source, options));
     if (!rows.back().defined()) return {};
   }
   return reshape(stack(rows, batch_rank), shape);

@@ -32,6 +32,7 @@ TEST(Jacobian, SaysWhatItNeeds) {
   GradientTape tape;
   tape.watch(x);
   const Tensor y = square(x);
+  EXPECT_EQ(jacobian(tape, y, x).shape(), (Shape{2, 2}));
   EXPECT_TRUE(throws<StateError>([&] { jacobian(tape, y, x); }, {"jacobian", "persistent"}));
   EXPECT_TRUE(throws<ShapeError>([&] { batch_jacobian(tape, y, counting({3})); },
                                  {"batch_jacobian", "[2]", "[3]"}));

@@ -246,3 +246,11 @@ def test_a_custom_gradient_can_be_called_by_keyword():
     with tf.GradientTape(persistent=True) as tape:
         results = [scaled(x=x), scaled(x, scale=7.0)]
     assert_close([tape.gradient(y, x) for y in results], [5, 7])
+
+
+def test_jacobians_need_no_persistent_tape():
+    x = tf.Variable([[1.0, 2.0], [3.0, 4.0]])
+    with tf.GradientTape() as first, tf.GradientTape() as second:
+        y = x * x
+    np.testing.assert_array_equal(first.jacobian(y, x), np.diag([2, 4, 6, 8]).reshape(2, 2, 2, 2))
+    np.testing.assert_array_equal(second.batch_jacobian(y, x), [np.diag([2, 4]), np.diag([6, 8])])

@@ -23,6 +23,8 @@ struct GradientOptions {
   Tensors output_gradients{};
   /// `none` gives an undefined tensor.
   Unconnected unconnected_gradients = Unconnected::none;
+  /// Lets a tape that is not persistent be asked once more.
+  bool keep_records = false;
 };
 
 /// Records the ops on this thread that depend on what it watches, from its construction on, and

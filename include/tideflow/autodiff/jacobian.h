@@ -1,7 +1,6 @@
 // The derivative of every element of a result. Each element takes a pass over the tape, so these
-// throw StateError if the tape is not persistent and a second pass is needed, and ShapeError if the
-// number of passes is unknown while tracing. A source that the target does not depend on gives an
-// undefined tensor.
+// throw ShapeError if the number of passes is unknown while tracing. A source that the target does
+// not depend on gives an undefined tensor.
 #pragma once
 
 #include "tideflow/autodiff/gradient_tape.h"
