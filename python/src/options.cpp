@@ -43,7 +43,7 @@ void take_unset_options(nb::handle self, const nb::dict& keywords,
 }
 
 void refuse_keywords(nb::handle self, const nb::dict& keywords) {
-  if (keywords.size() == 0) return;
+  if (keywords.empty()) return;
   throw DTypeError(from_python<std::string>(self.type().attr("__name__")) +
                    " does not take the argument `" + from_python<std::string>(keywords.keys()[0]) +
                    "`.");

@@ -20,9 +20,10 @@ struct VariableSlice : Tensor {
   Indices indices;
 };
 
-void construct(nb::pointer_and_handle<PythonVariable> self, nb::handle initial_value,
-               Like<std::optional<bool>> trainable, Like<OptionalName> name,
-               Like<OptionalDType> dtype, nb::handle constraint, Like<std::optional<Shape>> shape) {
+void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle initial_value,
+                        Like<std::optional<bool>> trainable, Like<OptionalName> name,
+                        Like<OptionalDType> dtype, nb::handle constraint,
+                        Like<std::optional<Shape>> shape) {
   require_default(constraint.is_none(), "constraint");
   const VariableOptions options{.name = (*name).value_or("Variable"),
                                 .trainable = (*trainable).value_or(true)};
@@ -137,9 +138,9 @@ void bind_variable(nb::module_& m) {
 
   bind_operators(type);
   bind_updates(type);
-  type.def("__init__", construct, "initial_value"_a, "trainable"_a = nb::none(), nb::kw_only(),
-           "name"_a = nb::none(), "dtype"_a = nb::none(), "constraint"_a = nb::none(),
-           "shape"_a = nb::none(),
+  type.def("__init__", construct_variable, "initial_value"_a, "trainable"_a = nb::none(),
+           nb::kw_only(), "name"_a = nb::none(), "dtype"_a = nb::none(),
+           "constraint"_a = nb::none(), "shape"_a = nb::none(),
            "`initial_value` may be a function, which runs once, outside any trace or tape.")
       .def_prop_ro("name", [](const PythonVariable& self) { return self.get().name(); })
       .def_prop_ro("shape", shape_of)
