@@ -58,7 +58,7 @@ Call call_from_python(nb::handle self, const nb::args& args, const nb::kwargs& k
   return call;
 }
 
-Any call(Layer& self, const nb::args& args, const nb::kwargs& kwargs) {
+Any call_layer(Layer& self, const nb::args& args, const nb::kwargs& kwargs) {
   const Call call = call_from_python(module_to_python(self), args, kwargs);
   return nest_to_python(without_gil([&] { return self(call.inputs, call.arguments); }));
 }
@@ -201,7 +201,8 @@ void bind_layer(nb::module_& m) {
           "kwargs"_a)
       .def_prop_rw("trainable", &Layer::trainable, &Layer::set_trainable,
                    "Setting it freezes or thaws the whole tree.")
-      .def("__call__", call, "Builds the layer if need be, and runs `call` in its name scope.")
+      .def("__call__", call_layer,
+           "Builds the layer if need be, and runs `call` in its name scope.")
       .def("call", inherited_call, "The computation. Inner layers inherit `training`.")
       .def("build", build_for_shapes, "input_shape"_a.none(),
            "Creates the weights, unless they exist.")

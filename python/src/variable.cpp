@@ -55,7 +55,7 @@ Tensor value_of(const PythonVariable& self) {
 
 Shape shape_of(const PythonVariable& self) { return self.get().shape(); }
 
-nb::str describe(const PythonVariable& self) {
+nb::str describe_variable(const PythonVariable& self) {
   const Variable& variable = self.get();
   const nb::str head =
       nb::str("<tf.Variable {!r} shape={} dtype={}")
@@ -169,7 +169,7 @@ void bind_variable(nb::module_& m) {
             });
           },
           "key"_a.none())
-      .def("__repr__", describe);
+      .def("__repr__", describe_variable);
 
   // Python would otherwise rebind the name to a tensor, and leave the variable as it was.
   const auto refuse = [](const PythonVariable& /*self*/, nb::handle /*other*/) {
