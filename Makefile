@@ -11,13 +11,14 @@ SOURCES = $(shell find examples include python src tests -name '*.cpp' -o -name 
 
 .PHONY: help setup demo test build lint format sanitize bench clean
 .NOTPARALLEL:
+MAKEFLAGS += --no-print-directory
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
 
 setup: ## Install all that the other targets need, but for the benchmark's peers
 	@scripts/install-packages.sh build demo python test lint
-	@$(MAKE) --no-print-directory $(VENV)/installed
+	@$(MAKE) $(VENV)/installed
 
 demo: ## Train a small CNN on Fashion-MNIST from C++; run it again to carry on
 	@scripts/install-packages.sh build demo
