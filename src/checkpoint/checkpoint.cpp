@@ -33,14 +33,6 @@ void warn_of_lost_slots(const Module& root) {
   }
 }
 
-/// TensorFlow names a checkpoint by a prefix, such as "runs/ckpt-1".
-std::filesystem::path with_implied_suffix(const std::filesystem::path& path) {
-  std::filesystem::path suffixed = path;
-  suffixed += ".safetensors";
-  std::error_code ignored;  // Reading reports it.
-  return !exists(path, ignored) && exists(suffixed, ignored) ? suffixed : path;
-}
-
 }  // namespace
 
 Checkpoint::Checkpoint(std::initializer_list<Member> members) {

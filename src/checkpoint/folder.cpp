@@ -99,4 +99,11 @@ void record_latest(const io::Path& file) {
   io::write_atomically(directory / kIndexName, [&](io::OutputFile& index) { index.write(text); });
 }
 
+io::Path with_implied_suffix(const io::Path& path) {
+  io::Path suffixed = path;
+  suffixed += kExtension;
+  std::error_code ignored;  // Reading reports it.
+  return !exists(path, ignored) && exists(suffixed, ignored) ? suffixed : path;
+}
+
 }  // namespace tideflow

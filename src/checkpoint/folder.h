@@ -26,4 +26,7 @@ std::vector<io::Path> list_checkpoints(const io::Path& directory);
 /// Adds a file, which must be complete, at the end of its folder's index.
 void record_latest(const io::Path& file);
 
+/// The file that `path` means. TensorFlow names a checkpoint by a prefix, such as "runs/ckpt-1".
+io::Path with_implied_suffix(const io::Path& path);
+
 }  // namespace tideflow
