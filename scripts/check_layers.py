@@ -17,10 +17,12 @@ LAYERS = [
     "runtime",
     "ops",
     "autodiff",
+    "control",
     "io",
     "summary",
     "checkpoint",
     "nn",
+    "seq2seq",
 ]
 PUBLIC_PREFIX = "tideflow/"
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]', re.MULTILINE)

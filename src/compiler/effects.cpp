@@ -20,7 +20,7 @@ bool is_barrier(const graph::Graph& graph, const graph::Node& node) {
 
 bool clobbers_variables(const graph::Node& node) {
   return node.op->effect == Effect::calls_host &&
-         graph::host_function_of(node.attrs).access() == graph::VariableAccess::writes;
+         graph::host_function_of(node.attrs).access() != graph::VariableAccess::reads;
 }
 
 }  // namespace tideflow::compiler

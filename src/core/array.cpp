@@ -73,6 +73,27 @@ Array Array::reshaped(Shape shape) const {
   return array;
 }
 
+void Array::resize(std::int64_t rows) {
+  TensorSpec spec = spec_;
+  Ints sizes = shape().sizes();
+  sizes[0] = rows;
+  spec.shape = std::move(sizes);
+  const std::int64_t old_size = size();
+  const std::int64_t new_size = spec.shape.size();
+  dispatch(dtype(), [&]<class T>() {
+    if (new_size > old_size && (new_size > capacity_ || !is_sole_owner())) {
+      require_allocatable(spec);
+      Array larger({{std::max(new_size, 2 * old_size)}, dtype()});
+      std::copy_n(static_cast<const T*>(data_), old_size, static_cast<T*>(larger.data_));
+      larger.capacity_ = larger.size();
+      *this = std::move(larger);
+    }
+    T* elements = static_cast<T*>(data_);
+    if (new_size > old_size) std::fill(elements + old_size, elements + new_size, T());
+  });
+  spec_ = std::move(spec);
+}
+
 Array Array::clone() const {
   Array copy(spec_);
   dispatch(dtype(), [&]<class T>() {

@@ -20,8 +20,8 @@ struct KernelSpec : Signature {
   std::span<const TensorSpec> outputs;
 };
 
-/// Row-major buffers. Inputs are aligned only to their elements, and nothing beyond the last
-/// element of any buffer may be touched. Outputs start with arbitrary bytes (or empty strings).
+/// Row-major buffers. They are aligned only to their elements, and nothing beyond the last element
+/// of any may be touched. Outputs start with arbitrary bytes (or empty strings).
 struct KernelArgs {
   const void* const* inputs;
   void* const* outputs;
@@ -46,7 +46,8 @@ struct Kernel {
   };
 
   /// Allocates nothing, and may be called from several threads at once. It throws only if its op
-  /// `validates` or `asserts`, and then before it has written to an output that overwrites.
+  /// `validates` or `asserts`, and then before it has written to an output that overwrites. The
+  /// kernel of a `nested` op may throw at any point.
   std::function<void(const KernelArgs&)> run;
   std::size_t scratch_bytes = 0;
   std::vector<Overwrite> overwrites{};

@@ -45,6 +45,8 @@ enum class Effect : std::uint8_t {
   reads_variable,
   writes_variable,
   calls_host,
+  /// Whatever the nodes of its regions do: a loop or a branch.
+  nested,
 };
 
 /// The inputs and attributes of one use of an op. Inputs that fill dynamic sizes are left out.
@@ -68,6 +70,9 @@ struct OpDef {
   Specs (*infer)(const Signature&) = nullptr;
   /// Written with ordinary ops. Null if no gradient flows through the op.
   Gradients (*gradient)(const Backward&) = nullptr;
+  /// For an op whose gradient needs values from inside its regions: the attributes with which it
+  /// returns those too, after its other outputs. They replace its own before it is differentiated.
+  Attrs (*with_residuals)(const Attrs&) = nullptr;
 
   /// Whether its results depend on its inputs alone, and are all that it is run for.
   constexpr bool is_pure() const { return effect == Effect::none || effect == Effect::validates; }

@@ -47,6 +47,16 @@ inline constexpr std::string_view kSlice = "slice";
 inline constexpr std::string_view kSplit = "split";
 /// (a, b) {transpose_a, transpose_b}; a product. Leading axes are a batch, and broadcast.
 inline constexpr std::string_view kMatmul = "matmul";
+/// (parts...) {axis}, which is not negative.
+inline constexpr std::string_view kConcat = "concat";
+/// (x) {rows: one size} -> x with its first axis cut, or followed by zeros.
+inline constexpr std::string_view kResize = "resize";
+/// (table, indices) {axis, batch_dims, coordinates, drop_negative}; see `ops/gather_scatter.h`.
+inline constexpr std::string_view kGather = "gather";
+/// (table, indices, updates) {those of a gather, combine}
+inline constexpr std::string_view kScatter = "scatter";
+/// (x, y); elementwise.
+inline constexpr std::string_view kAdd = "add";
 /// (x, y); elementwise.
 inline constexpr std::string_view kMultiply = "multiply";
 /// (x, y); elementwise.

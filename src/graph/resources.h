@@ -41,7 +41,13 @@ class VariableResource : public Resource {
 };
 
 /// What a host function may do to variables. After one that writes, a graph reads them all again.
-enum class VariableAccess : std::uint8_t { reads, writes };
+enum class VariableAccess : std::uint8_t {
+  reads,
+  /// It takes no arguments, and writes only the int64 state of a random stream. Its results are
+  /// keys, which depend on nothing but the draws before it.
+  draws,
+  writes,
+};
 
 /// Code that a graph calls but knows nothing about: a summary, a random stream, a user's callback.
 /// Host calls are never dead and keep their order. They run on the thread that called the graph.

@@ -5,7 +5,7 @@
 namespace tideflow {
 
 const OpDef kAdd = {
-    .name = "add",
+    .name = graph::names::kAdd,
     .kind = OpKind::elementwise,
     .infer = same_numeric_type,
     .gradient = [](const Backward& b) -> Gradients { return {b.upstream(), b.upstream()}; },

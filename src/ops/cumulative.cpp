@@ -59,7 +59,8 @@ const OpDef kCumprod = {
     },
 };
 
-Tensor scan(const OpDef& op, const Tensor& x, std::int64_t axis, const CumulativeOptions& options) {
+Tensor cumulate(const OpDef& op, const Tensor& x, std::int64_t axis,
+                const CumulativeOptions& options) {
   return apply(op, {x},
                {{"axis", axis}, {"exclusive", options.exclusive}, {"reverse", options.reverse}});
 }
@@ -67,11 +68,11 @@ Tensor scan(const OpDef& op, const Tensor& x, std::int64_t axis, const Cumulativ
 }  // namespace
 
 Tensor cumsum(const Tensor& x, std::int64_t axis, const CumulativeOptions& options) {
-  return scan(kCumsum, x, axis, options);
+  return cumulate(kCumsum, x, axis, options);
 }
 
 Tensor cumprod(const Tensor& x, std::int64_t axis, const CumulativeOptions& options) {
-  return scan(kCumprod, x, axis, options);
+  return cumulate(kCumprod, x, axis, options);
 }
 
 }  // namespace tideflow

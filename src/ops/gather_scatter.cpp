@@ -80,7 +80,7 @@ Gradients gather_gradient(const Backward& b) {
 }
 
 const OpDef kGather = {
-    .name = "gather",
+    .name = graph::names::kGather,
     .effect = Effect::validates,
     .infer = [](const Signature& use) -> Specs { return {{addressed_shape(use), use.dtype(0)}}; },
     .gradient = gather_gradient,
@@ -159,7 +159,7 @@ const OpDef kFirstOccurrences = {
 }  // namespace
 
 const OpDef kScatter = {
-    .name = "scatter",
+    .name = graph::names::kScatter,
     .effect = Effect::validates,
     .infer = infer_scatter,
     .gradient = scatter_gradient,

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "ops/definition.h"
+#include "ops/pass_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
@@ -36,19 +37,6 @@ Specs infer_concat(const Signature& use) {
   sizes[axis] = total_is_known ? total.value() : kUnknown;
   return {{std::move(sizes), use.dtype(0)}};
 }
-
-const OpDef kConcat = {
-    .name = "concat",
-    .infer = infer_concat,
-    .gradient = [](const Backward& b) -> Gradients {
-      const std::int64_t axis = b.attrs().integer("axis");
-      Dims sizes;
-      for (std::size_t part = 0; part < b.input_count(); ++part) {
-        sizes.push_back(dim(b.input(part), axis));
-      }
-      return split(b.upstream(), sizes, axis);
-    },
-};
 
 Specs infer_split(const Signature& use) {
   const std::int64_t axis = use.attrs.integer("axis");
@@ -111,6 +99,19 @@ void require_piece_count(std::int64_t count, std::int64_t least) {
 }
 
 }  // namespace
+
+const OpDef kConcat = {
+    .name = graph::names::kConcat,
+    .infer = infer_concat,
+    .gradient = [](const Backward& b) -> Gradients {
+      const std::int64_t axis = b.attrs().integer("axis");
+      Dims sizes;
+      for (std::size_t part = 0; part < b.input_count(); ++part) {
+        sizes.push_back(dim(b.input(part), axis));
+      }
+      return split(b.upstream(), sizes, axis);
+    },
+};
 
 Tensor concat(const Tensors& values, std::int64_t axis) {
   return composed("concat", [&] {

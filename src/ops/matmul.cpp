@@ -5,6 +5,7 @@
 
 #include "ops/definition.h"
 #include "ops/gradient_ops.h"
+#include "ops/pass_ops.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {
@@ -82,14 +83,14 @@ Gradients matmul_gradient(const Backward& backward) {
       });
 }
 
+}  // namespace
+
 const OpDef kMatmul = {
     .name = graph::names::kMatmul,
     .kind = OpKind::product,
     .infer = infer_matmul,
     .gradient = matmul_gradient,
 };
-
-}  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b, MatmulOptions options) {
   return apply(kMatmul, composed("matmul", [&] { return adapt_literals({a, b}); }),

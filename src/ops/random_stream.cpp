@@ -84,7 +84,7 @@ Key take_default_key(std::optional<std::int64_t> op_seed) {
 Tensor key_from_host(std::function<Key()> take) {
   auto body = [take = std::move(take)](const Arrays& /*none*/) { return Arrays{take().array()}; };
   return call_host(
-      {"next_random_key", {{{2}, int64}}, graph::VariableAccess::writes, std::move(body)}, {})[0];
+      {"next_random_key", {{{2}, int64}}, graph::VariableAccess::draws, std::move(body)}, {})[0];
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "ops/definition.h"
 #include "ops/gradient_ops.h"
+#include "ops/pass_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
@@ -78,73 +79,11 @@ Specs infer_reshape(const Signature& use) {
   return {{std::move(shape), use.dtype(0)}};
 }
 
-const OpDef kReshape = {
-    .name = graph::names::kReshape,
-    .kind = OpKind::view,
-    .infer = infer_reshape,
-    .gradient = [](const Backward& b) -> Gradients {
-      return {reshape(b.upstream(), dims(b.input(0)))};
-    },
-};
-
-const OpDef kTranspose = {
-    .name = graph::names::kTranspose,
-    .infer = [](const Signature& use) -> Specs {
-      const Ints& perm = use.attrs.ints("perm");
-      Ints axes(use.shape(0).rank());
-      std::iota(axes.begin(), axes.end(), 0);
-      if (!std::is_permutation(perm.begin(), perm.end(), axes.begin(), axes.end())) {
-        throw ShapeError(fmt::format("perm must list each axis of {} once, but is {}.",
-                                     use.input(0), to_string(perm)));
-      }
-      Ints sizes;
-      for (const std::int64_t axis : perm) sizes.push_back(use.shape(0)[axis]);
-      return {{std::move(sizes), use.dtype(0)}};
-    },
-    .gradient = [](const Backward& b) -> Gradients {
-      const Ints& perm = b.attrs().ints("perm");
-      Ints inverse(perm.size());
-      for (int axis = 0; axis < perm.size(); ++axis) inverse[perm[axis]] = axis;
-      return {transpose(b.upstream(), inverse)};
-    },
-};
-
 bool may_broadcast(const Shape& from, const Shape& to) {
   if (from.rank() > to.rank()) return false;
   return std::equal(from.begin(), from.end(), to.end() - from.rank(),
                     [](std::int64_t a, std::int64_t b) { return a == 1 || may_equal(a, b); });
 }
-
-const OpDef kBroadcastTo = {
-    .name = graph::names::kBroadcastTo,
-    .infer = [](const Signature& use) -> Specs {
-      Shape shape = use.attrs.shape("shape");
-      if (!may_broadcast(use.shape(0), shape)) {
-        throw ShapeError(fmt::format(
-            "cannot broadcast {} to {}. Counted from the end, each size must match or be 1.",
-            use.input(0), shape));
-      }
-      return {{std::move(shape), use.dtype(0)}};
-    },
-    .gradient = [](const Backward& b) -> Gradients {
-      return {sum_to(b.upstream(), dims(b.input(0)))};
-    },
-};
-
-const OpDef kSumTo = {
-    .name = graph::names::kSumTo,
-    .infer = [](const Signature& use) -> Specs {
-      require_numeric(use.input(0));
-      Shape shape = use.attrs.shape("shape");
-      if (!may_broadcast(shape, use.shape(0))) {
-        throw ShapeError(fmt::format("cannot sum {} down to {}.", use.input(0), shape));
-      }
-      return {{std::move(shape), use.dtype(0)}};
-    },
-    .gradient = [](const Backward& b) -> Gradients {
-      return {broadcast_to(b.upstream(), dims(b.input(0)))};
-    },
-};
 
 /// (counts) {shape}: each position of the int64 vector, as often as it says.
 const OpDef kRepeatPositions = {
@@ -188,6 +127,68 @@ const OpDef kNothingToSqueeze = {
 };
 
 }  // namespace
+
+const OpDef kReshape = {
+    .name = graph::names::kReshape,
+    .kind = OpKind::view,
+    .infer = infer_reshape,
+    .gradient = [](const Backward& b) -> Gradients {
+      return {reshape(b.upstream(), dims(b.input(0)))};
+    },
+};
+
+const OpDef kTranspose = {
+    .name = graph::names::kTranspose,
+    .infer = [](const Signature& use) -> Specs {
+      const Ints& perm = use.attrs.ints("perm");
+      Ints axes(use.shape(0).rank());
+      std::iota(axes.begin(), axes.end(), 0);
+      if (!std::is_permutation(perm.begin(), perm.end(), axes.begin(), axes.end())) {
+        throw ShapeError(fmt::format("perm must list each axis of {} once, but is {}.",
+                                     use.input(0), to_string(perm)));
+      }
+      Ints sizes;
+      for (const std::int64_t axis : perm) sizes.push_back(use.shape(0)[axis]);
+      return {{std::move(sizes), use.dtype(0)}};
+    },
+    .gradient = [](const Backward& b) -> Gradients {
+      const Ints& perm = b.attrs().ints("perm");
+      Ints inverse(perm.size());
+      for (int axis = 0; axis < perm.size(); ++axis) inverse[perm[axis]] = axis;
+      return {transpose(b.upstream(), inverse)};
+    },
+};
+
+const OpDef kBroadcastTo = {
+    .name = graph::names::kBroadcastTo,
+    .infer = [](const Signature& use) -> Specs {
+      Shape shape = use.attrs.shape("shape");
+      if (!may_broadcast(use.shape(0), shape)) {
+        throw ShapeError(fmt::format(
+            "cannot broadcast {} to {}. Counted from the end, each size must match or be 1.",
+            use.input(0), shape));
+      }
+      return {{std::move(shape), use.dtype(0)}};
+    },
+    .gradient = [](const Backward& b) -> Gradients {
+      return {sum_to(b.upstream(), dims(b.input(0)))};
+    },
+};
+
+const OpDef kSumTo = {
+    .name = graph::names::kSumTo,
+    .infer = [](const Signature& use) -> Specs {
+      require_numeric(use.input(0));
+      Shape shape = use.attrs.shape("shape");
+      if (!may_broadcast(shape, use.shape(0))) {
+        throw ShapeError(fmt::format("cannot sum {} down to {}.", use.input(0), shape));
+      }
+      return {{std::move(shape), use.dtype(0)}};
+    },
+    .gradient = [](const Backward& b) -> Gradients {
+      return {broadcast_to(b.upstream(), dims(b.input(0)))};
+    },
+};
 
 Tensor identity(const Tensor& x) { return apply(kIdentity, {x}); }
 

@@ -26,6 +26,12 @@ bool equal(const Nest::Static& a, const Nest::Static& b) {
   return a.index() == b.index() && std::visit(equals_b, a);
 }
 
+/// The tensors inside a static leaf.
+Tensors tensors_in(const Nest::Static& value) {
+  const auto* host = std::get_if<Nest::Host>(&value);
+  return host != nullptr && *host ? (*host)->tensors() : Tensors();
+}
+
 struct Describe {
   std::string operator()(std::monostate /*none*/) const { return "None"; }
   std::string operator()(const std::string& text) const { return '"' + text + '"'; }
@@ -105,11 +111,16 @@ Tensors Nest::flatten() const {
 
 void Nest::flatten_into(Tensors& tensors) const {
   if (kind_ == Kind::tensor) tensors.push_back(tensor_);
+  for (Tensor& part : tensors_in(static_)) tensors.push_back(std::move(part));
   for (const Nest& item : items_) item.flatten_into(tensors);
 }
 
 Nest Nest::map(const std::function<Tensor(const Tensor&)>& replace) const {
   if (kind_ == Kind::tensor) return replace(tensor_);
+  if (Tensors parts = tensors_in(static_); !parts.empty()) {
+    for (Tensor& part : parts) part = replace(part);
+    return of(std::get<Host>(static_)->with_tensors(parts));
+  }
   Nest nest;
   nest.kind_ = kind_;
   nest.static_ = static_;

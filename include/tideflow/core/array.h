@@ -48,6 +48,9 @@ class Array {
 
   /// The same buffer under another shape of the same size.
   Array reshaped(Shape shape) const;
+  /// Cuts the first axis to `rows`, or adds rows of zeros. A sole owner does that in place, and
+  /// doubles its room when it must move, so growing row by row takes linear time.
+  void resize(std::int64_t rows);
   /// The same elements in a buffer of their own.
   Array clone() const;
   /// The same values as `dtype`. Unlike a cast this refuses to change their meaning: it throws
@@ -60,6 +63,8 @@ class Array {
   TensorSpec spec_;
   std::shared_ptr<const void> buffer_;
   void* data_ = nullptr;
+  /// The elements that the buffer has room for, if `resize` made it.
+  std::int64_t capacity_ = 0;
   bool borrowed_ = false;
 };
 

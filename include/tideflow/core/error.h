@@ -74,4 +74,10 @@ void warn(const std::string& message);
 /// Warns only the first time that the process sees this message.
 void warn_once(const std::string& message);
 
+/// Stops a compiled loop by throwing. Any thread that runs one calls it some twenty times a second.
+using InterruptCheck = void (*)();
+
+/// For a program that handles Ctrl-C itself, as Python does. Returns the previous check.
+InterruptCheck set_interrupt_check(InterruptCheck check);
+
 }  // namespace tideflow

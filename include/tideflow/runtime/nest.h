@@ -25,6 +25,14 @@ class HostValue {
   virtual std::string describe() const = 0;
   /// Whether it is held weakly and has gone, so that nothing can equal it again.
   virtual bool expired() const { return false; }
+
+  /// A value that is made of tensors, as a `TensorArray` is, shows them to `Nest::flatten` and
+  /// `Nest::map`, and leaves them out of `equals`.
+  virtual Tensors tensors() const { return {}; }
+  /// Called only if there are any.
+  virtual std::shared_ptr<const HostValue> with_tensors(const Tensors& /*tensors*/) const {
+    return nullptr;
+  }
 };
 
 /// A tree of lists and dicts whose leaves are tensors or static values. It is what compiled

@@ -23,6 +23,9 @@ inline constexpr bool kIsVector<std::vector<T>> = true;
 template <class T>
 concept TupleLike = requires { std::tuple_size<T>::value; };
 
+template <class T>
+concept ConvertsItself = requires(const T& value) { T::from_nest(value.to_nest()); };
+
 /// The alternative of `Nest::Static` that holds a `T`.
 template <class T>
 using StaticType = std::conditional_t<
@@ -32,11 +35,13 @@ using StaticType = std::conditional_t<
 }  // namespace detail
 
 /// Tensors stay tensors; vectors, pairs and tuples become lists; numbers, strings and variables
-/// become static values.
+/// become static values. Any other type needs a `to_nest()` and a static `from_nest(nest)`.
 template <class T>
 Nest to_nest(const T& value) {
   if constexpr (std::is_same_v<T, Nest> || std::is_same_v<T, Tensor>) {
     return value;
+  } else if constexpr (detail::ConvertsItself<T>) {
+    return value.to_nest();
   } else if constexpr (detail::kIsVector<T>) {
     std::vector<Nest> items;
     items.reserve(value.size());
@@ -56,6 +61,8 @@ T from_nest(const Nest& nest) {
     return nest;
   } else if constexpr (std::is_same_v<T, Tensor>) {
     return nest.is_none() ? Tensor() : nest.tensor();
+  } else if constexpr (detail::ConvertsItself<T>) {
+    return T::from_nest(nest);
   } else if constexpr (detail::kIsVector<T>) {
     T values;
     for (const Nest& item : nest.items()) values.push_back(from_nest<typename T::value_type>(item));
