@@ -1,17 +1,16 @@
 #include "tideflow/nn/dense.h"
 
 #include "runtime/apply.h"
-#include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
 
 namespace tideflow {
 
-Dense::Dense(DenseOptions options)
-    : Layer({options.name, options.dtype, options.trainable}), options_(std::move(options)) {
+Dense::Dense(DenseOptions options) : AffineLayer(options), options_(std::move(options)) {
   if (options_.units < 1) {
     fail<ValueError>("Dense", "units must be at least 1, but is {}.", options_.units);
   }
+  set_supports_masking(true);
 }
 
 void Dense::on_build(const InputSpecs& inputs) {
@@ -20,13 +19,11 @@ void Dense::on_build(const InputSpecs& inputs) {
     fail<ShapeError>("Dense",
                      "it takes [batch, ..., features], but was given {}. Add a batch axis.", input);
   }
-  kernel_ = add_weight("kernel", {input.shape[-1], options_.units}, {options_.kernel_initializer});
-  if (options_.use_bias) bias_ = add_weight("bias", {options_.units}, {options_.bias_initializer});
+  add_kernel_and_bias({input.shape[-1], options_.units});
 }
 
 Nest Dense::call(const Nest& inputs, const CallArguments& arguments) {
-  const Tensor y = matmul(cast(only_input(inputs, arguments), dtype()), kernel_);
-  return options_.activation(options_.use_bias ? bias_add(y, bias_) : y);
+  return activate(matmul(cast(only_input(inputs, arguments), dtype()), kernel()));
 }
 
 }  // namespace tideflow

@@ -9,6 +9,7 @@
 #include "tideflow/ops/random.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/function.h"
+#include "tideflow/runtime/mask.h"
 
 namespace tideflow {
 namespace {
@@ -70,7 +71,14 @@ Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   if (!built()) build_in_scope(InputSpecs::of(inputs));
   std::optional<bool>& training = thread_state().training;
   const Override inherited(training, arguments.training ? arguments.training : training);
-  return call(cast_inputs(inputs), {.training = training, .named = arguments.named});
+  CallArguments passed{.training = training, .named = arguments.named};
+  const Nest mask = mask_for(inputs, arguments);
+  if (takes_mask() && !mask.is_none()) {
+    std::erase_if(passed.named, [](const auto& argument) { return argument.first == "mask"; });
+    passed.named.emplace_back("mask", mask);
+  }
+  const Nest converted = cast_inputs(inputs);
+  return mask_outputs(call(converted, passed), converted, mask);
 }
 
 Tensor Layer::operator()(const Tensor& input, const CallArguments& arguments) {
@@ -84,7 +92,8 @@ Tensor Layer::operator()(const Variable& input, const CallArguments& arguments) 
 Nest Layer::cast_inputs(const Nest& inputs) const {
   if (!casts_inputs_) return inputs;
   return inputs.map([&](const Tensor& x) {
-    return is_floating(x.dtype()) && x.dtype() != dtype() ? cast(x, dtype()) : x;
+    if (!is_floating(x.dtype()) || x.dtype() == dtype()) return x;
+    return with_mask(cast(x, dtype()), mask_of(x));
   });
 }
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "runtime/apply.h"
+#include "tideflow/runtime/mask.h"
 
 namespace tideflow {
 namespace {
@@ -40,8 +41,11 @@ std::vector<Ref<Layer>> Sequential::layers() const {
 }
 
 Nest Sequential::call(const Nest& inputs, const CallArguments& arguments) {
-  reject_named(arguments);
-  Nest x = inputs;
+  CallArguments others = arguments;
+  std::erase_if(others.named, [](const auto& argument) { return argument.first == "mask"; });
+  reject_named(others);
+  const Nest* mask = arguments.find("mask");
+  Nest x = mask != nullptr ? with_masks(inputs, *mask) : inputs;
   for (const Ref<Layer>& layer : layers()) x = (*layer)(x);
   return x;
 }

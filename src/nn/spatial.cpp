@@ -1,9 +1,7 @@
 #include "tideflow/nn/spatial.h"
 
-#include <algorithm>
-
+#include "nn/convolution_checks.h"
 #include "runtime/apply.h"
-#include "tideflow/ops/activations.h"
 #include "tideflow/ops/convolution.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/pooling.h"
@@ -14,13 +12,6 @@ namespace {
 
 Ints as_ints(const Size2D& size) { return {size.height, size.width}; }
 
-bool exceeds_one(const Size2D& size) { return std::max(size.height, size.width) > 1; }
-
-void require_positive(std::string_view layer, std::string_view option, const Size2D& size) {
-  if (size.height > 0 && size.width > 0) return;
-  fail<ValueError>(layer, "{} must be positive, but is ({}, {}).", option, size.height, size.width);
-}
-
 void require_images(std::string_view layer, const TensorSpec& input) {
   if (input.shape.rank() == 4) return;
   fail<ShapeError>(layer,
@@ -30,8 +21,8 @@ void require_images(std::string_view layer, const TensorSpec& input) {
 }
 
 void check_pooling(std::string_view layer, const Pooling2DOptions& options) {
-  require_positive(layer, "pool_size", options.pool_size);
-  if (options.strides) require_positive(layer, "strides", *options.strides);
+  require_positive(layer, "pool_size", as_ints(options.pool_size));
+  if (options.strides) require_positive(layer, "strides", as_ints(*options.strides));
 }
 
 PoolOptions windows_of(const Pooling2DOptions& options) {
@@ -42,49 +33,27 @@ PoolOptions windows_of(const Pooling2DOptions& options) {
 
 }  // namespace
 
-Conv2D::Conv2D(Conv2DOptions options)
-    : Layer({options.name, options.dtype, options.trainable}), options_(std::move(options)) {
-  if (options_.filters < 1 || options_.groups < 1 || options_.filters % options_.groups != 0) {
-    fail<ValueError>("Conv2D", "filters ({}) must be a positive multiple of groups ({}).",
-                     options_.filters, options_.groups);
-  }
-  require_positive("Conv2D", "kernel_size", options_.kernel_size);
-  require_positive("Conv2D", "strides", options_.strides);
-  require_positive("Conv2D", "dilation_rate", options_.dilation_rate);
-  if (exceeds_one(options_.strides) && exceeds_one(options_.dilation_rate)) {
-    fail<ValueError>("Conv2D", "only one of strides and dilation_rate may exceed 1.");
-  }
+Conv2D::Conv2D(Conv2DOptions options) : AffineLayer(options), options_(std::move(options)) {
+  require_whole_groups("Conv2D", options_.filters, options_.groups);
+  require_sound_windows("Conv2D", as_ints(options_.kernel_size), as_ints(options_.strides),
+                        as_ints(options_.dilation_rate));
 }
 
 void Conv2D::on_build(const InputSpecs& inputs) {
-  const TensorSpec& input = inputs.only();
-  require_images("Conv2D", input);
-  const std::int64_t channels = input.shape[-1];
-  if (channels == kUnknown || channels % options_.groups != 0) {
-    fail<ShapeError>("Conv2D", "the channels of {} must be a known multiple of groups ({}).", input,
-                     options_.groups);
-  }
+  require_images("Conv2D", inputs.only());
   const auto [height, width] = options_.kernel_size;
-  kernel_ = add_weight("kernel", {height, width, channels / options_.groups, options_.filters},
-                       {options_.kernel_initializer});
-  if (options_.use_bias)
-    bias_ = add_weight("bias", {options_.filters}, {options_.bias_initializer});
+  add_kernel_and_bias({height, width, channels_per_group("Conv2D", inputs.only(), options_.groups),
+                       options_.filters});
 }
 
 Nest Conv2D::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& x = only_input(inputs, arguments);
   require_images("Conv2D", x.spec());
-  // `conv2d` would take a multiple of the channels for more groups.
-  const std::int64_t channels = kernel_.shape()[2] * options_.groups;
-  if (x.shape()[-1] != channels && x.shape()[-1] != kUnknown) {
-    fail<ShapeError>("Conv2D", "it was built for {} channels, but was given {}.", channels,
-                     x.spec());
-  }
-  const Tensor y = conv2d(cast(x, dtype()), kernel_,
-                          {.strides = as_ints(options_.strides),
-                           .padding = options_.padding,
-                           .dilations = as_ints(options_.dilation_rate)});
-  return options_.activation(options_.use_bias ? bias_add(y, bias_) : y);
+  require_channels("Conv2D", x.spec(), kernel().shape()[-2] * options_.groups);
+  return activate(conv2d(cast(x, dtype()), kernel(),
+                         {.strides = as_ints(options_.strides),
+                          .padding = options_.padding,
+                          .dilations = as_ints(options_.dilation_rate)}));
 }
 
 MaxPooling2D::MaxPooling2D(Pooling2DOptions options)

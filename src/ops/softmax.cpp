@@ -1,5 +1,7 @@
 #include "tideflow/ops/softmax.h"
 
+#include <limits>
+
 #include "ops/reduction_rules.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
@@ -68,6 +70,22 @@ Tensor along_axis(const OpDef& op, const Tensor& logits, std::int64_t axis) {
 
 Tensor softmax(const Tensor& logits, std::int64_t axis) {
   return along_axis(kSoftmax, logits, axis);
+}
+
+Tensor masked_softmax(const Tensor& scores, const Tensor& mask, std::int64_t axis) {
+  return composed("masked_softmax", [&] {
+    require_floating(scores.spec());
+    const Tensor kept = cast(mask, boolean);
+    // Finite, so that a row that is all masked makes no NaN on the way.
+    const double lowest = scores.dtype() == float32 ? std::numeric_limits<float>::lowest()
+                                                    : std::numeric_limits<double>::lowest();
+    const Tensor logits = where(kept, scores, lowest);
+    if (!logits.shape().is_compatible_with(scores.shape())) {
+      throw ShapeError(fmt::format("the mask {} does not broadcast to the scores {}.", mask.spec(),
+                                   scores.spec()));
+    }
+    return where(kept, softmax(logits, axis), 0);
+  });
 }
 
 Tensor log_softmax(const Tensor& logits, std::int64_t axis) {

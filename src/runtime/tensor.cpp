@@ -9,6 +9,7 @@
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/runtime/mask.h"
 
 namespace tideflow {
 namespace {
@@ -146,6 +147,12 @@ Tensor with_elements(const Tensor& vector, Tensors scalars) {
 }
 
 std::span<const Tensor> known_elements(const Tensor& vector) { return vector.impl().elements; }
+
+Tensor with_mask(const Tensor& x, const Tensor& mask) {
+  return annotated(x, [&](Tensor::Impl& impl) { impl.mask = mask; });
+}
+
+Tensor mask_of(const Tensor& x) { return x.impl().mask; }
 
 std::string describe_origin(const Tensor& tensor) {
   const Origin& origin = tensor.impl().origin;

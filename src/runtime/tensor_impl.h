@@ -45,6 +45,7 @@ struct Tensor::Impl {
   Array exact;
   std::shared_ptr<Sparse> sparse;
   Tensors elements;
+  Tensor mask;
   Origin origin;
 };
 

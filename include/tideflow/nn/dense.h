@@ -4,8 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "tideflow/nn/activation_function.h"
-#include "tideflow/nn/layer.h"
+#include "tideflow/nn/affine.h"
 
 namespace tideflow {
 
@@ -23,16 +22,13 @@ struct DenseOptions {
 };
 
 /// Maps [batch, ..., features] to [batch, ..., units]: `activation(x @ kernel + bias)`.
-/// The first call creates "kernel" and "bias"; a later call with other features throws ShapeError.
-class Dense : public Layer {
+/// The first call creates "kernel" [features, units] and "bias" [units]; a later call with other
+/// features throws ShapeError.
+class Dense : public AffineLayer {
  public:
   explicit Dense(DenseOptions options);
 
   const DenseOptions& options() const { return options_; }
-  /// [features, units]. Undefined until the layer is built.
-  const Variable& kernel() const { return kernel_; }
-  /// [units]. Undefined until then too, and without `use_bias`.
-  const Variable& bias() const { return bias_; }
 
  protected:
   void on_build(const InputSpecs& inputs) override;
@@ -41,8 +37,6 @@ class Dense : public Layer {
 
  private:
   DenseOptions options_;
-  Variable kernel_;
-  Variable bias_;
 };
 
 }  // namespace tideflow

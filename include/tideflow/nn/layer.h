@@ -111,6 +111,17 @@ class Layer : public Module {
   /// The number of elements in `weights()`. Throws StateError if the layer is not built.
   std::int64_t count_params() const;
 
+  /// Whether `call` takes the argument "mask". Unless the caller gives one, that is the `mask_of`
+  /// each input, in the inputs' structure. It is left out if no input has a mask.
+  virtual bool takes_mask() const { return false; }
+  /// The masks of the outputs, in their order, given that of the inputs; None stands for no mask.
+  /// An output that has a mask already keeps it. By default `mask` if `supports_masking()`.
+  virtual Nest compute_mask(const Nest& inputs, const Nest& mask) const;
+  /// Set it for a layer that leaves each position in its place. A layer that drops a mask without
+  /// taking it warns once.
+  virtual bool supports_masking() const { return supports_masking_; }
+  void set_supports_masking(bool supports) { supports_masking_ = supports; }
+
  protected:
   /// Creates the weights. It runs once, eagerly, even during a trace.
   virtual void on_build(const InputSpecs& /*inputs*/) {}
@@ -132,13 +143,17 @@ class Layer : public Module {
   struct Building {
     std::recursive_mutex mutex;
     std::atomic<bool> is_done = false;
+    std::atomic<bool> has_warned = false;
   };
 
   Nest cast_inputs(const Nest& inputs) const;
   void build_in_scope(const InputSpecs& inputs);
+  static Nest mask_for(const Nest& inputs, const CallArguments& arguments);
+  Nest mask_outputs(const Nest& outputs, const Nest& inputs, const Nest& mask) const;
 
   std::optional<DType> dtype_;
   bool casts_inputs_ = false;
+  bool supports_masking_ = false;
   std::unique_ptr<Building> building_ = std::make_unique<Building>();
 };
 

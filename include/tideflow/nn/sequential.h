@@ -23,6 +23,9 @@ class Sequential : public Layer {
   void add(const Ref<Layer>& layer);
   std::vector<Ref<Layer>> layers() const;
 
+  /// A "mask" that is given replaces that of the inputs.
+  bool takes_mask() const override { return true; }
+
  protected:
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
   std::string default_name() const override { return "sequential"; }

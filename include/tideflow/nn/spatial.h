@@ -5,8 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "tideflow/nn/activation_function.h"
-#include "tideflow/nn/layer.h"
+#include "tideflow/nn/affine.h"
 #include "tideflow/ops/padding.h"
 
 namespace tideflow {
@@ -41,16 +40,13 @@ struct Conv2DOptions {
 };
 
 /// Maps images to [batch, new height, new width, filters]: `activation(conv2d(x, kernel) + bias)`.
-/// The first call creates "kernel" and "bias"; a later call with other channels throws ShapeError.
-class Conv2D : public Layer {
+/// The first call creates "kernel" [kernel height, kernel width, channels / groups, filters] and
+/// "bias" [filters]; a later call with other channels throws ShapeError.
+class Conv2D : public AffineLayer {
  public:
   explicit Conv2D(Conv2DOptions options);
 
   const Conv2DOptions& options() const { return options_; }
-  /// [kernel height, kernel width, channels / groups, filters]. Undefined until the layer is built.
-  const Variable& kernel() const { return kernel_; }
-  /// [filters]. Undefined until then too, and without `use_bias`.
-  const Variable& bias() const { return bias_; }
 
  protected:
   void on_build(const InputSpecs& inputs) override;
@@ -59,8 +55,6 @@ class Conv2D : public Layer {
 
  private:
   Conv2DOptions options_;
-  Variable kernel_;
-  Variable bias_;
 };
 
 struct Pooling2DOptions {

@@ -33,6 +33,25 @@ class Activation : public Layer {
   ActivationFunction activation_;
 };
 
+/// Marks as padding, and zeroes, the steps of [batch, time, features] at which every feature equals
+/// `mask_value`.
+class Masking : public Layer {
+ public:
+  explicit Masking(double mask_value = 0, const LayerOptions& options = {});
+
+  double mask_value() const { return mask_value_; }
+  Nest compute_mask(const Nest& inputs, const Nest& mask) const override;
+
+ protected:
+  Nest call(const Nest& inputs, const CallArguments& arguments) override;
+  std::string default_name() const override { return "masking"; }
+
+ private:
+  Tensor kept_steps(const Tensor& x) const;
+
+  double mask_value_;
+};
+
 struct DropoutLayerOptions {
   /// In [0, 1).
   double rate = 0.5;

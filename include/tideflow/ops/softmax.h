@@ -10,6 +10,9 @@ namespace tideflow {
 
 /// exp(logits), scaled to sum to 1 along `axis`. NaN where all logits are minus infinity.
 Tensor softmax(const Tensor& logits, std::int64_t axis = -1);
+/// `softmax` over the places where `mask`, which broadcasts to the scores, is true or not zero. The
+/// others get exactly 0 whatever their scores, and so does a whole row that is masked.
+Tensor masked_softmax(const Tensor& scores, const Tensor& mask, std::int64_t axis = -1);
 /// log(softmax(logits)), finite even where the probability underflows.
 Tensor log_softmax(const Tensor& logits, std::int64_t axis = -1);
 

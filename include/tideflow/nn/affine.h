@@ -1,0 +1,40 @@
+#pragma once
+
+#include "tideflow/nn/activation_function.h"
+#include "tideflow/nn/layer.h"
+
+namespace tideflow {
+
+/// What `Dense` and the convolutions share: `activation(product(x, kernel) + bias)`.
+class AffineLayer : public Layer {
+ public:
+  /// Undefined until the layer is built.
+  const Variable& kernel() const { return kernel_; }
+  /// Undefined until then too, and without `use_bias`.
+  const Variable& bias() const { return bias_; }
+
+ protected:
+  /// Takes the members of these names from a subclass's options.
+  template <class Options>
+  explicit AffineLayer(const Options& options)
+      : Layer({options.name, options.dtype, options.trainable}),
+        activation_(options.activation),
+        use_bias_(options.use_bias),
+        kernel_initializer_(options.kernel_initializer),
+        bias_initializer_(options.bias_initializer) {}
+
+  /// Creates "kernel", and a "bias" for its last `output_axes` axes.
+  void add_kernel_and_bias(const Shape& kernel, int output_axes = 1);
+  /// Adds the bias and applies the activation.
+  Tensor activate(const Tensor& product) const;
+
+ private:
+  ActivationFunction activation_;
+  bool use_bias_;
+  Initializer kernel_initializer_;
+  Initializer bias_initializer_;
+  Variable kernel_;
+  Variable bias_;
+};
+
+}  // namespace tideflow

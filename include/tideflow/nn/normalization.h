@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tideflow/nn/layer.h"
+#include "tideflow/ops/reductions.h"
+
+namespace tideflow {
+
+struct LayerNormalizationOptions {
+  /// One axis or several. Their sizes must be known.
+  Axes axis = -1;
+  /// Added to the variance.
+  double epsilon = 1e-3;
+  /// Whether there is a "beta", and a "gamma".
+  bool center = true;
+  bool scale = true;
+  Initializer beta_initializer = initializers::zeros();
+  Initializer gamma_initializer = initializers::ones();
+  /// See `LayerOptions`.
+  std::string name{};
+  std::optional<DType> dtype{};
+  bool trainable = true;
+};
+
+/// `(x - mean) / sqrt(variance + epsilon) * gamma + beta`, with the mean and the variance taken
+/// over `axis`. A later call with other sizes along `axis` throws ShapeError.
+class LayerNormalization : public Layer {
+ public:
+  explicit LayerNormalization(LayerNormalizationOptions options = {});
+
+  const LayerNormalizationOptions& options() const { return options_; }
+  /// Each has the sizes of `axis`. Undefined until the layer is built, or if it is switched off.
+  const Variable& gamma() const { return gamma_; }
+  const Variable& beta() const { return beta_; }
+
+ protected:
+  void on_build(const InputSpecs& inputs) override;
+  Nest call(const Nest& inputs, const CallArguments& arguments) override;
+  std::string default_name() const override { return "layer_normalization"; }
+
+ private:
+  Ints axes_of(const TensorSpec& input) const;
+
+  LayerNormalizationOptions options_;
+  Variable gamma_;
+  Variable beta_;
+};
+
+}  // namespace tideflow
