@@ -58,6 +58,7 @@ constexpr auto kNamed = std::to_array<Named>({
     {"he_normal", "HeNormal", [] { return he_normal(); }},
     {"lecun_uniform", "LecunUniform", [] { return lecun_uniform(); }},
     {"lecun_normal", "LecunNormal", [] { return lecun_normal(); }},
+    {"orthogonal", "Orthogonal", [] { return orthogonal(); }},
 });
 
 Initializer named(const std::string& name) {

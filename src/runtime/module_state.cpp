@@ -115,6 +115,10 @@ class Module::Paths {
     for (Member& member : module.members()) {
       if (const auto* slot = std::get_if<Slot>(&member.value)) {
         found_slots_.emplace_back(prefix, NamedSlot{member.name, *slot});
+      } else if (member.name.empty()) {
+        // An adapter lists what it wraps without a name, and so adds nothing to its keys.
+        modules.erase(prefix);
+        enter(prefix, *children_.emplace_back(std::get<Ref<Module>>(member.value)), next_level);
       } else {
         member.name.insert(0, prefix);
         next_level.push_back(std::move(member));

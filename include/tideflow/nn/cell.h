@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "tideflow/nn/layer.h"
+#include "tideflow/ops/random.h"
 #include "tideflow/runtime/dims.h"
 
 namespace tideflow {
@@ -40,14 +45,62 @@ class Cell : public Layer {
   /// The state before the first step.
   virtual Nest initial_state(const Dim& batch, DType dtype) = 0;
 
+  /// The state to start from when a caller gives one. By default that is `given` in the containers
+  /// and dtypes of the initial state, and it throws ShapeError if a shape differs.
+  virtual Nest fit_state(const Nest& given, const Dim& batch);
+
+  /// A cell of the same kind and options that has no weights yet. `Bidirectional` needs it, unless
+  /// it is given a backward layer. The default throws StateError.
+  virtual Ref<Cell> clone() const;
+
+  /// `state` with `replace` applied to the parts that dropout may touch. By default those are all
+  /// its floats, but an LSTM keeps its memory out.
+  virtual Nest map_hidden(const Nest& state,
+                          const std::function<Tensor(const Tensor&)>& replace) const;
+
  protected:
   /// The state that it returns has the structure, dtypes and shapes of the one that it is given.
   virtual CellResult step(const Nest& inputs, const Nest& state,
                           const CallArguments& arguments) = 0;
 
-  /// As a layer, a cell takes its state as the argument "states" and returns [output, state].
-  Nest call(const Nest& inputs, const CallArguments& arguments) final;
+  /// As a layer, a cell takes its state as the argument "states", by default the initial one, and
+  /// returns [output, state].
+  Nest call(const Nest& inputs, const CallArguments& arguments) override;
   std::string default_name() const override { return "cell"; }
+
+  /// A cell that uses `sequence_dropout` says here what its masks are drawn from.
+  virtual std::optional<RandomSource> mask_source() const { return std::nullopt; }
+  /// Dropout whose mask stays the same throughout a `SequenceScope`. A cell tells its masks apart
+  /// by `which`. Outside any scope each step draws anew.
+  Tensor sequence_dropout(const Tensor& x, double rate, std::int64_t which) const;
+
+ private:
+  friend class SequenceScope;
 };
+
+/// Marks one sequence. While it lives, each cell in `cells`, which is a cell or any module that
+/// holds some, keeps its dropout masks. Make one before a loop of your own that steps a cell.
+class SequenceScope {
+ public:
+  /// It draws only in training, which an enclosing layer call may have set.
+  explicit SequenceScope(const Module& cells, const CallArguments& arguments = {});
+  ~SequenceScope();
+  SequenceScope(const SequenceScope&) = delete;
+  SequenceScope& operator=(const SequenceScope&) = delete;
+
+ private:
+  friend class Cell;
+
+  std::vector<std::pair<const Cell*, Tensor>> keys_;
+  const SequenceScope* outer_;
+};
+
+/// The tensors of `state` in the containers of `like`, which may differ as a tuple does from a
+/// list, or `h` from `[h]`. Dicts are matched by key. Throws ValueError if they do not pair up.
+Nest arranged_like(const Nest& like, const Nest& state);
+
+/// Each tensor of `next` where `mask`, which covers its leading axes, is true, and its twin in
+/// `before` elsewhere. A tensor that is in both stays as it is.
+Nest where_rows(const Tensor& mask, const Nest& next, const Nest& before);
 
 }  // namespace tideflow

@@ -69,5 +69,9 @@ Initializer he_normal(Seed seed = {});
 Initializer lecun_uniform(Seed seed = {});
 Initializer lecun_normal(Seed seed = {});
 
+/// `gain` times a random matrix whose rows or columns, whichever are fewer, are orthonormal. The
+/// last axis gives its columns and the others its rows. Throws ShapeError for a rank below 2.
+Initializer orthogonal(double gain = 1.0, Seed seed = {});
+
 }  // namespace initializers
 }  // namespace tideflow

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tideflow/nn/rnn.h"
+
+namespace tideflow {
+
+/// How the outputs of the directions become one. `none` leaves them in a list.
+enum class MergeMode : std::uint8_t { concat, sum, mul, ave, none };
+
+/// Throws ValueError, listing the names, for any but "concat", "sum", "mul" and "ave".
+MergeMode merge_mode_named(std::string_view name);
+/// For any mode but `none`. Throws ShapeError if the shapes do not allow it.
+Tensor merge_directions(MergeMode mode, const Tensors& directions);
+
+struct BidirectionalOptions {
+  MergeMode merge_mode = MergeMode::concat;
+  /// By default it has a clone of the forward layer's cell. One that is given must go the other
+  /// way, and agree in `return_sequences`, `return_state` and `stateful`.
+  Ref<RNN> backward_layer{};
+  /// See `LayerOptions`.
+  std::string name{};
+  std::optional<DType> dtype{};
+  bool trainable = true;
+};
+
+/// Runs "forward_layer" and "backward_layer" over one sequence, and merges their outputs step by
+/// step. In sequences that it returns, masked steps are zero.
+///
+/// It takes the arguments of an `RNN`. States, given or returned, are the forward layer's and then
+/// the backward layer's, in one list.
+class Bidirectional : public Layer {
+ public:
+  explicit Bidirectional(const Ref<RNN>& layer, const BidirectionalOptions& options = {});
+
+  /// Calls the layer, and gives its output and the list of its last states.
+  CellResult run(const Nest& sequences, const SequenceArguments& arguments = {});
+
+  RNN& forward_layer() const { return forward_; }
+  RNN& backward_layer() const { return backward_; }
+  Variables states() const;
+  /// Throws StateError unless the layers are stateful.
+  void reset_state();
+
+  bool takes_mask() const override { return true; }
+  Nest compute_mask(const Nest& inputs, const Nest& mask) const override;
+
+ protected:
+  void on_build(const InputSpecs& inputs) override;
+  Nest call(const Nest& inputs, const CallArguments& arguments) override;
+  std::string default_name() const override { return "bidirectional"; }
+
+ private:
+  MergeMode merge_mode_;
+  RNN& forward_;
+  RNN& backward_;
+};
+
+}  // namespace tideflow

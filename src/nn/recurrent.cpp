@@ -1,0 +1,75 @@
+#include "nn/recurrent.h"
+
+#include "runtime/apply.h"
+#include "tideflow/runtime/mask.h"
+
+namespace tideflow {
+namespace {
+
+/// The named argument by which `run_with_state` asks for [output, state].
+constexpr std::string_view kWithState = "with_state";
+
+}  // namespace
+
+Dim batch_size_of(const Nest& inputs, std::string_view op) {
+  const Tensors tensors = inputs.flatten();
+  if (tensors.empty() || tensors.front().rank() == 0) {
+    fail<ShapeError>(op, "it takes tensors of [batch, ...], but was given {}.", to_string(inputs));
+  }
+  return dim(tensors.front(), 0);
+}
+
+void require_rate(std::string_view op, std::string_view name, double rate) {
+  if (rate >= 0 && rate < 1) return;
+  fail<ValueError>(op, "{} must lie in [0, 1), but is {}.", name, rate);
+}
+
+std::vector<Nest> items_of(const Nest& state) {
+  return state.kind() == Nest::Kind::list ? state.items() : std::vector{state};
+}
+
+Tensor first_mask(const Nest& masks) {
+  const Tensors tensors = masks.flatten();
+  return tensors.empty() ? Tensor() : tensors.front();
+}
+
+Nest with_mask_on_each(const Nest& outputs, const Tensor& mask) {
+  if (!mask.defined()) return outputs;
+  return outputs.map([&](const Tensor& output) { return with_mask(output, mask); });
+}
+
+Nest sequence_result(const CellResult& result, const RNNOptions& options,
+                     const CallArguments& arguments, bool spreads_output) {
+  if (arguments.find(kWithState) != nullptr) return Nest::list({result.output, result.state});
+  if (!options.return_state) return result.output;
+  std::vector<Nest> results = spreads_output ? result.output.items() : std::vector{result.output};
+  for (const Nest& state : items_of(result.state)) results.push_back(state);
+  return Nest::list(std::move(results));
+}
+
+CellResult run_with_state(Layer& layer, const Nest& sequences, const SequenceArguments& arguments) {
+  CallArguments call{.training = arguments.training};
+  call.named.emplace_back(kWithState, Nest::of(true));
+  if (!arguments.initial_state.is_none()) {
+    call.named.emplace_back("initial_state", arguments.initial_state);
+  }
+  if (arguments.mask.defined()) call.named.emplace_back("mask", arguments.mask);
+  const Nest result = layer(sequences, call);
+  return {result.at(0), result.at(1)};
+}
+
+SequenceArguments sequence_arguments(const CallArguments& arguments, std::string_view op) {
+  SequenceArguments found{.training = arguments.training};
+  for (const auto& [name, value] : arguments.named) {
+    if (name == "initial_state") {
+      found.initial_state = value;
+    } else if (name == "mask") {
+      found.mask = first_mask(value);
+    } else if (name != kWithState) {
+      fail<ValueError>(op, "it takes no argument \"{}\".", name);
+    }
+  }
+  return found;
+}
+
+}  // namespace tideflow

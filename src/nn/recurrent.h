@@ -1,0 +1,36 @@
+// What cells and recurrent layers share.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "tideflow/nn/rnn.h"
+
+namespace tideflow {
+
+/// The size of the first axis of the first tensor.
+Dim batch_size_of(const Nest& inputs, std::string_view op);
+
+/// Throws ValueError unless `rate` lies in [0, 1).
+void require_rate(std::string_view op, std::string_view name, double rate);
+
+/// The items of a list. Anything else is the only item.
+std::vector<Nest> items_of(const Nest& state);
+
+/// The first tensor of `masks`, if any. A step is skipped for all inputs or for none.
+Tensor first_mask(const Nest& masks);
+
+/// Marks every tensor of `outputs` with `mask`, unless that is undefined.
+Nest with_mask_on_each(const Nest& outputs, const Tensor& mask);
+
+/// What a recurrent layer returns. With `spreads_output` the items of the output lead the states.
+Nest sequence_result(const CellResult& result, const RNNOptions& options,
+                     const CallArguments& arguments, bool spreads_output = false);
+
+/// Calls such a layer so that it gives both, whatever its options say.
+CellResult run_with_state(Layer& layer, const Nest& sequences, const SequenceArguments& arguments);
+
+/// Throws ValueError for a named argument that such a layer does not take.
+SequenceArguments sequence_arguments(const CallArguments& arguments, std::string_view op);
+
+}  // namespace tideflow

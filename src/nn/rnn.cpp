@@ -1,0 +1,213 @@
+#include "tideflow/nn/rnn.h"
+
+#include "nn/recurrent.h"
+#include "runtime/apply.h"
+#include "tideflow/control/loops.h"
+#include "tideflow/ops/creation.h"
+#include "tideflow/ops/indexing.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/shapes.h"
+
+namespace tideflow {
+namespace {
+
+using Step = std::function<Recurred(const Nest& state, const Nest& inputs)>;
+
+/// Holds what a stateful layer keeps between calls.
+class KeptState : public Module {
+ protected:
+  bool is_part_of_parent() const override { return false; }
+};
+
+/// Between [batch, time, ...] and [time, batch, ...]. The compiler cancels two in a row, as between
+/// stacked layers.
+Tensor swap_batch_and_time(const Tensor& x) { return move_axis(x, 0, 1); }
+
+/// The [batch, time] that all `specs` start with.
+Shape batch_and_time(const std::vector<TensorSpec>& specs, std::string_view op) {
+  if (specs.empty()) fail<ValueError>(op, "it needs at least one tensor as its input.");
+  Shape found{kUnknown, kUnknown};
+  for (const TensorSpec& spec : specs) {
+    if (spec.shape.rank() < 2) {
+      fail<ShapeError>(op, "it takes [batch, time, ...], but was given {}.", spec);
+    }
+    const Shape leading{spec.shape[0], spec.shape[1]};
+    if (!leading.is_compatible_with(found)) {
+      fail<ShapeError>(op, "its inputs must agree in [batch, time], but have {} and {}.", found,
+                       leading);
+    }
+    found = {std::max(found[0], leading[0]), std::max(found[1], leading[1])};
+  }
+  return found;
+}
+
+/// As bool[time, batch].
+Tensor time_major_mask(const Tensor& mask, const Shape& wanted, std::string_view op) {
+  const bool has_unit_axis = mask.rank() == 3 && mask.shape()[2] == 1;
+  const Tensor flat = has_unit_axis ? squeeze(mask, {2}) : mask;
+  if (!flat.shape().is_compatible_with(wanted)) {
+    fail<ShapeError>(op, "the mask is {}, but [batch, time] of the input is {}.", mask.spec(),
+                     wanted);
+  }
+  return swap_batch_and_time(cast(flat, boolean));
+}
+
+/// `recur`, with a copy of `step` for each of `steps`.
+Recurred unrolled(const Step& step, const Nest& initial, const Nest& inputs, std::int64_t steps,
+                  bool reverse) {
+  std::vector<Tensors> rows;
+  for (const Tensor& input : inputs.flatten()) rows.push_back(unstack(input, 0, steps));
+  Recurred last{initial};
+  std::vector<Tensors> outputs;
+  for (std::int64_t taken = 0; taken < steps; ++taken) {
+    const std::int64_t t = reverse ? steps - 1 - taken : taken;
+    std::size_t index = 0;
+    last = step(last.state, inputs.map([&](const Tensor&) { return rows[index++][t]; }));
+    const Tensors parts = last.outputs.flatten();
+    outputs.resize(parts.size(), Tensors(steps));
+    for (std::size_t i = 0; i < parts.size(); ++i) outputs[i][t] = parts[i];
+  }
+  std::size_t index = 0;
+  return {last.state, last.outputs.map([&](const Tensor&) { return stack(outputs[index++]); })};
+}
+
+Tensor zero_row(const Tensor& rows) {
+  Dims sizes = dims(rows);
+  sizes.erase(sizes.begin());
+  return zeros(sizes, rows.dtype());
+}
+
+/// What the layer returns of the cell's time-major `outputs`.
+Nest layer_output(Nest outputs, const Tensor& mask, const RNNOptions& options) {
+  if (mask.defined() && options.zero_output_for_mask) {
+    outputs = where_rows(mask, outputs, outputs.map([](const Tensor& y) { return zeros_like(y); }));
+  } else if (mask.defined()) {
+    // A loop of its own, because the shapes that it carries are known only after the cell's.
+    const auto repeat_if_masked = [&](const Nest& before, const Nest& row) {
+      const Nest shown = where_rows(row.at(1).tensor(), row.at(0), before);
+      return Recurred{shown, options.return_sequences ? shown : Nest()};
+    };
+    const Recurred shown = recur(repeat_if_masked, outputs.map(zero_row),
+                                 Nest::list({outputs, mask}), {.reverse = options.go_backwards});
+    if (!options.return_sequences) return shown.state;
+    outputs = shown.outputs;
+  }
+  return outputs.map([&](const Tensor& y) {
+    if (!options.return_sequences) return y[options.go_backwards ? 0 : -1];
+    return swap_batch_and_time(options.go_backwards ? reverse(y, {0}) : y);
+  });
+}
+
+}  // namespace
+
+RNN::RNN(const Ref<Cell>& cell, RNNOptions options)
+    : Layer({options.name, options.dtype, options.trainable}),
+      options_(std::move(options)),
+      cell_(add("cell", cell)) {}
+
+void RNN::on_build(const InputSpecs& inputs) {
+  const std::int64_t batch = batch_and_time(inputs.specs(), default_name())[0];
+  if (options_.stateful && batch == kUnknown) {
+    fail<ShapeError>(default_name(), "a stateful layer needs a known batch size, but was given {}.",
+                     inputs.specs().front());
+  }
+  std::vector<TensorSpec> step_specs;
+  for (const TensorSpec& spec : inputs.specs()) {
+    Ints sizes = spec.shape.sizes();
+    sizes.erase(sizes.begin() + 1);
+    step_specs.push_back({sizes, spec.dtype});
+  }
+  cell_.build_own_weights({inputs.structure(), std::move(step_specs)});
+  if (!options_.stateful) return;
+
+  KeptState kept;
+  const Tensors first = cell_.initial_state(batch, cell_.dtype()).flatten();
+  for (std::size_t i = 0; i < first.size(); ++i) {
+    kept.add(std::to_string(i), Variable(first[i], {.name = "state", .trainable = false}));
+  }
+  kept_ = &add("states", std::move(kept));
+}
+
+Variables RNN::states() const {
+  return options_.stateful && built() ? kept_->variables() : Variables();
+}
+
+void RNN::reset_state() {
+  const Variables kept = states();
+  if (kept.empty()) return;
+  const Tensors first = cell_.initial_state(kept.front().shape()[0], cell_.dtype()).flatten();
+  for (std::size_t i = 0; i < kept.size(); ++i) kept[i].assign(first[i]);
+}
+
+Nest RNN::first_state(const Dim& batch, const Nest& given) {
+  const Variables kept = states();
+  if (!kept.empty() && batch.is_known() && batch.value() != kept.front().shape()[0]) {
+    fail<ShapeError>(default_name(),
+                     "it is stateful, and keeps a state for a batch of {}, but was given {}. To "
+                     "step at another size, pass `initial_state` to a layer that is not stateful.",
+                     kept.front().shape()[0], batch.value());
+  }
+  if (!given.is_none()) return cell_.fit_state(given, batch);
+  const Nest fresh = cell_.initial_state(batch, cell_.dtype());
+  return kept.empty() ? fresh : fresh.with_tensors(Tensors(kept.begin(), kept.end()));
+}
+
+Nest RNN::call(const Nest& inputs, const CallArguments& arguments) {
+  const std::string op = default_name();
+  const SequenceArguments given = sequence_arguments(arguments, op);
+  const Shape leading = batch_and_time(InputSpecs::of(inputs).specs(), op);
+  if (options_.unroll && leading[1] < 1) {
+    fail<ShapeError>(op, "`unroll` needs a known number of steps, but [batch, time] is {}.",
+                     leading);
+  }
+  const Tensor mask = given.mask.defined() ? time_major_mask(given.mask, leading, op) : Tensor();
+  const Nest first = first_state(batch_size_of(inputs, op), given.initial_state);
+
+  const Step step = [&](const Nest& state, const Nest& row) {
+    const CellResult next = cell_(row.at(0), state);
+    return Recurred{mask.defined() ? where_rows(row.at(1).tensor(), next.state, state) : next.state,
+                    next.output};
+  };
+  const SequenceScope sequence(cell_);
+  const Nest rows = Nest::list({inputs.map(swap_batch_and_time), mask});
+  const Recurred all = options_.unroll
+                           ? unrolled(step, first, rows, leading[1], options_.go_backwards)
+                           : recur(step, first, rows, {.reverse = options_.go_backwards});
+
+  const Variables kept = states();
+  const Tensors last = all.state.flatten();
+  for (std::size_t i = 0; i < kept.size(); ++i) kept[i].assign(last[i]);
+
+  Nest output = layer_output(all.outputs, mask, options_);
+  if (options_.return_sequences) output = with_mask_on_each(output, given.mask);
+  return sequence_result({output, all.state}, options_, arguments);
+}
+
+Nest RNN::compute_mask(const Nest& /*inputs*/, const Nest& mask) const {
+  return options_.return_sequences ? first_mask(mask) : Tensor();
+}
+
+CellResult RNN::run(const Nest& sequences, const SequenceArguments& arguments) {
+  return run_with_state(*this, sequences, arguments);
+}
+
+CellResult feed_back(Cell& cell, const Nest& first_input, const Dim& steps,
+                     const FeedBackOptions& options) {
+  const Dim batch = batch_size_of(first_input, "feed_back");
+  cell.build_own_weights(InputSpecs::of(first_input));
+  const Nest state = options.initial_state.is_none() ? cell.initial_state(batch, cell.dtype())
+                                                     : cell.fit_state(options.initial_state, batch);
+
+  const CallArguments arguments{.training = options.training};
+  const auto step = [&](const Nest& carried, const Nest& /*none*/) {
+    const CellResult next = cell(carried.at("input"), carried.at("state"), arguments);
+    const Nest input = options.next_input ? options.next_input(next.output) : next.output;
+    return Recurred{Nest::dict({{"input", input}, {"state", next.state}}), next.output};
+  };
+  const SequenceScope sequence(cell, arguments);
+  const Recurred all =
+      recur(step, Nest::dict({{"input", first_input}, {"state", state}}), {}, {.steps = steps});
+  return {all.outputs, all.state.at("state")};
+}
+
+}  // namespace tideflow
