@@ -2,7 +2,7 @@
 
 JOBS ?= $(shell nproc)
 DEMO_FLAGS ?=
-BENCH_FLAGS ?= --only mlp,cnn,critic
+BENCH_FLAGS ?=
 
 VENV := .venv
 PYTHON := $(VENV)/bin/python
