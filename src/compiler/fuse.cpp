@@ -4,6 +4,8 @@
 // Nodes gather into groups in program order, and a group runs where its last member stood. It stays
 // open to new members until a node outside it uses one of its values, so no cycle can form. A
 // weight gradient is first used by the optimizer, so its product ends up carrying the whole update.
+//
+// A concat of equal parts joins the groups that compute them, which then write straight into it.
 
 #include <algorithm>
 #include <unordered_map>
@@ -21,8 +23,12 @@ using graph::OpKind;
 
 // A larger group would have more live tiles than fit in the first-level cache.
 constexpr std::size_t kMostMembers = 96;
+// Narrower parts of a concat would leave most of each vector empty.
+constexpr std::int64_t kNarrowestPart = 8;
 
 struct Group {
+  /// Of every member's output, or of a concat's parts.
+  Shape shape;
   /// In program order, except that a product comes first.
   std::vector<const Node*> members;
   const Node* last = nullptr;
@@ -31,10 +37,20 @@ struct Group {
   bool has_product() const { return members.front()->op->kind == OpKind::product; }
 };
 
+bool joins_equal_parts(const Graph& graph, const Node& node) {
+  if (!node.is(graph::names::kConcat) || !graph.is_static(node)) return false;
+  const Shape& shape = graph.spec(node.inputs[0]).shape;
+  return node.attrs.integer("axis") == shape.rank() - 1 && shape[-1] >= kNarrowestPart &&
+         node.inputs.size() > 1 && node.inputs.size() <= kMostMembers &&
+         std::all_of(node.inputs.begin(), node.inputs.end(),
+                     [&](Value part) { return graph.spec(part).shape == shape; });
+}
+
 bool can_fuse(const Graph& graph, const Node& node) {
   const auto is_string = [&](Value value) { return graph.spec(value).dtype == DType::string; };
   return (node.op->kind == OpKind::elementwise || node.op->kind == OpKind::product ||
-          node.is(graph::names::kBroadcastTo) || node.is(graph::names::kSlice)) &&
+          node.is(graph::names::kBroadcastTo) || node.is(graph::names::kSlice) ||
+          joins_equal_parts(graph, node)) &&
          !is_barrier(graph, node) && graph.spec(node.outputs[0]).shape.size() > 0 &&
          !is_string(node.outputs[0]) &&
          std::none_of(node.inputs.begin(), node.inputs.end(), is_string);
@@ -62,10 +78,12 @@ class Grouping {
  private:
   void place(const Node& node) {
     if (can_fuse(graph_, node)) {
-      const auto group = std::make_shared<Group>(Group{{&node}, &node});
+      const bool is_concat = node.is(graph::names::kConcat);
+      const Shape& shape = graph_.spec(is_concat ? node.inputs[0] : node.outputs[0]).shape;
+      const auto group = std::make_shared<Group>(Group{shape, {&node}, &node});
       group_of_[node.outputs[0]] = group;
       // The others read their inputs out of order, so those must be complete in memory.
-      if (node.op->kind == OpKind::elementwise) {
+      if (node.op->kind == OpKind::elementwise || is_concat) {
         for (const Value input : node.inputs) try_to_absorb(group, input);
       }
     }
@@ -76,8 +94,7 @@ class Grouping {
 
   void try_to_absorb(const std::shared_ptr<Group>& group, Value input) {
     const std::shared_ptr<Group> other = group_of_[input];
-    if (!other || other == group || !other->is_open ||
-        graph_.spec(input).shape != graph_.spec(group->last->outputs[0]).shape ||
+    if (!other || other == group || !other->is_open || other->shape != group->shape ||
         (group->has_product() && other->has_product()) ||
         group->members.size() + other->members.size() > kMostMembers) {
       return;

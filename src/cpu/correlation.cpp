@@ -85,7 +85,7 @@ class Correlation {
         for (const Range depth : Blocks({0, depth_}, blocking_.depth)) {
           const Panels<T> b{panels + depth.begin * width, depth.size(), width, panel_size_};
           tile_.multiply(a.from(first_window, depth.begin), b, c.column_part(columns),
-                         depth.begin > 0);
+                         addend_if(depth.begin > 0, c.column_part(columns)));
         }
       }
     }

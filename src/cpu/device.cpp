@@ -35,8 +35,8 @@ class Cpu final : public graph::Device {
   Cpu() {
     for (const auto family :
          {elementwise_kernels, fused_kernels, reduction_kernels, softmax_kernels, matmul_kernels,
-          convolution_kernels, pooling_kernels, movement_kernels, indexing_kernels, sorting_kernels,
-          random_kernels}) {
+          packed_kernels, convolution_kernels, pooling_kernels, movement_kernels, indexing_kernels,
+          sorting_kernels, random_kernels}) {
       for (const KernelEntry& entry : family()) kernels_.emplace(entry.op, entry.bind);
     }
   }

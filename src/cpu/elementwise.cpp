@@ -105,7 +105,7 @@ Kernel bind_elementwise(const KernelSpec& spec) {
   Expression expression{spec.inputs, result.shape};
   std::vector<std::size_t> operands(spec.inputs.size());
   for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = expression.broadcast(i);
-  expression.results = {expression.compute(spec.op, std::move(operands), result.dtype)};
+  expression.results = {{expression.compute(spec.op, std::move(operands), result.dtype)}};
   return bind_program(compile_tiles(expression));
 }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "cpu/kernels.h"
 
@@ -22,9 +23,19 @@ struct Block {
   std::int64_t row_stride = 0;
 };
 
+/// An input of a fused kernel, as contiguous rows that line up with a product's. In elements.
+struct AddedInput {
+  std::size_t input = 0;
+  std::int64_t offset = 0;
+  std::int64_t row_stride = 0;
+};
+
 class Epilogue {
  public:
   virtual ~Epilogue() = default;
+  /// Set if the only output is the sum of the product and this, in float32. A product may then add
+  /// it while its own sums are in registers, and not call `run`.
+  virtual std::optional<AddedInput> only_adds() const { return std::nullopt; }
   /// What each worker must give `run`; a multiple of the cache line.
   virtual std::size_t scratch_bytes() const = 0;
   /// Computes this block of every output of the fused kernel that was called with `args`.

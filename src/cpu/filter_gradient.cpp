@@ -63,7 +63,8 @@ class FilterGradient {
       for (const Range columns : Blocks({group * outputs, (group + 1) * outputs}, block_columns_)) {
         const RightBlock<T> b(tile_, upstream.column_part(columns), rows.size(),
                               panels_.in(scratch));
-        b.multiply(a.from(rows.begin, 0), gradient.part(rows, columns), accumulate);
+        const Matrix<T> c = gradient.part(rows, columns);
+        b.multiply(a.from(rows.begin, 0), c, addend_if(accumulate, c));
       }
     }
   }

@@ -10,7 +10,7 @@ namespace tideflow::cpu {
 namespace {
 
 Expression expression_of(const graph::Graph& body, const KernelSpec& spec) {
-  Expression expression{spec.inputs, spec.outputs.front().shape};
+  Expression expression{spec.inputs, body.spec(body.nodes().front().outputs.front()).shape};
   std::vector<std::size_t> input_of(body.value_count());
   for (std::size_t input = 0; input < body.parameters().size(); ++input) {
     input_of[body.parameters()[input]] = input;
@@ -24,6 +24,7 @@ Expression expression_of(const graph::Graph& body, const KernelSpec& spec) {
   };
 
   for (const graph::Node& node : body.nodes()) {
+    if (node.is(graph::names::kConcat)) continue;
     const graph::Value result = node.outputs.front();
     const DType dtype = body.spec(result).dtype;
     if (node.op->kind == graph::OpKind::product) {
@@ -41,7 +42,13 @@ Expression expression_of(const graph::Graph& body, const KernelSpec& spec) {
       terms[result] = expression.compute(node.op->name, std::move(operands), dtype);
     }
   }
-  for (const graph::Value result : body.results()) expression.results.push_back(term_of(result));
+  for (std::size_t output = 0; output < body.results().size(); ++output) {
+    const graph::Node& node = *body.producer(body.results()[output]);
+    const graph::Values& parts = node.is(graph::names::kConcat) ? node.inputs : node.outputs;
+    for (std::int64_t part = 0; part < std::ssize(parts); ++part) {
+      expression.results.push_back({term_of(parts[part]), output, part, std::ssize(parts)});
+    }
+  }
   return expression;
 }
 

@@ -24,6 +24,7 @@ KernelFamily fused_kernels();
 KernelFamily reduction_kernels();
 KernelFamily softmax_kernels();
 KernelFamily matmul_kernels();
+KernelFamily packed_kernels();
 KernelFamily convolution_kernels();
 KernelFamily pooling_kernels();
 KernelFamily movement_kernels();

@@ -136,19 +136,23 @@ class Matmul {
 
     std::int64_t block_size = std::min(kStripSize, problem_.batch * matrix_size);
     if (problem_.m > 1 && problem_.n > 1) {
-      blocking_ = choose_blocking(tile_, depth, columns);
+      blocking_ = choose_blocking(tile_, depth, columns, kMostDepth);
       const std::int64_t width = std::min(columns, blocking_.columns);
-      const bool packs_left = LeftStrips<T>::repays_packing(problem_.a.column_stride, blocking_);
-      const std::int64_t least_rows = packs_left ? LeftStrips<T>::kPackedRows : kTileRows;
+      const std::int64_t least_rows = problem_.a.column_stride > 1 ? kTransposedRows
+                                      : depth > kMostDepth         ? kDeepRows
+                                                                   : kTileRows;
       strip_rows_ =
           even_block(rows, std::clamp(kStripSize / width, least_rows, kMostRows), kTileRows);
       // Partial sums wait in cache for the next block of the depth, so there may not be too many.
-      held_rows_ = depth > blocking_.depth ? even_block(rows, kMostRows, strip_rows_) : strip_rows_;
+      held_rows_ =
+          depth > blocking_.depth
+              ? even_block(rows, std::min(kMostRows, kRightBlockSize<T> / width), strip_rows_)
+              : strip_rows_;
       block_size = std::max(block_size, held_rows_ * width);
-      left_ = LeftStrips<T>(
-          {nullptr, strip_rows_, blocking_.depth, problem_.a.row_stride, problem_.a.column_stride},
-          packs_left, layout_);
+      left_ = LeftStrips<T>(strip_rows_, problem_.a.column_stride, blocking_, layout_);
       panels_ = layout_.add<T>(blocking_.size());
+      // With more blocks of the depth, the addition would not come last, as it does op by op.
+      if (depth <= blocking_.depth) addition_.take_over(epilogue);
     }
     destination_ = Destination<T>(std::move(epilogue), problem_.n, block_size, layout_);
   }
@@ -160,6 +164,12 @@ class Matmul {
 
  private:
   static constexpr std::int64_t kMostRows = 384;
+  /// A panel and a tile's part of a transposed left operand then fit L1 together, even unpacked.
+  static constexpr std::int64_t kMostDepth = 128;
+  /// Strips are tall where they are not about to go to an epilogue, so that each panel is used
+  /// often, and taller where that reads more of each line of a transposed operand.
+  static constexpr std::int64_t kDeepRows = 8 * kTileRows;
+  static constexpr std::int64_t kTransposedRows = 24 * kTileRows;
 
   /// A box of one product: `a` has its rows, `b` its columns, and both its part of the depth.
   struct Box {
@@ -193,7 +203,8 @@ class Matmul {
       if (p.m == 1 || p.n == 1) {
         multiply_vector(box, target);
       } else {
-        multiply_matrices(box, target, scratch);
+        multiply_matrices(box, target,
+                          addition_.addend<T>(args).from(box.first_row, box.first_column), scratch);
       }
     };
 
@@ -231,7 +242,8 @@ class Matmul {
     }
   }
 
-  void multiply_matrices(const Box& box, const Outlet<T>& outlet, std::byte* scratch) const {
+  void multiply_matrices(const Box& box, const Outlet<T>& outlet, const Addend<T>& addend,
+                         std::byte* scratch) const {
     const std::int64_t all_rows = box.a.rows;
     const std::int64_t all_depth = box.a.columns;
     const bool is_one_pass = all_depth <= blocking_.depth;
@@ -245,7 +257,9 @@ class Matmul {
                 is_one_pass ? box.place(outlet, strip, columns)
                             : box.place(outlet, rows, columns)
                                   .row_part({strip.begin - rows.begin, strip.end - rows.begin});
-            b.multiply(left_.show(box.a.part(strip, depth), scratch), c, depth.begin > 0);
+            b.multiply(left_.show(box.a.part(strip, depth), scratch), c,
+                       is_one_pass ? addend.from(strip.begin, columns.begin)
+                                   : addend_if(depth.begin > 0, c));
             if (depth.end < all_depth) continue;
             outlet.finish(c, box.first_row + strip.begin, box.first_column + columns.begin);
           }
@@ -262,6 +276,7 @@ class Matmul {
   std::int64_t strip_rows_ = 0;
   std::int64_t held_rows_ = 0;
   LeftStrips<T> left_;
+  TileAddition addition_;
   ScratchLayout layout_;
   ScratchSlot<T> panels_;
   Destination<T> destination_;

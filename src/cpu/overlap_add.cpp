@@ -32,7 +32,6 @@ class OverlapAdd {
         row_size_(windows.horizontal.size * windows.channels),
         strip_rows_(even_block(windows.horizontal.count, kStripSize / window_size_, kTileRows)),
         workers_(convolution_workers(windows.count(), inputs, window_size_)),
-        left_({nullptr, strip_rows_, inputs, inputs}, false, layout_),
         panels_(layout_.add<T>(inputs * round_up(window_size_, tile_.panel_width))),
         terms_(layout_.add<T>(strip_rows_ * window_size_)) {}
 
@@ -65,7 +64,7 @@ class OverlapAdd {
           inputs_};
       for (const Range strip : Blocks({0, width}, strip_rows_)) {
         const Matrix<T> terms{terms_.in(scratch), strip.size(), window_size_, window_size_};
-        filters.multiply(left_.show(pixels.row_part(strip), scratch), terms, false);
+        filters.multiply(pixels.row_part(strip), terms, {});
         for (std::int64_t x = strip.begin; x < strip.end; ++x) {
           add_window(terms.at(x - strip.begin, 0), y, x, taps, result);
         }
@@ -97,7 +96,6 @@ class OverlapAdd {
   std::int64_t strip_rows_;
   int workers_;
   ScratchLayout layout_;
-  LeftStrips<T> left_;
   ScratchSlot<T> panels_;
   ScratchSlot<T> terms_;
 };

@@ -35,13 +35,23 @@ void pack(const Matrix<const T>& source, T* target, std::int64_t panel_stride) {
 }
 
 template <class T>
-void multiply(const Scattered<T>& a, const Panels<T>& b, const Matrix<T>& c, bool accumulate) {
+T element_of(const Scattered<T>& a, std::int64_t row, std::int64_t k) {
+  return a.data[a.row_offsets[row] + a.depth_offsets[k]];
+}
+
+template <class T>
+T element_of(const Matrix<const T>& a, std::int64_t row, std::int64_t k) {
+  return *a.at(row, k);
+}
+
+template <class T, class Left>
+void multiply(const Left& a, const Panels<T>& b, const Matrix<T>& c, const Addend<T>& addend) {
   for (const Range columns : Blocks({0, c.columns}, kPanelWidth)) {
     const T* panel = b.data + columns.begin / kPanelWidth * b.panel_stride;
     for (std::int64_t i = 0; i < c.rows; ++i) {
       std::array<T, kPanelWidth> sums{};
       for (std::int64_t k = 0; k < b.depth; ++k) {
-        const T factor = a.data[a.row_offsets[i] + a.depth_offsets[k]];
+        const T factor = element_of(a, i, k);
         const T* row = panel + k * b.row_stride;
 // Unrolling this loop first would keep GCC from vectorising it.
 #pragma GCC unroll 1
@@ -50,8 +60,9 @@ void multiply(const Scattered<T>& a, const Panels<T>& b, const Matrix<T>& c, boo
         }
       }
       T* target = c.at(i, columns.begin);
+      const T* terms = addend.from(i, columns.begin).data;
       for (std::int64_t j = 0; j < columns.size(); ++j) {
-        target[j] = accumulate ? multiply_add(T{1}, target[j], sums[j]) : sums[j];
+        target[j] = terms != nullptr ? multiply_add(T{1}, terms[j], sums[j]) : sums[j];
       }
     }
   }
@@ -77,7 +88,13 @@ void multiply_vector(const T* vector, const Matrix<const T>& matrix, T* result) 
 
 template <class T>
 TileRoutines<T> plain_tile_routines() {
-  return {kPanelWidth, kPanelWidth, pack<T>, multiply<T>, multiply_vector<T>};
+  return {.lanes = kPanelWidth,
+          .panel_width = kPanelWidth,
+          .pack = pack<T>,
+          .multiply = multiply<T, Scattered<T>>,
+          .multiply_matrix = multiply<T, Matrix<const T>>,
+          .multiply_row = multiply<T, Matrix<const T>>,
+          .multiply_vector = multiply_vector<T>};
 }
 
 template TileRoutines<float> plain_tile_routines();

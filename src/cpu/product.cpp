@@ -76,8 +76,9 @@ struct ProductEntry {
   Kernel (*bind)(const KernelSpec&, SharedEpilogue);
 };
 
-constexpr std::array<ProductEntry, 5> kProducts = {{
+constexpr std::array<ProductEntry, 6> kProducts = {{
     {graph::names::kMatmul, bind_matmul},
+    {"packed_matmul", bind_packed_matmul},
     {"conv2d", bind_conv2d},
     {"conv2d_transpose", bind_conv2d_transpose},
     {"conv2d_filter_gradient", bind_conv2d_filter_gradient},

@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "cpu/blocks.h"
 #include "cpu/epilogue.h"
+#include "cpu/tile.h"
 
 namespace tideflow::cpu {
 
@@ -81,6 +83,25 @@ class Destination {
   ScratchSlot<std::byte> epilogue_scratch_;
 };
 
+/// Does an epilogue's work inside the register tile, where that is only an addition.
+class TileAddition {
+ public:
+  /// Takes `epilogue` away if it can.
+  void take_over(SharedEpilogue& epilogue) {
+    if (epilogue) added_ = epilogue->only_adds();
+    if (added_) epilogue.reset();
+  }
+
+  template <class T>
+  Addend<T> addend(const KernelArgs& args) const {
+    if (!added_) return {};
+    return {args.input<T>(added_->input) + added_->offset, added_->row_stride};
+  }
+
+ private:
+  std::optional<AddedInput> added_;
+};
+
 /// The kernel that runs `plan`, an object with `run(args)` and, if its workers share any,
 /// `scratch_bytes()`.
 template <class Plan>
@@ -96,6 +117,7 @@ Kernel sum_parts(Kernel partial, int parts, const TensorSpec& result, SharedEpil
 
 /// `bind_product` chooses among these. They never see an empty input or output.
 Kernel bind_matmul(const KernelSpec& spec, SharedEpilogue epilogue);
+Kernel bind_packed_matmul(const KernelSpec& spec, SharedEpilogue epilogue);
 Kernel bind_conv2d(const KernelSpec& spec, SharedEpilogue epilogue);
 Kernel bind_conv2d_transpose(const KernelSpec& spec, SharedEpilogue epilogue);
 Kernel bind_conv2d_filter_gradient(const KernelSpec& spec, SharedEpilogue epilogue);

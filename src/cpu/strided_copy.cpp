@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cpu/routines.h"
 #include "cpu/threads.h"
 
 namespace tideflow::cpu {
@@ -78,10 +79,21 @@ void copy_tiles(Axis rows, Axis columns, const T* source, T* target) {
   }
 }
 
+/// Copies rows of 32-bit elements as vectors, with no call for each.
+void copy_short_rows(Axis rows, std::int64_t columns, const void* source, void* target) {
+  static const Routine copy = find_routine("cast", float32, float32);
+  const Operand to = Operand::matrix(target, rows.target_stride);
+  const Operand from = Operand::matrix(source, rows.source_stride);
+  copy.run({&to, &from}, rows.size, columns);
+}
+
 template <class T>
 void copy_plane(Axis rows, Axis columns, const T* source, T* target) {
   const bool writes_runs = columns.target_stride == 1 && columns.size >= kShortestRun;
   if (writes_runs && columns.source_stride == 1) {
+    if (sizeof(T) == sizeof(float) && rows.size > 1 && columns.size <= kSplatSize) {
+      return copy_short_rows(rows, columns.size, source, target);
+    }
     for (std::int64_t row = 0; row < rows.size; ++row) {
       std::copy_n(source + (row * rows.source_stride), columns.size,
                   target + (row * rows.target_stride));

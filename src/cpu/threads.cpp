@@ -8,6 +8,7 @@
 #include <exception>
 #include <fstream>
 #include <mutex>
+#include <span>
 #include <thread>
 
 #include "cpu/thread_pool.h"
@@ -85,16 +86,17 @@ int workers_for(std::int64_t work, std::int64_t work_per_worker) {
 }
 
 std::byte* thread_scratch(std::size_t bytes) {
-  thread_local std::shared_ptr<void> memory;
-  thread_local std::size_t size = 0;
+  // Kept apart from its owner, whose destructor would make every call check that it is set up.
+  thread_local std::span<std::byte> scratch;
 #ifdef __SANITIZE_ADDRESS__
-  if (bytes != size) size = 0;  // A buffer with room to spare would hide an overrun.
+  if (bytes != scratch.size()) scratch = {};  // A buffer with room to spare would hide an overrun.
 #endif
-  if (bytes > size) {
+  if (bytes > scratch.size()) {
+    thread_local std::shared_ptr<void> memory;
     memory = allocate(bytes);
-    size = bytes;
+    scratch = {static_cast<std::byte*>(memory.get()), bytes};
   }
-  return static_cast<std::byte*>(memory.get());
+  return scratch.data();
 }
 
 void run_in_parallel(int workers, void (*task)(const void* context, int worker),

@@ -11,7 +11,7 @@
 #define HWY_TARGET_INCLUDE "cpu/tile.cpp"
 #include <hwy/foreach_target.h>
 
-#include "cpu/vector_math-inl.h"
+#include "cpu/register_tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tideflow::cpu::HWY_NAMESPACE {
@@ -22,26 +22,6 @@ namespace {
 TileRoutines<float> float_tile_routines() { return plain_tile_routines<float>(); }
 
 #else
-
-constexpr std::int64_t kLanes = kFloatLanes;
-// AVX2 has 16 vector registers, and the other targets have 32.
-constexpr int kPanelVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
-constexpr std::int64_t kPanelWidth = kPanelVectors * kLanes;
-constexpr std::int64_t kLine = kAlignment / sizeof(float);
-
-HWY_INLINE Floats load_up_to(const float* source, std::int64_t count) {
-  return count >= kLanes ? hn::LoadU(kFloats, source) : load_first(source, count);
-}
-
-/// Stores, or adds to, the first `count` elements of `target`.
-HWY_INLINE void put(Floats value, float* target, std::int64_t count, bool accumulate) {
-  if (accumulate) value = hn::Add(load_up_to(target, count), value);
-  if (count >= kLanes) {
-    hn::StoreU(value, kFloats, target);
-  } else {
-    store_first(value, target, count);
-  }
-}
 
 // Packing
 
@@ -131,68 +111,34 @@ void pack(const Matrix<const float>& source, float* target, std::int64_t panel_s
   }
 }
 
-// Matrix times matrix. The loops over a tile are unrolled by force: only then do its sums live in
-// registers.
-
-/// Where a tile's sums go. The last vector of each row has `last_lanes` columns.
-struct Target {
-  float* data;
-  std::int64_t row_stride;
-  std::int64_t last_lanes;
-  bool accumulate;
-};
+// Scattered elements times a matrix
 
 /// On the way it fetches the row that lies `a.lookahead` after `scouted_row`.
 template <int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const Scattered<float>& a, const float* panel, std::int64_t depth,
                               std::int64_t panel_row_stride, const Target& c, int scouted_row) {
   std::array<const float*, kRows> rows;
-  std::array<std::array<Floats, kVectors>, kRows> sums;
 #pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) {
-    rows[i] = a.data + a.row_offsets[i];
-#pragma GCC unroll 8
-    for (int j = 0; j < kVectors; ++j) {
-      sums[i][j] = hn::Zero(kFloats);
-      if (j * kLanes % kLine == 0) prefetch(c.data, i * c.row_stride + j * kLanes);
-    }
-  }
-
+  for (int i = 0; i < kRows; ++i) rows[i] = a.data + a.row_offsets[i];
+  RegisterTile<kRows, kVectors> tile;
+  tile.prefetch_target(c);
   const std::int64_t scouted = a.row_offsets[scouted_row] + a.lookahead;
   for (std::int64_t k = 0; k < depth; ++k) {
     const std::int64_t offset = a.depth_offsets[k];
     prefetch(a.data + offset, scouted);
-    std::array<Floats, kVectors> panel_row;
-#pragma GCC unroll 8
-    for (int j = 0; j < kVectors; ++j) {
-      panel_row[j] = hn::LoadU(kFloats, panel + k * panel_row_stride + j * kLanes);
-    }
-#pragma GCC unroll 8
-    for (int i = 0; i < kRows; ++i) {
-      const Floats factor = splat(rows[i][offset]);
-#pragma GCC unroll 8
-      for (int j = 0; j < kVectors; ++j) sums[i][j] = hn::MulAdd(factor, panel_row[j], sums[i][j]);
-    }
+    tile.add([&](int i) { return rows[i][offset]; }, panel + k * panel_row_stride, 0);
   }
-
-#pragma GCC unroll 8
-  for (int i = 0; i < kRows; ++i) {
-#pragma GCC unroll 8
-    for (int j = 0; j < kVectors; ++j) {
-      put(sums[i][j], c.data + i * c.row_stride + j * kLanes,
-          j + 1 < kVectors ? kLanes : c.last_lanes, c.accumulate);
-    }
-  }
+  tile.write(c);
 }
 
 /// The tile for a last panel, of at most `kVectors` vectors.
 template <int kRows, int kVectors = kPanelVectors>
-HWY_NOINLINE void multiply_edge(const Scattered<float>& a, const float* panel,
-                                const Panels<float>& b, const Target& c) {
+HWY_NOINLINE HWY_FLATTEN void multiply_edge(const Scattered<float>& a, const float* panel,
+                                            const Panels<float>& b, const Target& c) {
   if constexpr (kVectors > 1) {
     if (c.last_lanes <= 0) {
       return multiply_edge<kRows, kVectors - 1>(
-          a, panel, b, {c.data, c.row_stride, c.last_lanes + kLanes, c.accumulate});
+          a, panel, b, {c.data, c.row_stride, c.last_lanes + kLanes, c.addend});
     }
   }
   multiply_tile<kRows, kVectors>(a, panel, b.depth, b.row_stride, Target(c), 0);
@@ -200,15 +146,15 @@ HWY_NOINLINE void multiply_edge(const Scattered<float>& a, const float* panel,
 
 /// Takes `rows` in tiles of `kRows`. Those stay in L1, while the panels stream past them from L2.
 template <int kRows>
-void multiply_rows(const Scattered<float>& a, const Panels<float>& b, const Matrix<float>& c,
-                   Range rows, bool accumulate) {
+HWY_FLATTEN void multiply_rows(const Scattered<float>& a, const Panels<float>& b,
+                               const Matrix<float>& c, Range rows, const Addend<float>& addend) {
   const std::int64_t whole_panels = c.columns / kPanelWidth;
   const std::int64_t edge_columns = c.columns % kPanelWidth;
   for (std::int64_t row = rows.begin; row < rows.end; row += kRows) {
     const Scattered<float> left = a.from(row, 0);
     const auto target = [&](std::int64_t panel, std::int64_t last_lanes) {
       return Target{c.data + row * c.row_stride + panel * kPanelWidth, c.row_stride, last_lanes,
-                    accumulate};
+                    addend.from(row, panel * kPanelWidth)};
     };
     for (std::int64_t panel = 0; panel < whole_panels; ++panel) {
       multiply_tile<kRows, kPanelVectors>(
@@ -222,14 +168,14 @@ void multiply_rows(const Scattered<float>& a, const Panels<float>& b, const Matr
 }
 
 void multiply(const Scattered<float>& a, const Panels<float>& b, const Matrix<float>& c,
-              bool accumulate) {
+              const Addend<float>& addend) {
   static constexpr std::array kByHeight = {multiply_rows<1>, multiply_rows<2>, multiply_rows<3>,
                                            multiply_rows<4>, multiply_rows<5>, multiply_rows<6>};
   static_assert(kByHeight.size() == kTileRows);
   std::int64_t row = 0;
   const auto take = [&](std::int64_t height, std::int64_t tiles) {
     if (height * tiles == 0) return;
-    kByHeight[height - 1](a, b, c, {row, row + height * tiles}, accumulate);
+    kByHeight[height - 1](a, b, c, {row, row + height * tiles}, addend);
     row += height * tiles;
   };
   // A low tile has too few sums to hide the latency of a multiply-add, so the last two share.
@@ -306,7 +252,11 @@ void multiply_vector(const float* vector, const Matrix<const float>& matrix, flo
 }
 
 TileRoutines<float> float_tile_routines() {
-  return {kLanes, kPanelWidth, pack, multiply, multiply_vector};
+  return {.lanes = kLanes,
+          .panel_width = kPanelWidth,
+          .pack = pack,
+          .multiply = multiply,
+          .multiply_vector = multiply_vector};
 }
 
 #endif
@@ -320,7 +270,9 @@ namespace tideflow::cpu {
 
 template <>
 TileRoutines<float> tile_routines<float>() {
-  return TIDEFLOW_CHOOSE(float_tile_routines)();
+  TileRoutines<float> routines = TIDEFLOW_CHOOSE(float_tile_routines)();
+  set_matrix_routines(routines);
+  return routines;
 }
 
 }  // namespace tideflow::cpu

@@ -14,8 +14,8 @@ inline constexpr std::int64_t kTileRows = 6;
 
 /// A left operand, whose element (i, k) is `data[row_offsets[i] + depth_offsets[k]]`.
 ///
-/// The tile reads it one element at a time, so a table look-up costs no more than a stride. That
-/// lets one tile serve a matrix, its transpose and the windows of an image, without copying them.
+/// The tile reads it one element at a time, so a table look-up costs little more than a stride.
+/// That lets it serve the windows of an image without copying them.
 template <class T>
 struct Scattered {
   const T* data = nullptr;
@@ -39,16 +39,40 @@ struct Panels {
   std::int64_t panel_stride = 0;
 };
 
+/// Contiguous rows to add to a product, unless `data` is null. They may be the result's own.
+template <class T>
+struct Addend {
+  const T* data = nullptr;
+  std::int64_t row_stride = 0;
+
+  Addend from(std::int64_t row, std::int64_t column) const {
+    return {data == nullptr ? nullptr : data + row * row_stride + column, row_stride};
+  }
+};
+
+template <class T>
+Addend<T> addend_if(bool accumulate, const Matrix<T>& c) {
+  return {accumulate ? c.data : nullptr, c.row_stride};
+}
+
 template <class T>
 struct TileRoutines {
+  using Multiply = void (*)(const Matrix<const T>& a, const Panels<T>& b, const Matrix<T>& c,
+                            const Addend<T>& addend);
+
   std::int64_t lanes;
   std::int64_t panel_width;
 
   /// Copies `source` into panels whose rows are `panel_width` apart.
   void (*pack)(const Matrix<const T>& source, T* target, std::int64_t panel_stride);
-  /// `c = a b`, or `c += a b`, where c's rows are contiguous. Each element is summed in order of
+  /// `c = addend + a b`, where c's rows are contiguous. Each element is summed in order of
   /// depth, so it does not matter how rows and columns are shared out between calls.
-  void (*multiply)(const Scattered<T>& a, const Panels<T>& b, const Matrix<T>& c, bool accumulate);
+  void (*multiply)(const Scattered<T>& a, const Panels<T>& b, const Matrix<T>& c,
+                   const Addend<T>& addend);
+  /// The same sums for a plain matrix, of which there should be few enough rows to stay in cache.
+  Multiply multiply_matrix;
+  /// For one contiguous row and packed panels. It sums in another order.
+  Multiply multiply_row;
   /// `result = vector matrix`. Each element of the matrix is used once, so it is never packed.
   void (*multiply_vector)(const T* vector, const Matrix<const T>& matrix, T* result);
 };
@@ -64,5 +88,8 @@ TileRoutines<T> tile_routines() {
 }
 template <>
 TileRoutines<float> tile_routines<float>();
+
+/// Fills in the part of those that `matrix_tile.cpp` has.
+void set_matrix_routines(TileRoutines<float>& routines);
 
 }  // namespace tideflow::cpu

@@ -26,7 +26,10 @@ constexpr std::int64_t kLargestTile = 2048;
 class TileCompiler {
  public:
   explicit TileCompiler(const Expression& expression)
-      : expression_(expression), values_(expression.terms.size()), uses_(expression.inputs.size()) {
+      : expression_(expression),
+        values_(expression.terms.size()),
+        uses_(expression.inputs.size()),
+        writers_(expression.results.size()) {
     choose_matrix();
     choose_routines();
     for (std::size_t term = 0; term < values_.size(); ++term) emit(term);
@@ -44,9 +47,9 @@ class TileCompiler {
     // The terms that the routine takes.
     std::vector<std::size_t> operands;
     std::size_t reads_left = 0;
-    std::size_t output = kNone;
+    // It is computed into the first of these, and copied to the others.
+    std::vector<const TermResult*> results;
     std::size_t slot = kNone;
-    std::size_t instruction = kNone;
     bool is_pair = false;
     bool is_inside_pair = false;
   };
@@ -58,7 +61,7 @@ class TileCompiler {
     std::size_t last_read = kNone;
   };
 
-  // Rows are as long as every input allows, but a product's blocks fix them at the last axis.
+  // Rows are as long as every input allows, but a product or a concat fixes them at the last axis.
   void choose_matrix() {
     const Shape& shape = expression_.shape;
     for (const Term& term : expression_.terms) {
@@ -67,14 +70,17 @@ class TileCompiler {
       first_column_axis_ = std::max(
           first_column_axis_, is_product ? shape.rank() - 1 : term.view.first_linear_axis(shape));
     }
+    for (const TermResult& result : expression_.results) {
+      if (result.parts > 1) first_column_axis_ = std::max(first_column_axis_, shape.rank() - 1);
+    }
     for (int axis = 0; axis < shape.rank(); ++axis) {
       (axis < first_column_axis_ ? program_.rows : program_.columns) *= shape[axis];
     }
   }
 
   void choose_routines() {
-    for (std::size_t output = 0; output < expression_.results.size(); ++output) {
-      values_[expression_.results[output]].output = output;
+    for (const TermResult& result : expression_.results) {
+      values_[result.term].results.push_back(&result);
     }
     for (const Term& term : expression_.terms) {
       for (const std::size_t operand : term.operands) ++values_[operand].reads_left;
@@ -94,7 +100,7 @@ class TileCompiler {
     for (std::size_t position = 0; position < term.operands.size(); ++position) {
       const Term& inner_term = expression_.terms[term.operands[position]];
       Value& inner = values_[term.operands[position]];
-      const bool is_private = inner.reads_left == 1 && inner.output == kNone;
+      const bool is_private = inner.reads_left == 1 && inner.results.empty();
       if (inner_term.kind != Term::Kind::op || !is_private || inner.is_pair) continue;
       value.routine = find_paired_routine(term.op, position, inner_term.op);
       if (value.routine.run == nullptr) continue;
@@ -115,28 +121,42 @@ class TileCompiler {
     const Value& value = values_[index];
     if (term.kind == Term::Kind::op) {
       if (!value.is_inside_pair) emit_routine(index, value.routine, value.operands);
-    } else if (value.output != kNone) {
+    } else if (!value.results.empty()) {
       place(index);
-      if (program_.slots[value.slot].home == Home::output) return;
-      emit_routine(index, find_routine("cast", term.dtype, term.dtype), {index});
+    }
+    for (const TermResult* result : value.results) {
+      if (result == value.results.front() && program_.slots[value.slot].home == Home::output)
+        continue;
+      emit_call(find_routine("cast", term.dtype, term.dtype), {value.slot}, output_slot(*result));
     }
   }
 
   void emit_routine(std::size_t index, const Routine& routine,
                     const std::vector<std::size_t>& operands) {
     for (const std::size_t operand : operands) place(operand);
-    std::array<std::size_t, 1 + kMaxInputs> slots{};
-    for (std::size_t i = 0; i < operands.size(); ++i) {
-      Value& operand = values_[operands[i]];
-      const Slot& slot = program_.slots[operand.slot];
-      slots[1 + i] = operand.slot;
-      if (slot.home == Home::input) uses_[slot.index].last_read = program_.instructions.size();
-      if (slot.home == Home::temporary && --operand.reads_left == 0) free_.push_back(operand.slot);
+    std::vector<std::size_t> slots;
+    for (const std::size_t term : operands) {
+      Value& operand = values_[term];
+      slots.push_back(operand.slot);
+      const bool is_temporary = program_.slots[operand.slot].home == Home::temporary;
+      if (is_temporary && --operand.reads_left == 0) free_.push_back(operand.slot);
     }
-    slots[0] = place_result(index);
-    std::fill(slots.begin() + 1 + static_cast<std::ptrdiff_t>(operands.size()), slots.end(),
-              slots[0]);
-    program_.instructions.push_back({routine.run, slots});
+    emit_call(routine, slots, place_result(index));
+  }
+
+  void emit_call(const Routine& routine, const std::vector<std::size_t>& inputs,
+                 std::size_t result) {
+    TileProgram::Instruction instruction{.run = routine.run, .is_dense = true};
+    instruction.slots.fill(result);
+    std::copy(inputs.begin(), inputs.end(), instruction.slots.begin() + 1);
+    for (const std::size_t index : instruction.slots) {
+      const Slot& slot = program_.slots[index];
+      if (slot.home == Home::input) uses_[slot.index].last_read = program_.instructions.size();
+      if (slot.home == Home::input || slot.home == Home::output) {
+        instruction.is_dense = instruction.is_dense && slot.row_stride == program_.columns;
+      }
+    }
+    program_.instructions.push_back(instruction);
     program_.cost += routine.cost;
     throws_ = throws_ || routine.throws;
   }
@@ -158,6 +178,7 @@ class TileCompiler {
       value.slot = add_slot({Home::input, term.dtype, term.input, view.offset(), program_.columns});
     } else if (view.is_scalar()) {
       value.slot = add_slot({Home::scalar, term.dtype, term.input, view.offset()});
+      program_.scalars.push_back(value.slot);
     } else if (view.is_matrix() && program_.columns >= kShortestRow) {
       value.slot =
           add_slot({Home::input, term.dtype, term.input, view.offset(), view.row_stride()});
@@ -171,13 +192,17 @@ class TileCompiler {
 
   // The slot to which the next instruction writes this term.
   std::size_t place_result(std::size_t index) {
-    const DType dtype = expression_.terms[index].dtype;
     Value& value = values_[index];
-    value.instruction = program_.instructions.size();
-    value.slot = value.output == kNone
-                     ? take_temporary(dtype)
-                     : add_slot({Home::output, dtype, value.output, 0, program_.columns});
+    value.slot = value.results.empty() ? take_temporary(expression_.terms[index].dtype)
+                                       : output_slot(*value.results.front());
     return value.slot;
+  }
+
+  // The slot to which the next instruction writes this result.
+  std::size_t output_slot(const TermResult& result) {
+    writers_[&result - expression_.results.data()] = program_.instructions.size();
+    return add_slot({Home::output, expression_.terms[result.term].dtype, result.output,
+                     result.part * program_.columns, result.parts * program_.columns});
   }
 
   // The one freed last is the likeliest to be in the cache.
@@ -230,12 +255,13 @@ class TileCompiler {
 
   void list_overwrites() {
     if (throws_) return;
-    for (std::size_t output = 0; output < expression_.results.size(); ++output) {
-      const std::size_t term = expression_.results[output];
+    for (std::size_t index = 0; index < expression_.results.size(); ++index) {
+      const auto [term, output, part, parts] = expression_.results[index];
+      if (parts > 1) continue;
       const std::size_t element_bytes = size_of(expression_.terms[term].dtype);
       for (std::size_t input = 0; input < uses_.size(); ++input) {
         // A product's own operands are never read here, so their `last_read` rules them out.
-        if (uses_[input].is_aligned && uses_[input].last_read <= values_[term].instruction &&
+        if (uses_[input].is_aligned && uses_[input].last_read <= writers_[index] &&
             size_of(expression_.inputs[input]->dtype) == element_bytes) {
           program_.overwrites.push_back({input, output});
         }
@@ -246,6 +272,8 @@ class TileCompiler {
   const Expression& expression_;
   std::vector<Value> values_;
   std::vector<Use> uses_;
+  // For each result, the instruction that writes it.
+  std::vector<std::size_t> writers_;
   // Temporaries whose values are no longer needed.
   std::vector<std::size_t> free_;
   int first_column_axis_ = 0;

@@ -26,13 +26,20 @@ struct Term {
   std::vector<std::size_t> operands{};
 };
 
+/// Where a term goes: into an output that holds `parts` terms side by side along its last axis.
+struct TermResult {
+  std::size_t term;
+  std::size_t output = 0;
+  std::int64_t part = 0;
+  std::int64_t parts = 1;
+};
+
 /// What a kernel computes. All terms have one shape, with at least one element.
 struct Expression {
   std::span<const TensorSpec* const> inputs;
   Shape shape;
   std::vector<Term> terms{};
-  /// The term of each output. They are distinct.
-  std::vector<std::size_t> results{};
+  std::vector<TermResult> results{};
 
   /// Each of these appends a term and returns its number.
   std::size_t read(std::size_t input, InputView view) {

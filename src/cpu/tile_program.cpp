@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <utility>
+
+#include "graph/primitives.h"
 
 namespace tideflow::cpu {
 namespace {
@@ -23,21 +26,20 @@ class BlockRun {
         block_(block),
         scratch_(scratch),
         operands_(reinterpret_cast<Operand*>(scratch)) {
-    Operand* operand = operands_;
-    for (const Slot& slot : program.slots) {
-      if (slot.home == Slot::Home::scalar) {
-        const void* value = element(args.inputs[slot.index], slot, slot.offset);
-        *operand = Operand::splat(value, slot.dtype, scratch + slot.scratch_offset);
-      }
-      ++operand;
+    for (const std::size_t index : program.scalars) {
+      const Slot& slot = program.slots[index];
+      operands_[index] = Operand::splat(element(args.inputs[slot.index], slot, slot.offset),
+                                        slot.dtype, scratch + slot.scratch_offset);
     }
   }
 
   void compute(const Tile& tile) const {
     Operand* operand = operands_;
     for (const Slot& slot : program_.slots) point_at(tile, slot, *operand++);
+    const bool has_whole_rows =
+        tile.columns.size() == program_.columns && block_.row_stride <= program_.columns;
     for (const TileProgram::Instruction& instruction : program_.instructions) {
-      execute(instruction, tile);
+      execute(instruction, tile, has_whole_rows);
     }
   }
 
@@ -64,7 +66,8 @@ class BlockRun {
     }
   }
 
-  void execute(const TileProgram::Instruction& instruction, const Tile& tile) const {
+  void execute(const TileProgram::Instruction& instruction, const Tile& tile,
+               bool has_whole_rows) const {
     if (instruction.run == nullptr) {
       const TileProgram::Gather& gather = program_.gathers[instruction.gather];
       gather.view.gather(args_.inputs[gather.input], gather.dtype, tile,
@@ -74,13 +77,10 @@ class BlockRun {
     const std::int64_t rows = tile.rows.size();
     const std::int64_t columns = tile.columns.size();
     Operands operands{};
-    std::int64_t gaps = 0;
-    for (std::size_t i = 0; i < operands.size(); ++i) {
+    for (std::size_t i = 0; i < operands.size(); ++i)
       operands[i] = &operands_[instruction.slots[i]];
-      gaps |= (operands[i]->row_stride - columns) & operands[i]->column_mask;
-    }
     // Rows without gaps between them are one long row, which fills every vector.
-    if (gaps == 0) {
+    if (has_whole_rows && instruction.is_dense) {
       instruction.run(operands, 1, rows * columns);
     } else {
       instruction.run(operands, rows, columns);
@@ -99,6 +99,19 @@ class ProgramEpilogue : public Epilogue {
   explicit ProgramEpilogue(TileProgram program) : program_(std::move(program)) {}
 
   std::size_t scratch_bytes() const override { return program_.scratch_bytes; }
+  std::optional<AddedInput> only_adds() const override {
+    const TileProgram::Instruction& first = program_.instructions.front();
+    if (program_.instructions.size() != 1 ||
+        first.run != find_routine(graph::names::kAdd, float32, float32).run) {
+      return std::nullopt;
+    }
+    for (const std::size_t position : {1, 2}) {
+      const Slot& slot = program_.slots[first.slots[position]];
+      if (slot.home == Slot::Home::input)
+        return AddedInput{slot.index, slot.offset, slot.row_stride};
+    }
+    return std::nullopt;
+  }
   void run(const KernelArgs& args, const Block& block, std::byte* scratch) const override {
     program_.run(args, block, scratch);
   }
@@ -125,8 +138,11 @@ void TileProgram::run(const KernelArgs& args, const Block& block, std::byte* scr
   const BlockRun block_run(*this, args, block, scratch);
   const std::int64_t row_end = block.first_row + block.rows;
   const std::int64_t column_end = block.first_column + block.columns;
+  if (block.rows * block.columns <= tile_size) {
+    return block_run.compute({{block.first_row, row_end}, {block.first_column, column_end}});
+  }
   const std::int64_t width = std::min(block.columns, tile_size);
-  const std::int64_t height = block.rows * width <= tile_size ? block.rows : tile_size / width;
+  const std::int64_t height = tile_size / width;
   for (std::int64_t row = block.first_row; row < row_end; row += height) {
     for (std::int64_t column = block.first_column; column < column_end; column += width) {
       block_run.compute(

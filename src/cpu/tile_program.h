@@ -43,6 +43,8 @@ struct TileProgram {
     /// The slots of the result and of the inputs. Unused entries repeat the result's.
     std::array<std::size_t, 1 + kMaxInputs> slots;
     std::size_t gather = 0;
+    /// Whether no input or output that it touches has gaps between its rows, or repeats them.
+    bool is_dense = false;
   };
 
   /// The result is a matrix of this size.
@@ -51,6 +53,8 @@ struct TileProgram {
   /// The most elements in a tile.
   std::int64_t tile_size = 1;
   std::vector<Slot> slots;
+  /// Which of the slots are scalars.
+  std::vector<std::size_t> scalars;
   std::vector<Gather> gathers;
   std::vector<Instruction> instructions;
   /// Per worker. It starts with an `Operand` for each slot.

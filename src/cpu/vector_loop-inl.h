@@ -95,6 +95,18 @@ class VectorLoop<kFunction, kCost, Result (*)(Inputs...)> {
     // The last vector overlaps the one before it, which is cheaper than a partial one. It is
     // computed first, while a result that shares an input's memory has not yet changed that.
     const std::int64_t last = columns - kLanes;
+    if (kCost <= 2 && kLanes > 1 && columns <= kSplatSize) {
+      // A splatted scalar is as long as such a row, so it need not be told from one.
+      do {
+        const Result tail = kFunction(load(inputs.at(0) + last)...);
+#pragma GCC unroll 1
+        for (std::int64_t column = 0; column < last; column += kLanes) {
+          store(kFunction(load(inputs.at(0) + column)...), result.at(0) + column);
+        }
+        store(tail, result.at(0) + last);
+      } while (next_row(rows, result, inputs...));
+      return;
+    }
     do {
       ElementOf<Result>* const target = result.at(0);
       const Result tail = kFunction(load(inputs.at(last))...);

@@ -54,14 +54,28 @@ HWY_INLINE Floats load_first(const float* source, std::size_t count, float fill 
 }
 
 /// Writes the first `count` lanes, and touches nothing beyond them.
-HWY_INLINE void store_first(Floats value, float* target, std::size_t count) {
+template <class Vector>
+HWY_INLINE void store_first(Vector value, float* target, std::size_t count) {
+  using Tag = hn::DFromV<Vector>;
 #if HWY_TARGET == HWY_AVX3
-  hn::BlendedStore(value, hn::FirstN(kFloats, count), kFloats, target);
+  hn::BlendedStore(value, hn::FirstN(Tag(), count), Tag(), target);
+#elif HWY_TARGET == HWY_SCALAR
+  if (count > 0) hn::StoreU(value, Tag(), target);
 #else
-  std::array<float, kFloatLanes> lanes{};
-  hn::StoreU(value, kFloats, lanes.data());
-  for (std::size_t i = 0; i < kFloatLanes; ++i) {
-    if (i < count) target[i] = lanes[i];
+  constexpr std::size_t kHalf = hn::MaxLanes(Tag()) / 2;
+  if (count == 0) return;
+  if constexpr (kHalf == 0) {
+    hn::StoreU(value, Tag(), target);
+  } else {
+    const hn::Half<Tag> half;
+    auto rest = hn::LowerHalf(half, value);
+    if (count >= kHalf) {
+      hn::StoreU(rest, half, target);
+      rest = hn::UpperHalf(half, value);
+      target += kHalf;
+      count -= kHalf;
+    }
+    store_first(rest, target, count);
   }
 #endif
 }
@@ -108,6 +122,8 @@ inline constexpr int kExponentBias = 127;
 // ln 2 in two parts. The first has few bits, so its product with an exponent is exact.
 inline constexpr float kLn2High = 0.693359375F;
 inline constexpr float kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+// Floats of this size have no fraction, so adding it rounds, and leaves the integer in the bits.
+inline constexpr float kShifter = 0x1.8p23F + kExponentBias;
 
 /// exp(x) as 2^n * (1 + fraction).
 struct ExpParts {
@@ -117,10 +133,8 @@ struct ExpParts {
 };
 
 HWY_INLINE ExpParts split_exp(Floats x) {
-  // Floats of this size have no fraction, so adding it rounds, and leaves the integer in the bits.
-  const Floats shifter = splat(0x1.8p23F + kExponentBias);
-  const Floats shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), shifter);
-  const Floats n = hn::Sub(shifted, shifter);
+  const Floats shifted = hn::MulAdd(x, splat(std::numbers::log2e_v<float>), splat(kShifter));
+  const Floats n = hn::Sub(shifted, splat(kShifter));
   const Floats r = hn::NegMulAdd(n, splat(kLn2Low), hn::NegMulAdd(n, splat(kLn2High), x));
   const Floats higher_terms =
       polynomial(r, 0.49999997F, 0.166665465F, 0.0416674353F, 0.00836625323F, 0.0013870626F);
@@ -196,14 +210,35 @@ HWY_INLINE Floats log1p(Floats x) {
 
 HWY_INLINE Floats negative_abs(Floats x) { return hn::Or(x, splat(-0.0F)); }
 
+// With c = h coth(h), exp(2h) is (c + h) / (c - h). That needs half the terms of a polynomial, and
+// its division merges with the one that sigmoid and tanh have anyway. This is for |h| <= ln(2) / 4.
+inline constexpr float kCothSquare = 0.333332509F;
+inline constexpr float kCothFourth = -0.0221338216F;
+
 HWY_INLINE Floats sigmoid(Floats x) {
-  const Floats decay = exp_nonpositive(negative_abs(x));
-  return hn::Div(hn::IfThenElse(hn::Lt(x, splat(0)), decay, splat(1)), hn::Add(decay, splat(1)));
+  // At these limits the power of two is infinite, or zero.
+  x = at_most(at_least(x, splat(-89.0F)), splat(88.0F));
+  // -x = n ln(2) - r
+  const Floats shifted = hn::NegMulAdd(x, splat(std::numbers::log2e_v<float>), splat(kShifter));
+  const Floats n = hn::Sub(shifted, splat(kShifter));
+  const Floats r = hn::MulAdd(n, splat(kLn2Low), hn::MulAdd(n, splat(kLn2High), x));
+  const Floats c = polynomial(hn::Mul(r, r), 2.0F, kCothSquare / 2, kCothFourth / 8);
+  const Floats scale = power_of_two(hn::BitCast(kFloatBits, shifted));
+  const Floats sum = hn::Add(c, r);
+  return hn::Div(sum, hn::MulAdd(scale, hn::Sub(c, r), sum));
 }
 
 HWY_INLINE Floats tanh(Floats x) {
-  const Floats t = expm1_bounded(negative_abs(hn::Add(x, x)));
-  return hn::CopySign(hn::Div(t, hn::Add(t, splat(2))), x);
+  // Beyond the limit it rounds to one.
+  const Floats size = at_most(hn::Abs(x), splat(10.0F));
+  // size = n ln(2) / 2 + h. Where n is large, tanh is too flat to notice an error in h.
+  const Floats shifted = hn::MulAdd(size, splat(2 * std::numbers::log2e_v<float>), splat(kShifter));
+  const Floats n = hn::Sub(shifted, splat(kShifter));
+  const Floats h = hn::NegMulAdd(n, splat(std::numbers::ln2_v<float> / 2), size);
+  const Floats c = polynomial(hn::Mul(h, h), 1.0F, kCothSquare, kCothFourth);
+  const Floats scale = power_of_two(hn::BitCast(kFloatBits, shifted));
+  const Floats numerator = hn::MulAdd(hn::Sub(scale, splat(1)), c, hn::MulAdd(scale, h, h));
+  return hn::CopySignToAbs(hn::Div(numerator, hn::MulAdd(hn::Sub(c, h), splat(2), numerator)), x);
 }
 
 HWY_INLINE Floats softplus(Floats x) {

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <cstdint>
 #include <string>
+#include <tuple>
 
 #include "support/elementwise.h"
 #include "tideflow/ops/activations.h"
@@ -199,6 +200,38 @@ TEST_P(Fused, WorkOnAProductMatchesEager) {
   }
   expect_fused_like_eager(dense, {whole_numbers({4, 9, 6}, 0), whole_numbers({4, 6, 20}, 1),
                                   random_tensor({4, 1, 20}), random_tensor({9, 20})});
+}
+
+TEST_P(Fused, ASumWithAProductMatchesEager) {
+  const Body body = [](const Tensors& in) -> Tensors { return {in[2] + matmul(in[0], in[1])}; };
+  for (const Ints& sizes :
+       std::vector<Ints>{{2, 3, 9}, {13, 20, 100}, {200, 50, 75}, {7, 300, 40}}) {
+    const auto [m, k, n] = std::tuple(sizes[0], sizes[1], sizes[2]);
+    for (const Shape& term : {Shape{n}, Shape{m, n}, Shape{m, 1}}) {
+      expect_fused_like_eager(body, random_tensors({{m, k}, {k, n}, term}));
+    }
+  }
+  expect_fused_like_eager(body, random_tensors({{3, 5, 4}, {3, 4, 11}, {3, 5, 11}}));
+}
+
+TEST_P(Fused, PartsAreWrittenStraightIntoAConcat) {
+  const Body body = [](const Tensors& in) -> Tensors {
+    const Tensor gate = sigmoid(in[0]);
+    const Tensor scaled = gate * in[1];
+    return {concat({gate, in[1], scaled, gate, broadcast_to(in[2], dims(gate))}, -1), scaled};
+  };
+  for (const Shape& shape :
+       {Shape{8}, Shape{1, 64}, Shape{10, 20}, Shape{3, 7, 9}, Shape{90, 2100}}) {
+    const Tensors in = random_tensors({shape, shape, {}});
+    expect_fused_like_eager(body, in);
+    EXPECT_EQ(function(body).profile(in, 1).steps.size(), 1);
+  }
+  expect_fused_like_eager(
+      [](const Tensors& in) -> Tensors {
+        const Tensor both = concat({matmul(in[0], in[1]), tanh(matmul(in[0], in[2]))}, 1);
+        return {exp(both), concat({both * 2, both}, 0)};
+      },
+      random_tensors({{37, 5}, {5, 19}, {5, 19}}));
 }
 
 // Runs three steps on variables, compiled and eagerly. `step` maps their values to their next ones.

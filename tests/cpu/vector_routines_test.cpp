@@ -9,6 +9,7 @@
 
 #include "support/elementwise.h"
 #include "tideflow/ops/activations.h"
+#include "tideflow/ops/random.h"
 
 namespace tideflow::testing {
 namespace {
@@ -97,6 +98,15 @@ TEST(VectorRoutines, AResultDoesNotDependOnItsPosition) {
       ASSERT_EQ(op(constant(part)).to_vector<float>(),
                 std::vector<float>(all.end() - count, all.end()));
     }
+  }
+}
+
+TEST(VectorRoutines, ADrawDoesNotDependOnHowManyAreMade) {
+  const Tensor key = constant({12345, -678});
+  const std::vector<float> all = random::stateless_uniform({200}, key).to_vector<float>();
+  for (std::int64_t count = 1; count < 200; ++count) {
+    ASSERT_EQ(random::stateless_uniform({count}, key).to_vector<float>(),
+              std::vector<float>(all.begin(), all.begin() + count));
   }
 }
 
