@@ -19,8 +19,12 @@ nb::object subclassing(const char* function) {
 }
 
 bool overrides(nb::handle self, const char* method) {
-  return !nb::getattr(self.type(), method).is(nb::getattr(nb::type<Layer>(), method));
+  const nb::object native = nb::getattr(nb::type<Layer>(), method);
+  return !nb::getattr(self.type(), method).type().is(native.type());
 }
+
+/// Only for a layer that was made in Python, and so has its object.
+nb::handle python_layer(const Layer& layer) { return static_cast<PyObject*>(layer.host_object()); }
 
 /// The structure with the next of `specs`, as a TensorShape, in place of each tensor.
 Nest shapes_of(const Nest& structure, const TensorSpec*& specs) {
@@ -44,31 +48,44 @@ struct Call {
   CallArguments arguments;
 };
 
-Call call_from_python(nb::handle self, const nb::args& args, const nb::kwargs& kwargs) {
-  const nb::object parts = subclassing("split_arguments")(self, args, kwargs);
+/// `is_stock` says that the library's `call` will get it, rather than a subclass's.
+Call call_from_python(nb::handle self, bool is_stock, const nb::args& args,
+                      const nb::kwargs& kwargs) {
+  const nb::object parts = subclassing("split_arguments")(self, is_stock, args, kwargs);
   Call call{.inputs = nest_from_python(parts[0], Leaves::values),
             .arguments = {.training = from_python<std::optional<bool>>(parts[1])}};
-  for (const auto [name, value] : nb::borrow<nb::dict>(parts[2])) {
-    // Other objects stay whole, because a layer may fill a list or a dict that it is given.
-    const Tensor* tensor = as_tensor(value);
-    call.arguments.named.emplace_back(
-        from_python<std::string>(name),
-        tensor != nullptr ? Nest(*tensor) : Nest::of(PythonValue::strong(value)));
+  for (const auto [key, value] : nb::borrow<nb::dict>(parts[2])) {
+    const auto name = from_python<std::string>(key);
+    // Other objects stay whole, because a subclass may fill a list or a dict that it is given.
+    const bool is_nest = is_stock || name == "mask" || as_tensor(value) != nullptr;
+    call.arguments.named.emplace_back(name, is_nest ? nest_from_python(value, Leaves::values)
+                                                    : Nest::of(PythonValue::strong(value)));
   }
   return call;
 }
 
 Any call_layer(Layer& self, const nb::args& args, const nb::kwargs& kwargs) {
-  const Call call = call_from_python(module_to_python(self), args, kwargs);
+  const nb::object object = module_to_python(self);
+  const Call call = call_from_python(object, !overrides(object, "call"), args, kwargs);
   return nest_to_python(without_gil([&] { return self(call.inputs, call.arguments); }));
 }
 
 Any inherited_call(Layer& self, const nb::args& args, const nb::kwargs& kwargs) {
-  const Call call = call_from_python(nb::none(), args, kwargs);
+  const Call call = call_from_python(module_to_python(self), true, args, kwargs);
   auto* overridable = dynamic_cast<LayerOverrides*>(&self);
   return nest_to_python(without_gil([&] {
     return overridable != nullptr ? overridable->inherited_call(call.inputs, call.arguments)
                                   : self(call.inputs, call.arguments);
+  }));
+}
+
+Any inherited_mask(const Layer& self, nb::handle inputs, nb::handle mask) {
+  const Nest x = nest_from_python(inputs, Leaves::values);
+  const Nest given = nest_from_python(mask, Leaves::values);
+  const auto* overridable = dynamic_cast<const LayerOverrides*>(&self);
+  return nest_to_python(without_gil([&] {
+    return overridable != nullptr ? overridable->inherited_mask(x, given)
+                                  : self.compute_mask(x, given);
   }));
 }
 
@@ -155,6 +172,24 @@ Nest LayerOverrides::dispatch_call(Layer& layer, const Nest& inputs,
                           Leaves::values);
 }
 
+Nest LayerOverrides::dispatch_mask(const Layer& layer, const Nest& inputs, const Nest& mask) const {
+  if (!computes_mask(layer)) return inherited_mask(inputs, mask);
+  const nb::gil_scoped_acquire gil;
+  const nb::object compute = python_layer(layer).attr("compute_mask");
+  return nest_from_python(compute(nest_to_python(inputs), nest_to_python(mask)), Leaves::values);
+}
+
+bool LayerOverrides::computes_mask(const Layer& layer) {
+  const nb::gil_scoped_acquire gil;
+  return overrides(python_layer(layer), "compute_mask");
+}
+
+std::optional<bool> LayerOverrides::call_takes_mask(const Layer& layer) {
+  const nb::gil_scoped_acquire gil;
+  if (!overrides(python_layer(layer), "call")) return std::nullopt;
+  return from_python<bool>(subclassing("takes_mask")(python_layer(layer)));
+}
+
 LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<OptionalDType> dtype,
                            bool trainable, const nb::kwargs& others) {
   if (const nb::object shape = others.attr("pop")("input_shape", nb::none()); !shape.is_none()) {
@@ -204,7 +239,11 @@ void bind_layer(nb::module_& m) {
       .def("__call__", call_layer,
            "Builds the layer if need be, and runs `call` in its name scope.")
       .def("call", inherited_call, "The computation. Inner layers inherit `training`.")
-      .def("build", build_for_shapes, "input_shape"_a.none(),
+      .def_prop_rw("supports_masking", &Layer::supports_masking, &Layer::set_supports_masking,
+                   "Set it to give the output the input's mask.")
+      .def("compute_mask", inherited_mask, "inputs"_a.none(), "mask"_a = nb::none(),
+           "The output's mask, or None, given that of the inputs.")
+      .def("build", build_for_shapes, "input_shape"_a = nb::none(),
            "Creates the weights, unless they exist.")
       .def_prop_ro("_is_building", is_building)
       .def_prop_rw("built", &Layer::built,

@@ -5,59 +5,14 @@
 
 #include <new>
 
-#include "modules.h"
-#include "options.h"
+#include "stock_layers.h"
 #include "tideflow/nn/dense.h"
 #include "tideflow/nn/sequential.h"
 #include "tideflow/nn/spatial.h"
 #include "tideflow/nn/weightless.h"
 
 namespace tideflow::python {
-
-TIDEFLOW_ARGUMENT(Size2D, "tideflow.types.IntsLike");
-
-Size2D From<Size2D>::python(nb::handle object) {
-  const auto sizes = from_python<Ints>(object);
-  if (sizes.empty() || sizes.size() > 2) throw_expected("a size or a pair of sizes", object);
-  return {sizes.front(), sizes.back()};
-}
-
 namespace {
-
-template <class T>
-using Self = nb::pointer_and_handle<T>;
-using Name = Like<OptionalName>;
-using LayerDType = Like<OptionalDType>;
-
-// A layer keeps the Python functions that it was given in attributes, where the collector sees
-// them, and where one that is itself a layer is tracked. C++ looks them up at each use.
-
-ActivationFunction keep_activation(nb::handle self, nb::handle activation) {
-  if (activation.is_none() || PyUnicode_Check(activation.ptr())) {
-    ActivationFunction stock;
-    if (!activation.is_none()) stock = from_python<std::string>(activation);
-    const nb::object get = nb::module_::import_("tideflow.keras.activations").attr("get");
-    fix_keywords(self, "activation"_a = get(activation));
-    return stock;
-  }
-  if (PyCallable_Check(activation.ptr()) == 0) throw_expected("a function or its name", activation);
-  fix_keywords(self, "activation"_a = activation);
-  return [self](const Tensor& x) {
-    const nb::gil_scoped_acquire gil;
-    return from_python<Tensor>(self.attr("activation")(x));
-  };
-}
-
-Initializer keep_initializer(nb::handle self, const char* attribute, nb::handle initializer) {
-  initializer_from_python(initializer);  // Refuses a bad one now rather than at the first call.
-  nb::inst_dict(self)[attribute] = initializer;
-  return [self, attribute](const TensorSpec& spec) {
-    const nb::gil_scoped_acquire gil;
-    const nb::object kept = self.attr(attribute);
-    const Initializer initialize = initializer_from_python(kept);
-    return without_gil([&] { return initialize(spec); });
-  };
-}
 
 nb::tuple as_pair(Size2D size) { return nb::make_tuple(size.height, size.width); }
 
@@ -65,38 +20,12 @@ void keep_padding(nb::handle self, Like<Padding> padding) {
   fix_keywords(self, "padding"_a = *padding == Padding::same ? "same" : "valid");
 }
 
-void keep_data_format(nb::handle self, Name data_format) {
-  require_default((*data_format).value_or("channels_last") == "channels_last", "data_format");
-  fix_keywords(self, "data_format"_a = "channels_last");
-}
-
-void keep_weight_options(nb::handle self, bool use_bias, const nb::kwargs& others) {
-  fix_keywords(self, "use_bias"_a = use_bias);
-  take_unset_options(
-      self, others,
-      {"kernel_regularizer", "bias_regularizer", "kernel_constraint", "bias_constraint"});
-}
-
-/// Binds a layer's class, whose constructor ends in the keywords that all layers take.
-template <class T, class Construct, class... Names>
-auto def_layer(nb::module_& m, const char* name, const char* doc, Construct construct,
-               const Names&... parameters) {
-  return nb::class_<T, Layer, Overridable<T>>(m, name, module_slots(std::is_same_v<T, Sequential>),
-                                              doc)
-      .def("__init__", construct, parameters..., "name"_a = nb::none(), "dtype"_a = nb::none(),
-           "trainable"_a = true, "kwargs"_a);
-}
-
-template <class T, class Options>
-void construct(T* self, Options options, const LayerOptions& common) {
-  options.name = common.name;
-  options.dtype = common.dtype;
-  new (self) Overridable<T>(std::move(options));
-  if (!common.trainable) self->set_trainable(false);
-}
-
 void bind_dense(nb::module_& m) {
-  def_layer<Dense>(
+  nb::class_<AffineLayer, Layer>(m, "AffineLayer", module_slots(),
+                                 "What `Dense` and the convolutions share.")
+      .def_prop_ro("kernel", &AffineLayer::kernel, "None until the layer is built.")
+      .def_prop_ro("bias", &AffineLayer::bias, "None until then too, and without `use_bias`.");
+  def_layer<Dense, AffineLayer>(
       m, "Dense", "Maps [batch, ..., features] to [batch, ..., units].",
       [](Self<Dense> self, std::int64_t units, nb::handle activation, bool use_bias,
          nb::handle kernel_initializer, nb::handle bias_initializer, Name name, LayerDType dtype,
@@ -111,13 +40,11 @@ void bind_dense(nb::module_& m) {
       },
       "units"_a, "activation"_a = nb::none(), "use_bias"_a = true,
       "kernel_initializer"_a = "glorot_uniform", "bias_initializer"_a = "zeros", nb::kw_only())
-      .def_prop_ro("units", [](const Dense& self) { return self.options().units; })
-      .def_prop_ro("kernel", &Dense::kernel, "None until the layer is built.")
-      .def_prop_ro("bias", &Dense::bias, "None until then too, and without `use_bias`.");
+      .def_prop_ro("units", [](const Dense& self) { return self.options().units; });
 }
 
 void bind_convolution(nb::module_& m) {
-  def_layer<Conv2D>(
+  def_layer<Conv2D, AffineLayer>(
       m, "Conv2D", "Maps [batch, height, width, channels] to [batch, height, width, filters].",
       [](Self<Conv2D> self, std::int64_t filters, Like<Size2D> kernel_size, Like<Size2D> strides,
          Like<Padding> padding, Name data_format, Like<Size2D> dilation_rate, std::int64_t groups,
@@ -141,9 +68,7 @@ void bind_convolution(nb::module_& m) {
       "data_format"_a = nb::none(), "dilation_rate"_a = 1, "groups"_a = 1,
       "activation"_a = nb::none(), "use_bias"_a = true, "kernel_initializer"_a = "glorot_uniform",
       "bias_initializer"_a = "zeros", nb::kw_only())
-      .def_prop_ro("filters", [](const Conv2D& self) { return self.options().filters; })
-      .def_prop_ro("kernel", &Conv2D::kernel, "None until the layer is built.")
-      .def_prop_ro("bias", &Conv2D::bias, "None until then too, and without `use_bias`.");
+      .def_prop_ro("filters", [](const Conv2D& self) { return self.options().filters; });
 }
 
 template <class Pooling>
@@ -247,7 +172,7 @@ nb::typed<nb::object, Layer> find_layer(const Sequential& self, const OptionalNa
 }
 
 void bind_sequential(nb::module_& m) {
-  def_layer<Sequential>(
+  def_layer<Sequential, Layer, true>(
       m, "Sequential", "Calls its layers one after another.",
       [](Self<Sequential> self, const std::optional<nb::iterable>& layers, Name name,
          LayerDType dtype, bool trainable, const nb::kwargs& others) {
@@ -284,6 +209,7 @@ void bind_layers(nb::module_ m) {
   bind_convolution(m);
   bind_weightless(m);
   bind_sequential(m);
+  bind_sequence_layers(m);
 }
 
 void bind_initializers(nb::module_ m) {

@@ -3,6 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <optional>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -45,19 +46,25 @@ class Tracking : public Base {
   std::string default_name() const override { return name_after_class(*this); }
 };
 
-/// Sends a layer's `on_build` and `call` to a Python subclass, and `super()` calls back.
+/// Sends a layer's `on_build`, `call` and `compute_mask` to a Python subclass, and `super()` calls
+/// back.
 class LayerOverrides {
  public:
   virtual ~LayerOverrides() = default;
 
   virtual void inherited_build(const InputSpecs& inputs) = 0;
   virtual Nest inherited_call(const Nest& inputs, const CallArguments& arguments) = 0;
+  virtual Nest inherited_mask(const Nest& inputs, const Nest& mask) const = 0;
   /// Whether the subclass's `build` is running.
   bool is_building() const { return is_building_; }
 
  protected:
   void dispatch_build(Layer& layer, const InputSpecs& inputs);
   Nest dispatch_call(Layer& layer, const Nest& inputs, const CallArguments& arguments);
+  Nest dispatch_mask(const Layer& layer, const Nest& inputs, const Nest& mask) const;
+  static bool computes_mask(const Layer& layer);
+  /// Whether the subclass's `call` has a parameter `mask`, if there is such a `call`.
+  static std::optional<bool> call_takes_mask(const Layer& layer);
 
  private:
   bool is_building_ = false;
@@ -75,6 +82,17 @@ class Overridable final : public Tracking<Base>, public LayerOverrides {
     } else {
       return Base::call(inputs, arguments);
     }
+  }
+  Nest inherited_mask(const Nest& inputs, const Nest& mask) const override {
+    return Base::compute_mask(inputs, mask);
+  }
+
+  bool takes_mask() const override { return call_takes_mask(*this).value_or(Base::takes_mask()); }
+  bool supports_masking() const override {
+    return Base::supports_masking() || computes_mask(*this);
+  }
+  Nest compute_mask(const Nest& inputs, const Nest& mask) const override {
+    return dispatch_mask(*this, inputs, mask);
   }
 
  protected:

@@ -12,6 +12,7 @@
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/convolution.h"
 #include "tideflow/ops/indexing.h"
+#include "tideflow/ops/lookup.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/norms.h"
 #include "tideflow/ops/pooling.h"
@@ -186,6 +187,12 @@ void bind_nn(nb::module_ m) {
          "features"_a, "alpha"_a = 0.2);
   def_op(m, "softmax", along<softmax>, "exp(logits), scaled to sum to 1 along `axis` or the last.",
          "logits"_a, "axis"_a = nb::none());
+  def_op(m, "embedding_lookup", embedding_lookup,
+         "The rows of `params` at `ids`, each clipped to `max_norm` if that is given.", "params"_a,
+         "ids"_a, "max_norm"_a = nb::none());
+  def_op(m, "masked_softmax", masked_softmax,
+         "`softmax` where `mask` is true, and exactly 0 elsewhere, even along a whole row.",
+         "scores"_a, "mask"_a, "axis"_a = -1);
   def_op(m, "log_softmax", along<log_softmax>, "log(softmax(logits)), without underflow.",
          "logits"_a, "axis"_a = nb::none());
   def_op(

@@ -6,6 +6,7 @@
 #include "tideflow/core/error.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
+#include "tideflow/runtime/mask.h"
 
 namespace tideflow::python {
 namespace {
@@ -76,6 +77,12 @@ void bind_tensor(nb::module_& m) {
           "values", [](const Tensor& self) { return sparse_rows(self).values; },
           "Of a sparse gradient. Where an index repeats, its first entry holds the sum.")
       .def_prop_ro("dense_shape", [](const Tensor& self) { return shape(self); })
+      .def_prop_rw(
+          "_keras_mask", [](const Tensor& self) { return mask_of(self); },
+          [](Tensor& self, Like<OptionalTensor> mask) {
+            self = with_mask(self, (*mask).value_or(Tensor()));
+          },
+          nb::for_setter("mask"_a.none()), "False where a layer marked padding, or else None.")
       .def(
           "__getitem__",
           [](const Tensor& self, Like<Indices> key) {

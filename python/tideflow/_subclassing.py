@@ -18,23 +18,31 @@ _EXTRA = "*"
 _signatures: weakref.WeakKeyDictionary[type, inspect.FullArgSpec] = weakref.WeakKeyDictionary()
 
 
-def _stock_call(self: Layer, inputs: Any, training: bool | None = None) -> None:
-    """The signature of the layers that the library implements."""
-
-
-def _signature(layer: Layer | None) -> inspect.FullArgSpec:
+def _signature(layer: Layer) -> inspect.FullArgSpec:
+    """Of a subclass's own `call`."""
     if type(layer) not in _signatures:
-        call = getattr(type(layer), "call", Layer.call)
-        function = _stock_call if call is Layer.call else inspect.unwrap(call)
+        function = inspect.unwrap(type(layer).call)
         _signatures[type(layer)] = inspect.getfullargspec(function)._replace(annotations={})
     return _signatures[type(layer)]
 
 
+def _parameters(layer: Layer) -> list[str]:
+    signature = _signature(layer)
+    return signature.args[1:] + signature.kwonlyargs
+
+
+def takes_mask(layer: Layer) -> bool:
+    return "mask" in _parameters(layer)[1:]
+
+
 def split_arguments(
-    layer: Layer | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+    layer: Layer, is_stock: bool, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[Any, Any, dict[str, Any]]:
-    """The inputs, `training`, and the other arguments by name. None stands for a stock layer."""
-    first, *others = _signature(layer).args[1:] or ["inputs"]
+    """The inputs, `training`, and the other arguments by name."""
+    if is_stock:
+        first, *others = getattr(layer, "_call_parameters", ("inputs", "training"))
+    else:
+        first, *others = _signature(layer).args[1:] or ["inputs"]
     if not args and first not in kwargs:
         raise TypeError(f"a layer needs its first argument, `{first}`.")
     inputs, *rest = args or [kwargs.pop(first)]
@@ -46,10 +54,14 @@ def split_arguments(
 
 def invoke(layer: Layer, inputs: Any, training: bool | None, named: dict[str, Any]) -> Any:
     """The inverse of `split_arguments`. `call` gets `training` only if it takes it."""
-    signature = _signature(layer)
-    takes_training = "training" in signature.args + signature.kwonlyargs or signature.varkw
-    if training is not None and takes_training:
+    signature, parameters = _signature(layer), _parameters(layer)
+    if training is not None and ("training" in parameters or signature.varkw):
         named["training"] = training
+    # As in Keras, `call(query, value, value_mask=None)` gets the mask that `value` carries.
+    for name, value in [*zip(parameters, [inputs], strict=False), *named.items()]:
+        mask_name = f"{name}_mask"
+        if mask_name in parameters and named.get(mask_name) is None:
+            named[mask_name] = getattr(value, "_keras_mask", None)
     if extra := named.pop(_EXTRA, None):
         leading = [named.pop(name, None) for name in signature.args[2:]]
         return layer.call(inputs, *leading, *extra, **named)

@@ -34,6 +34,14 @@ void require_sound_windows(std::string_view layer, const Ints& kernel_size, cons
   }
 }
 
+void require_time_series(std::string_view layer, const TensorSpec& input) {
+  if (input.shape.rank() == 3) return;
+  fail<ShapeError>(layer,
+                   "it takes [batch, time, channels], but was given {}. A single signal needs a "
+                   "last axis of size 1.",
+                   input);
+}
+
 std::int64_t channels_per_group(std::string_view layer, const TensorSpec& input,
                                 std::int64_t groups) {
   const std::int64_t channels = input.shape[-1];

@@ -14,6 +14,7 @@ void require_whole_groups(std::string_view layer, std::int64_t filters, std::int
 void require_sound_windows(std::string_view layer, const Ints& kernel_size, const Ints& strides,
                            const Ints& dilation_rate);
 
+void require_time_series(std::string_view layer, const TensorSpec& input);
 /// Throws unless the input's channels are a known multiple of `groups`.
 std::int64_t channels_per_group(std::string_view layer, const TensorSpec& input,
                                 std::int64_t groups);

@@ -73,7 +73,7 @@ Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   const Override inherited(training, arguments.training ? arguments.training : training);
   CallArguments passed{.training = training, .named = arguments.named};
   const Nest mask = mask_for(inputs, arguments);
-  if (takes_mask() && !mask.is_none()) {
+  if (!mask.is_none() && takes_mask()) {
     std::erase_if(passed.named, [](const auto& argument) { return argument.first == "mask"; });
     passed.named.emplace_back("mask", mask);
   }

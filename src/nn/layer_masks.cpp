@@ -19,7 +19,7 @@ Nest Layer::mask_for(const Nest& inputs, const CallArguments& arguments) {
 }
 
 Nest Layer::compute_mask(const Nest& /*inputs*/, const Nest& mask) const {
-  return supports_masking_ ? mask : Nest();
+  return supports_masking() ? mask : Nest();
 }
 
 Nest Layer::mask_outputs(const Nest& outputs, const Nest& inputs, const Nest& mask) const {

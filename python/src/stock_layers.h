@@ -1,0 +1,60 @@
+// What the bindings of the stock layers share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <initializer_list>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+#include "modules.h"
+#include "options.h"
+#include "tideflow/nn/activation_function.h"
+#include "tideflow/nn/spatial.h"
+
+namespace tideflow::python {
+
+TIDEFLOW_ARGUMENT(Size2D, "tideflow.types.IntsLike");
+
+template <class T>
+using Self = nb::pointer_and_handle<T>;
+using Name = Like<OptionalName>;
+using LayerDType = Like<OptionalDType>;
+
+// A layer keeps the Python functions that it was given in attributes, where the collector sees
+// them, and where one that is itself a layer is tracked. C++ looks them up at each use.
+
+ActivationFunction keep_activation(nb::handle self, nb::handle activation,
+                                   const char* attribute = "activation");
+Initializer keep_initializer(nb::handle self, const char* attribute, nb::handle initializer);
+
+void keep_data_format(nb::handle self, Name data_format);
+/// Also takes the regularizers and constraints of "kernel" and "bias" out of `others`.
+void keep_weight_options(nb::handle self, bool use_bias, const nb::kwargs& others);
+
+/// The positional parameters of a stock layer's call, unless they are (inputs, training).
+void name_call_parameters(nb::handle type, std::initializer_list<const char*> names);
+
+/// Binds a layer's class, whose constructor ends in the keywords that all layers take.
+/// `kHasChildren` is for one that adds modules in C++: see `module_slots`.
+template <class T, class Base = Layer, bool kHasChildren = false, class Construct, class... Names>
+auto def_layer(nb::module_& m, const char* name, const char* doc, Construct construct,
+               const Names&... parameters) {
+  return nb::class_<T, Base, Overridable<T>>(m, name, module_slots(kHasChildren), doc)
+      .def("__init__", construct, parameters..., "name"_a = nb::none(), "dtype"_a = nb::none(),
+           "trainable"_a = true, "kwargs"_a);
+}
+
+template <class T, class Options>
+void construct(T* self, Options options, const LayerOptions& common) {
+  options.name = common.name;
+  options.dtype = common.dtype;
+  new (self) Overridable<T>(std::move(options));
+  if (!common.trainable) self->set_trainable(false);
+}
+
+/// Adds the layers for sequences that are not recurrent.
+void bind_sequence_layers(nb::module_& m);
+
+}  // namespace tideflow::python
