@@ -24,6 +24,7 @@
 #include "tideflow/nn/cell.h"
 #include "tideflow/nn/cell_wrappers.h"
 #include "tideflow/nn/conv1d.h"
+#include "tideflow/nn/conv1d_cell.h"
 #include "tideflow/nn/dense.h"
 #include "tideflow/nn/embedding.h"
 #include "tideflow/nn/initializers.h"

@@ -8,6 +8,7 @@
 #include "runtime/program.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/runtime/mask.h"
 
 namespace tideflow {
 namespace {
@@ -46,6 +47,24 @@ bool has_expired(const Nest& nest) {
          std::any_of(nest.items().begin(), nest.items().end(), has_expired);
 }
 
+/// Masks cross into and out of a graph as further tensors, after all the others.
+Tensors followed_by_masks(Tensors tensors, const Nest& nest) {
+  for (Tensor& mask : masks_of(nest).flatten()) tensors.push_back(std::move(mask));
+  return tensors;
+}
+
+/// The inverse of that: `like`, made of `tensors`.
+Nest with_tensors_and_masks(const Nest& like, std::span<const Tensor> tensors) {
+  const Nest masks = masks_of(like);
+  const std::size_t count = tensors.size() - masks.flatten().size();
+  return with_masks(like.with_tensors(tensors.first(count)),
+                    masks.with_tensors(tensors.subspan(count)));
+}
+
+bool is_same_kind_of_call(const Nest& a, const Nest& b) {
+  return a.has_structure_of(b) && masks_of(a).has_structure_of(masks_of(b));
+}
+
 bool covers(const Specs& specs, const Tensors& tensors) {
   return std::equal(specs.begin(), specs.end(), tensors.begin(), tensors.end(),
                     [](const TensorSpec& spec, const Tensor& x) { return spec.covers(x.spec()); });
@@ -73,18 +92,18 @@ class Function::Cache {
   Cache(Body body, FunctionOptions options)
       : body_(std::move(body)), options_(std::move(options)) {}
 
-  /// The tensors among `arguments`, checked against the signature if there is one.
+  /// The tensors among `arguments`, checked against the signature if there is one, and their masks.
   Tensors tensors_of(const Nest& arguments) const {
     Tensors tensors = arguments.flatten();
     if (options_.input_signature) conform(tensors, *options_.input_signature);
-    return tensors;
+    return followed_by_masks(std::move(tensors), arguments);
   }
 
   /// Inside another trace the body simply joins it, so passes see the whole step.
   Nest inline_call(const Nest& arguments) const {
     Tensors tensors = tensors_of(arguments);
     for (Tensor& tensor : tensors) tensor = without_literal(tensor);
-    return body_(arguments.with_tensors(tensors));
+    return body_(with_tensors_and_masks(arguments, tensors));
   }
 
   std::shared_ptr<const Concrete> concrete_for(const Nest& arguments, const Tensors& tensors) {
@@ -131,7 +150,7 @@ class Function::Cache {
     const std::shared_ptr<const Concretes> concretes = snapshot();
     for (const auto& concrete : *concretes) {
       if (covers(concrete->specs, tensors) && concrete->surroundings.are_present() &&
-          concrete->parameters.has_structure_of(arguments)) {
+          is_same_kind_of_call(concrete->parameters, arguments)) {
         return concrete;
       }
     }
@@ -156,13 +175,19 @@ class Function::Cache {
   }
 
   Specs specs_for(const Nest& arguments, const Tensors& tensors) const {
-    if (options_.input_signature) return *options_.input_signature;
     Specs specs;
+    if (options_.input_signature) {
+      specs = *options_.input_signature;
+      for (const Tensor& mask : masks_of(arguments).flatten()) {
+        specs.push_back({Ints(mask.rank(), kUnknown), mask.dtype()});
+      }
+      return specs;
+    }
     for (const Tensor& tensor : tensors) specs.push_back(tensor.spec());
     if (!options_.reduce_retracing) return specs;
     const std::shared_ptr<const Concretes> concretes = snapshot();
     for (const auto& concrete : *concretes) {
-      if (concrete->parameters.has_structure_of(arguments)) generalize(specs, concrete->specs);
+      if (is_same_kind_of_call(concrete->parameters, arguments)) generalize(specs, concrete->specs);
     }
     return specs;
   }
@@ -184,10 +209,11 @@ class Function::Cache {
     Trace trace;
     Tensors symbols;
     for (const TensorSpec& spec : specs) symbols.push_back(trace.add_parameter(spec));
-    Nest parameters = arguments.with_tensors(symbols);
+    Nest parameters = with_tensors_and_masks(arguments, symbols);
     ++trace_count_;
     Nest results = body_(parameters);
-    auto program = std::make_unique<const Program>(trace.finish(results.flatten()));
+    auto program = std::make_unique<const Program>(
+        trace.finish(followed_by_masks(results.flatten(), results)));
     return std::make_shared<const Concrete>(
         Concrete{std::move(parameters), specs, std::move(results), std::move(program)});
   }
@@ -207,7 +233,7 @@ Nest Function::operator()(const Nest& arguments) const {
   if (!executing_eagerly()) return cache_->inline_call(arguments);
   const Tensors tensors = cache_->tensors_of(arguments);
   const auto concrete = cache_->concrete_for(arguments, tensors);
-  return concrete->results.with_tensors((*concrete->program)(tensors));
+  return with_tensors_and_masks(concrete->results, (*concrete->program)(tensors));
 }
 
 std::string Function::graph(const Nest& arguments) const {
