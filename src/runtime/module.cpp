@@ -187,11 +187,17 @@ const std::shared_ptr<Module::NamedSlot>& Module::find_or_add_slot(const Variabl
 
 void Module::create_variables(const std::function<void()>& create) {
   const std::size_t member_count = members_.size();
-  const Variables older_variables = variables();
+  Variables settled = variables();
   const std::vector<Ref<Module>> older_modules = submodules();
+  std::vector<Ref<Module>> restored_parts = older_modules;
+  std::erase_if(restored_parts, [](const Ref<Module>& part) { return !part->restored_with_; });
   try {
     create();
-    if (restored_with_) replace_stand_ins(older_variables);
+    // A part that `create` builds checks for itself the values that were kept for it.
+    for (const Ref<Module>& part : restored_parts) {
+      for (const Variable& variable : part->variables()) settled.push_back(variable);
+    }
+    if (restored_with_) replace_stand_ins(settled);
   } catch (...) {
     while (members_.size() > member_count) members_.pop_back();
     throw;
