@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/graph.h"
+#include "graph/resources.h"
 
 namespace tideflow::compiler {
 
@@ -14,5 +15,12 @@ bool is_barrier(const graph::Graph& graph, const graph::Node& node);
 
 /// Whether the node may assign any variable.
 bool clobbers_variables(const graph::Node& node);
+/// Whether the node, or one in its regions, may assign this variable.
+bool may_assign(const graph::Node& node, const graph::VariableResource& variable);
+
+/// Whether it can run as kernels on bare addresses: every size is known, and it has no effect but
+/// to throw.
+bool is_sealed(const graph::Graph& graph);
+bool is_sealed(const graph::Graph& graph, const graph::Node& node);
 
 }  // namespace tideflow::compiler

@@ -34,11 +34,17 @@ class Planner {
     plan_.nodes.resize(graph.nodes().size());
   }
 
-  MemoryPlan run() {
+  MemoryPlan run(Boundary boundary) {
     place_values();
     find_uses();
-    find_updates();
-    find_uses();  // Again, because an assignment that is done in place is no longer a use.
+    if (boundary == Boundary::addresses) {
+      place_at_results();
+    } else {
+      find_updates();
+      find_uses();  // Again, because an assignment that is done in place is no longer a use.
+      count_boundary();
+      find_reuses();
+    }
     lay_out();
     return std::move(plan_);
   }
@@ -52,9 +58,6 @@ class Planner {
   void place_values() {
     for (Value value = 0; value < graph_.value_count(); ++value)
       plan_.values[value].storage = value;
-    const auto keep_out_of_arena = [&](Value value) {
-      if (placement(value) == Placement::arena) placement(value) = Placement::counted;
-    };
     for (const Node& node : graph_.nodes()) {
       if (is_static_view(graph_, node)) {
         for (std::size_t i = 0; i < node.outputs.size(); ++i) {
@@ -66,11 +69,19 @@ class Planner {
           placement(output) = is_string ? Placement::counted : Placement::arena;
         }
       } else if (node.op != &graph::kConstant) {
-        std::for_each(node.inputs.begin(), node.inputs.end(), keep_out_of_arena);
+        for (const Value input : node.inputs) keep_out_of_arena(input);
         for (const Value output : node.outputs) placement(output) = Placement::counted;
       }
     }
-    std::for_each(graph_.results().begin(), graph_.results().end(), keep_out_of_arena);
+  }
+
+  void keep_out_of_arena(Value value) {
+    if (placement(value) == Placement::arena) placement(value) = Placement::counted;
+  }
+
+  void count_boundary() {
+    for (const Value parameter : graph_.parameters()) placement(parameter) = Placement::counted;
+    for (const Value result : graph_.results()) keep_out_of_arena(result);
   }
 
   void find_uses() {
@@ -101,6 +112,64 @@ class Planner {
     return std::nullopt;
   }
 
+  /// Whether the node changes only part of what it overwrites, so that working in place saves it a
+  /// copy.
+  static bool updates_part(const Node& node) {
+    return node.op->kind == graph::OpKind::general && node.op != &graph::kFused;
+  }
+
+  void find_reuses() {
+    for (const Node& node : graph_.nodes()) {
+      MemoryPlan::ForNode& planned = plan_.nodes[index_of(node)];
+      if (!planned.updates.empty()) continue;
+      for (const Value output : node.outputs) {
+        if (placement(output) != Placement::counted && !updates_part(node)) continue;
+        const auto is_free = [&](Value input) {
+          const Node* producer = graph_.producer(input);
+          return placement(input) == Placement::counted &&
+                 graph_.spec(input).dtype == graph_.spec(output).dtype &&
+                 (producer == nullptr || producer->op != &graph::kReadVariable) &&
+                 std::none_of(planned.reuses.begin(), planned.reuses.end(),
+                              [&](const Reuse& reuse) { return reuse.input == input; });
+        };
+        if (const std::optional<Value> input = overwritable_input(index_of(node), output, is_free)) {
+          placement(output) = Placement::counted;
+          planned.reuses.push_back({output, *input});
+        }
+      }
+    }
+  }
+
+  /// Kernels write results where they belong. So does the whole chain of updates that leads to one.
+  void place_at_results() {
+    const auto is_in_arena = [&](Value value) { return placement(value) == Placement::arena; };
+    for (std::size_t result = 0; result < graph_.results().size(); ++result) {
+      std::optional<Value> first_written;
+      std::optional<Value> value = storage(graph_.results()[result]);
+      while (value && is_in_arena(*value)) {
+        plan_.values[*value] = {*value, Placement::result, result};
+        first_written = value;
+        const Node& producer = *graph_.producer(*value);
+        if (!updates_part(producer)) break;
+        value = overwritable_input(index_of(producer), *value, is_in_arena);
+      }
+      for (std::size_t i = 0; i < graph_.parameters().size(); ++i) {
+        if (can_share(graph_.parameters()[i], graph_.results()[result], first_written)) {
+          plan_.overwrites.push_back({i, result});
+        }
+      }
+    }
+  }
+
+  /// Without `first_written`, the result is copied to its place after the last node.
+  bool can_share(Value parameter, Value result, std::optional<Value> first_written) {
+    if (graph_.spec(parameter).bytes() != graph_.spec(result).bytes()) return false;
+    if (!first_written) return parameter == storage(result) || last_use_[parameter] != kForever;
+    const std::size_t writer = index_of(*graph_.producer(*first_written));
+    return last_use_[parameter] < writer ||
+           overwritable_input(writer, *first_written, [&](Value input) { return input == parameter; });
+  }
+
   /// The latest read or assignment of a variable.
   struct Access {
     std::size_t node = 0;
@@ -128,7 +197,7 @@ class Planner {
     const Value output = storage(assignment.inputs[0]);
     const Node* producer = graph_.producer(output);
     if (producer == nullptr || index_of(*producer) < earliest ||
-        !kernels_[index_of(*producer)].run || variable.spec().dtype == DType::string) {
+        producer->op->effect == graph::Effect::nested || !kernels_[index_of(*producer)].run || variable.spec().dtype == DType::string) {
       return;
     }
     std::vector<InPlaceUpdate>& updates = plan_.nodes[index_of(*producer)].updates;
@@ -159,7 +228,9 @@ class Planner {
     for (Value value = 0; value < graph_.value_count(); ++value) {
       if (storage(value) != value || last_use_[value] == kForever) continue;
       if (placement(value) == Placement::arena) dying[last_use_[value]].push_back(value);
-      if (placement(value) == Placement::counted) {
+      // A parameter that nothing uses has no last node.
+      const bool is_touched = first_use_[value] != kForever || graph_.producer(value) != nullptr;
+      if (placement(value) == Placement::counted && is_touched) {
         plan_.nodes[last_use_[value]].releases.push_back(value);
       }
     }
@@ -199,13 +270,12 @@ class Planner {
 }  // namespace
 
 bool runs_bound_kernel(const Graph& graph, const Node& node) {
-  return (node.op->is_pure() || node.op->effect == graph::Effect::asserts) &&
-         node.op != &graph::kConstant && node.op->kind != graph::OpKind::view &&
-         graph.is_static(node);
+  return node.op != &graph::kConstant && node.op->kind != graph::OpKind::view &&
+         is_sealed(graph, node);
 }
 
-MemoryPlan plan_memory(const Graph& graph, std::span<const Kernel> kernels) {
-  return Planner(graph, kernels).run();
+MemoryPlan plan_memory(const Graph& graph, std::span<const Kernel> kernels, Boundary boundary) {
+  return Planner(graph, kernels).run(boundary);
 }
 
 }  // namespace tideflow::compiler

@@ -1,4 +1,4 @@
-// The passes, in the order in which they run. None changes the arithmetic of a result.
+// The passes, in the order in which they run. Only those for loops reorder arithmetic.
 #pragma once
 
 #include <span>
@@ -15,12 +15,17 @@ using graph::Graph;
 /// Gives the leading parameters these specs, and replaces the others by these constants.
 Graph specialize(const Graph& graph, std::span<const TensorSpec> arguments,
                  std::span<const Array> captures);
-Graph fold_constants(const Graph& graph, const graph::Device& device);
+Graph fold_constants(const Graph& graph, const graph::OpTable& ops, const graph::Device& device);
 Graph forward_variables(const Graph& graph);
 Graph lower_splits(const Graph& graph, const graph::OpTable& ops);
+Graph simplify_loops(const Graph& graph, const graph::OpTable& ops);
 Graph simplify(const Graph& graph);
 Graph merge_common_subexpressions(const Graph& graph);
 Graph remove_dead_code(const Graph& graph);
+/// All of the above but `specialize`, in every region too.
+Graph tidy(const Graph& graph, const graph::OpTable& ops, const graph::Device& device);
+/// The loop passes. It takes a tidy graph and gives one.
+Graph optimize_loops(const Graph& graph, const graph::OpTable& ops, const graph::Device& device);
 Graph fuse(const Graph& graph);
 
 /// A specialised graph after all the other passes.

@@ -35,14 +35,24 @@ Values add_like(Graph& out, const Node& node) {
 }
 
 Graph rewrite(const Graph& source, const Rule& rule) {
-  Rewriter rewriter(source);
-  rewriter.copy_parameters();
+  Graph out;
+  for (const Value parameter : source.parameters()) out.add_parameter(source.spec(parameter));
+  out.set_results(rewrite_into(out, source, out.parameters(), rule));
+  return out;
+}
+
+Values rewrite_into(Graph& out, const Graph& source, const Values& arguments, const Rule& rule) {
+  Values mapped(source.value_count());
+  for (std::size_t i = 0; i < arguments.size(); ++i) mapped[source.parameters()[i]] = arguments[i];
   for (Node node : source.nodes()) {
-    node.inputs = rewriter.mapped(node.inputs);
-    const std::optional<Values> replacement = rule(rewriter.out(), node);
-    rewriter.bind(node.outputs, replacement ? *replacement : add_like(rewriter.out(), node));
+    for (Value& input : node.inputs) input = mapped[input];
+    const std::optional<Values> replacement = rule(out, node);
+    const Values outputs = replacement ? *replacement : add_like(out, node);
+    for (std::size_t i = 0; i < node.outputs.size(); ++i) mapped[node.outputs[i]] = outputs[i];
   }
-  return rewriter.finish();
+  Values results = source.results();
+  for (Value& result : results) result = mapped[result];
+  return results;
 }
 
 }  // namespace tideflow::compiler

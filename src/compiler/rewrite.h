@@ -45,5 +45,7 @@ Values add_like(Graph& out, const Node& node);
 using Rule = std::function<std::optional<Values>(Graph& out, const Node& node)>;
 
 Graph rewrite(const Graph& source, const Rule& rule);
+/// The same into a graph that exists, with `arguments` for the parameters. Returns the results.
+Values rewrite_into(Graph& out, const Graph& source, const Values& arguments, const Rule& rule);
 
 }  // namespace tideflow::compiler

@@ -88,17 +88,20 @@ std::optional<Value> unchanged_input(const Graph& graph, const Node& node, const
   const auto fits = [&](std::size_t index) { return graph.spec(node.inputs[index]) == spec; };
   const auto is_one = [&](std::size_t index) { return is_all_ones(graph, node.inputs[index]); };
   if (node.is(names::kMultiply) && fits(1) && is_one(0)) return node.inputs[1];
+  const auto goes_forwards = [&] {
+    const Ints& steps = node.attrs.ints("step");
+    return std::all_of(steps.begin(), steps.end(), [](std::int64_t step) { return step > 0; });
+  };
+  if (node.is("update_slice") && fits(1) && goes_forwards()) return node.inputs[1];
 
-  bool is_identity = node.is(names::kBroadcastTo) || node.is(names::kSumTo);
+  bool is_identity = node.is(names::kBroadcastTo) || node.is(names::kSumTo) || node.is(names::kResize);
   if (node.is(names::kMultiply) || node.is(names::kDivide)) {
     is_identity = is_one(1);
   } else if (node.is(names::kTranspose)) {
     const Ints& perm = node.attrs.ints("perm");
     is_identity = std::is_sorted(perm.begin(), perm.end());
   } else if (node.is(names::kSlice)) {
-    const Ints& steps = node.attrs.ints("step");
-    is_identity =
-        std::all_of(steps.begin(), steps.end(), [](std::int64_t step) { return step > 0; });
+    is_identity = goes_forwards();
   }
   return is_identity && fits(0) ? std::optional(node.inputs[0]) : std::nullopt;
 }

@@ -1,15 +1,13 @@
 #include "graph/branch.h"
 
-#include <optional>
+#include <cstring>
 
 #include "core/format.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::graph {
-namespace {
 
-/// The sizes on which both agree.
-TensorSpec common_to(const TensorSpec& a, const TensorSpec& b) {
+TensorSpec common_spec(const TensorSpec& a, const TensorSpec& b) {
   if (a.dtype != b.dtype || a.shape.rank() != b.shape.rank()) {
     throw ShapeError(fmt::format("one branch returns {}, and another {}.", a, b));
   }
@@ -20,7 +18,23 @@ TensorSpec common_to(const TensorSpec& a, const TensorSpec& b) {
   return {std::move(sizes), a.dtype};
 }
 
-}  // namespace
+Shape absent_shape(const TensorSpec& spec) {
+  Ints sizes = spec.shape.sizes();
+  std::replace(sizes.begin(), sizes.end(), kUnknown, std::int64_t{0});
+  return sizes;
+}
+
+Array absent_value(const TensorSpec& spec) {
+  Array zeros({absent_shape(spec), spec.dtype});
+  if (spec.dtype != DType::string && zeros.size() > 0) std::memset(zeros.mutable_data(), 0, zeros.spec().bytes());
+  return zeros;
+}
+
+std::optional<std::size_t> Branch::Arm::result_for(std::size_t output) const {
+  const auto found = std::find(outputs.begin(), outputs.end(), output);
+  if (found == outputs.end()) return std::nullopt;
+  return found - outputs.begin();
+}
 
 Branch Branch::of(const Attrs& attrs) {
   Branch branch;
@@ -40,14 +54,14 @@ Attrs Branch::attrs() const {
   return attrs;
 }
 
-Specs infer_branch(const Signature& use) {
+Specs Branch::output_specs() const {
   std::vector<std::optional<TensorSpec>> found;
-  for (const Branch::Arm& arm : Branch::of(use.attrs).arms) {
+  for (const Arm& arm : arms) {
     for (std::size_t i = 0; i < arm.outputs.size(); ++i) {
       const auto output = static_cast<std::size_t>(arm.outputs[i]);
       if (output >= found.size()) found.resize(output + 1);
       const TensorSpec& spec = arm.body->spec(arm.body->results()[i]);
-      found[output] = common_to(found[output].value_or(spec), spec);
+      found[output] = common_spec(found[output].value_or(spec), spec);
     }
   }
   Specs outputs;

@@ -2,7 +2,10 @@
 // gradient.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -23,17 +26,30 @@ struct Branch {
   struct Arm {
     /// Takes all the operands.
     Region body;
-    /// Which output each of its results is. The outputs that it leaves out are zeros, with 0 for
-    /// any size that is not known. That is how an arm keeps a value for its own gradient.
+    /// Which output each of its results is. The outputs that it leaves out are `absent_value`s. That
+    /// is how an arm keeps a value for its own gradient.
     Ints outputs;
+
+    std::optional<std::size_t> result_for(std::size_t output) const;
   };
 
   std::vector<Arm> arms;
 
   static Branch of(const Attrs& attrs);
   Attrs attrs() const;
+
+  /// The arm that the choice at this address takes.
+  std::size_t chosen(const void* choice) const {
+    return std::min<std::size_t>(*static_cast<const std::uint32_t*>(choice), arms.size() - 1);
+  }
+  Specs output_specs() const;
 };
 
-Specs infer_branch(const Signature& use);
+/// The sizes on which both agree. Throws ShapeError if their dtypes or ranks differ.
+TensorSpec common_spec(const TensorSpec& a, const TensorSpec& b);
+
+/// What stands for a value that was never computed: zeros, with 0 for any size that is not known.
+Shape absent_shape(const TensorSpec& spec);
+Array absent_value(const TensorSpec& spec);
 
 }  // namespace tideflow::graph

@@ -52,6 +52,11 @@ Arrays evaluate(const Device& device, const OpDef& op, std::span<const Array* co
 
   if (&op == &kDimension) return {scalar_array(inputs[0]->shape()[attrs.integer("axis")])};
   Arrays outputs;
+  if (op.name == names::kResize) {
+    outputs.push_back(reusable != nullptr ? std::move(*reusable) : Array(*inputs[0]));
+    outputs[0].resize(specs[0].shape[0]);
+    return outputs;
+  }
   if (op.kind == OpKind::view) {
     for (TensorSpec& spec : specs) {
       outputs.push_back(inputs[outputs.size()]->reshaped(std::move(spec.shape)));

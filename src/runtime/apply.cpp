@@ -8,6 +8,7 @@
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/trace.h"
+#include "tideflow/runtime/context.h"
 
 namespace tideflow {
 namespace {
@@ -69,7 +70,9 @@ Arrays run_host_function(const Attrs& attrs, const Tensors& inputs) {
   return graph::host_function_of(attrs)(arguments);
 }
 
-Arrays run_kernel(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
+Arrays run_now(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
+  if (&op == &graph::kHostCall) return run_host_function(attrs, inputs);
+  if (op.effect == graph::Effect::nested) return replay_nested(op, inputs, attrs);
   std::vector<const Array*> arrays(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) arrays[i] = &inputs[i].array();
   return graph::evaluate(cpu::device(), op, arrays, attrs);
@@ -85,8 +88,7 @@ Tensors compute(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
     }
     return outputs;
   }
-  for (Array& result : &op == &graph::kHostCall ? run_host_function(attrs, inputs)
-                                                : run_kernel(op, inputs, attrs)) {
+  for (Array& result : run_now(op, inputs, attrs)) {
     outputs.push_back(make_tensor(std::move(result), origin));
     if (thread_state().check_numerics) require_sound(outputs.back(), inputs);
   }
@@ -129,9 +131,14 @@ Tensors apply_multi(const OpDef& op, Tensors inputs, OpAttrs attrs) {
   Tensors outputs;
   try {
     place_sizes(attrs, inputs);
+    if (op.with_residuals != nullptr && find_watcher(inputs) != nullptr) {
+      attrs.attrs = op.with_residuals(attrs.attrs);
+    }
     outputs = compute(op, inputs, attrs.attrs);
   } catch (Error& error) {
-    if (&op != &graph::kHostCall) attribute(error, op.name);
+    const bool ran_other_code = &op == &graph::kHostCall ||
+                                (op.effect == graph::Effect::nested && executing_eagerly());
+    if (!ran_other_code) attribute(error, op.name);
     throw;
   }
   if (op.gradient != nullptr && find_watcher(inputs) != nullptr) {

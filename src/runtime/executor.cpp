@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/memory.h"
-#include "tideflow/core/error.h"
+#include "runtime/bind_kernels.h"
 
 namespace tideflow {
 namespace {
@@ -31,19 +31,32 @@ class LockedVariables {
 
 }  // namespace
 
+template <class Result>
+std::vector<Result> Executor::take_results() {
+  const graph::Graph& graph = plan_->graph;
+  std::vector<Result> results;
+  results.reserve(graph.results().size());
+  for (const Value result : graph.results()) results.emplace_back(array_of(result));
+  for (const Value result : graph.results()) release(plan_->values[result].storage);
+  for (const Value parameter : graph.parameters()) release(parameter);
+  return results;
+}
+
 Tensors Executor::run(const Plan& plan, const Tensors& arguments, std::span<double> seconds) {
   prepare(plan);
   const graph::Values& parameters = plan.graph.parameters();
   for (std::size_t i = 0; i < arguments.size(); ++i) hold(parameters[i], arguments[i].array());
-
   run_steps(seconds);
+  return take_results<Tensor>();
+}
 
-  Tensors results;
-  results.reserve(plan.graph.results().size());
-  for (const Value result : plan.graph.results()) results.emplace_back(array_of(result));
-  for (const Value result : plan.graph.results()) release(plan.values[result].storage);
-  for (const Value parameter : parameters) release(parameter);
-  return results;
+Arrays Executor::run(const Plan& plan, Arrays& arguments) {
+  prepare(plan);
+  const graph::Values& parameters = plan.graph.parameters();
+  for (std::size_t i = 0; i < arguments.size(); ++i) hold(parameters[i], arguments[i]);
+  arguments.clear();
+  run_steps({});
+  return take_results<Array>();
 }
 
 void Executor::prepare(const Plan& plan) {
@@ -76,9 +89,7 @@ void Executor::run_steps(std::span<double> seconds) {
     try {
       run_step(step);
     } catch (Error& error) {
-      if (step.kind != Step::Kind::host_call) {
-        error.attribute_to(step.node->op->name, graph::path_of(step.node->scope));
-      }
+      attribute_to_node(error, *step.node);
       throw;
     }
     for (const Value value : step.releases) release(value);
@@ -91,7 +102,7 @@ void Executor::run_steps(std::span<double> seconds) {
 void Executor::run_step(const Step& step) {
   switch (step.kind) {
     case Step::Kind::kernel:
-      for (const Value output : step.allocations) hold(output, Array(plan_->graph.spec(output)));
+      allocate_outputs(step);
       return step.updates.empty() ? run_kernel(step) : run_updates(step);
     case Step::Kind::read_variable: {
       const std::lock_guard lock(step.variable->mutex());
@@ -99,7 +110,16 @@ void Executor::run_step(const Step& step) {
     }
     case Step::Kind::assign_variable: return step.variable->store(array_of(step.node->inputs[0]));
     case Step::Kind::unplanned:
-    case Step::Kind::host_call: return run_on_arrays(step);
+    case Step::Kind::host_call:
+    case Step::Kind::nested: return run_on_arrays(step);
+  }
+}
+
+void Executor::allocate_outputs(const Step& step) {
+  for (const Value output : step.allocations) hold(output, Array(plan_->graph.spec(output)));
+  for (const auto& [output, input] : step.reuses) {
+    const TensorSpec& spec = plan_->graph.spec(output);
+    hold(output, arrays_[input].is_sole_owner() ? arrays_[input].reshaped(spec.shape) : Array(spec));
   }
 }
 
@@ -139,16 +159,20 @@ void Executor::run_on_arrays(const Step& step) {
   const graph::Node& node = *step.node;
   Arrays inputs;
   for (const Value input : node.inputs) inputs.push_back(array_of(input));
+  // Now, so that an input that dies here has one owner, and can be updated in place.
+  for (const Value value : step.releases) release(value);
 
   Arrays outputs;
-  if (step.kind == Step::Kind::host_call) {
-    device_guard_.reset();  // The host's code expects its own floating-point mode.
-    outputs = graph::host_function_of(node.attrs)(inputs);
-    device_guard_.emplace(plan_->device);
-  } else {
+  if (step.kind == Step::Kind::unplanned) {
     std::vector<const Array*> operands;
     for (const Array& input : inputs) operands.push_back(&input);
-    outputs = graph::evaluate(plan_->device, *node.op, operands, node.attrs);
+    Array* first = node.operand_count() > 0 ? inputs.data() : nullptr;
+    outputs = graph::evaluate(plan_->device, *node.op, operands, node.attrs, first);
+  } else {
+    device_guard_.reset();  // The host's code expects its own floating-point mode.
+    outputs = step.kind == Step::Kind::nested ? step.run_nested(std::move(inputs))
+                                              : graph::host_function_of(node.attrs)(inputs);
+    device_guard_.emplace(plan_->device);
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) hold(node.outputs[i], outputs[i]);
 }
@@ -170,6 +194,14 @@ Array Executor::array_of(Value value) const {
   const Array& array = constant != nullptr ? *constant : arrays_[storage];
   const Shape& shape = plan_->graph.spec(value).shape;
   return shape.is_known() && shape != array.shape() ? array.reshaped(shape) : array;
+}
+
+std::unique_ptr<Executor> ExecutorPool::take() const {
+  const std::lock_guard lock(mutex_);
+  if (idle_.empty()) return std::make_unique<Executor>();
+  std::unique_ptr<Executor> executor = std::move(idle_.back());
+  idle_.pop_back();
+  return executor;
 }
 
 }  // namespace tideflow

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -18,11 +19,16 @@ class Executor {
  public:
   /// If `seconds` is given, each step adds its time to its entry there.
   Tensors run(const Plan& plan, const Tensors& arguments, std::span<double> seconds = {});
+  /// Takes the arguments away, so that the plan may update in place those that nothing else holds.
+  Arrays run(const Plan& plan, Arrays& arguments);
 
  private:
   void prepare(const Plan& plan);
+  template <class Result>
+  std::vector<Result> take_results();
   void run_steps(std::span<double> seconds);
   void run_step(const Step& step);
+  void allocate_outputs(const Step& step);
   void run_kernel(const Step& step);
   void run_updates(const Step& step);
   void run_on_arrays(const Step& step);
@@ -40,6 +46,27 @@ class Executor {
   Arrays arrays_;
   std::vector<void*> operands_;
   std::optional<graph::DeviceGuard> device_guard_;
+};
+
+/// Executors for calls that may come from several threads at once. Memory follows the largest plan
+/// and the number of concurrent calls.
+class ExecutorPool {
+ public:
+  /// An executor whose call throws is dropped, and with it whatever the call still held.
+  template <class Call>
+  auto with_one(const Call& call) const {
+    std::unique_ptr<Executor> executor = take();
+    auto results = call(*executor);
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(std::move(executor));
+    return results;
+  }
+
+ private:
+  std::unique_ptr<Executor> take() const;
+
+  mutable std::mutex mutex_;
+  mutable std::vector<std::unique_ptr<Executor>> idle_;
 };
 
 }  // namespace tideflow

@@ -212,8 +212,10 @@ class Function::Cache {
     Nest parameters = with_tensors_and_masks(arguments, symbols);
     ++trace_count_;
     Nest results = body_(parameters);
-    auto program = std::make_unique<const Program>(
-        trace.finish(followed_by_masks(results.flatten(), results)));
+    // An array may make its tensor when it is asked, which it cannot do after the trace.
+    const Tensors flat = results.flatten();
+    results = results.with_tensors(flat);
+    auto program = std::make_unique<const Program>(trace.finish(followed_by_masks(flat, results)));
     return std::make_shared<const Concrete>(
         Concrete{std::move(parameters), specs, std::move(results), std::move(program)});
   }

@@ -4,12 +4,10 @@
 #include <optional>
 #include <utility>
 
-#include "compiler/passes.h"
-#include "core/memory.h"
 #include "graph/primitives.h"
-#include "runtime/op_table.h"
+#include "runtime/bind_kernels.h"
+#include "runtime/nested_plans.h"
 #include "runtime/tensor_impl.h"
-#include "tideflow/core/error.h"
 
 namespace tideflow {
 namespace {
@@ -19,28 +17,14 @@ using graph::Graph;
 using graph::Node;
 using graph::Value;
 
-graph::Kernel bind_kernel(const Graph& graph, const Node& node, const graph::Device& device) {
-  std::vector<const TensorSpec*> inputs;
-  for (const Value input : node.inputs) inputs.push_back(&graph.spec(input));
-  graph::Specs outputs;
-  for (const Value output : node.outputs) outputs.push_back(graph.spec(output));
-  if (graph::is_vacuous(*node.op, outputs)) return {};
-  try {
-    std::for_each(outputs.begin(), outputs.end(), require_allocatable);
-    return device.bind({{inputs, node.attrs}, node.op->name, outputs});
-  } catch (Error& error) {
-    error.attribute_to(node.op->name, graph::path_of(node.scope));
-    throw;
-  }
-}
-
 /// Nothing for a constant or a view, which are only places in memory.
 std::optional<Step::Kind> kind_of(const Graph& graph, const Node& node) {
   if (node.op == &graph::kReadVariable) return Step::Kind::read_variable;
   if (node.op == &graph::kAssignVariable) return Step::Kind::assign_variable;
   if (node.op == &graph::kHostCall) return Step::Kind::host_call;
-  if (!graph.is_static(node)) return Step::Kind::unplanned;
   if (compiler::runs_bound_kernel(graph, node)) return Step::Kind::kernel;
+  if (node.op->effect == graph::Effect::nested) return Step::Kind::nested;
+  if (!graph.is_static(node)) return Step::Kind::unplanned;
   return std::nullopt;
 }
 
@@ -49,7 +33,9 @@ void add_operands(Step& step, const compiler::MemoryPlan& memory) {
   for (const Value output : step.node->outputs) {
     step.operands.push_back(output);
     const auto is_updated = [&](const auto& update) { return update.output == output; };
+    const auto is_reused = [&](const auto& reuse) { return reuse.output == output; };
     if (memory.values[output].placement == Placement::counted &&
+        std::none_of(step.reuses.begin(), step.reuses.end(), is_reused) &&
         std::none_of(step.updates.begin(), step.updates.end(), is_updated)) {
       step.allocations.push_back(output);
     }
@@ -58,14 +44,10 @@ void add_operands(Step& step, const compiler::MemoryPlan& memory) {
 
 }  // namespace
 
-Plan::Plan(const Graph& specialized, const graph::Device& device)
-    : device(device), id(next_id()), graph(compiler::optimize(specialized, op_table(), device)) {
-  std::vector<graph::Kernel> kernels;
-  for (const Node& node : graph.nodes()) {
-    const bool is_bound = compiler::runs_bound_kernel(graph, node);
-    kernels.push_back(is_bound ? bind_kernel(graph, node, device) : graph::Kernel());
-  }
-  compiler::MemoryPlan memory = compiler::plan_memory(graph, kernels);
+Plan::Plan(Graph optimized, const graph::Device& device)
+    : device(device), id(next_id()), graph(std::move(optimized)) {
+  std::vector<graph::Kernel> kernels = bind_kernels(graph, device);
+  compiler::MemoryPlan memory = compiler::plan_memory(graph, kernels, compiler::Boundary::arrays);
 
   for (std::size_t index = 0; index < kernels.size(); ++index) {
     const Node& node = graph.nodes()[index];
@@ -76,6 +58,7 @@ Plan::Plan(const Graph& specialized, const graph::Device& device)
     Step step{.kind = *kind,
               .node = &node,
               .kernel = std::move(kernels[index]),
+              .reuses = std::move(planned.reuses),
               .scratch_offset = planned.scratch_offset,
               .updates = std::move(planned.updates),
               .releases = std::move(planned.releases)};
@@ -83,6 +66,7 @@ Plan::Plan(const Graph& specialized, const graph::Device& device)
       step.variable = &graph::variable_of(node.attrs);
     }
     if (kind == Step::Kind::kernel) add_operands(step, memory);
+    if (kind == Step::Kind::nested) step.run_nested = plan_nested(graph, node, device);
     // One order for all plans, so that two threads cannot each hold what the other waits for.
     std::sort(step.updates.begin(), step.updates.end(),
               [](const auto& a, const auto& b) { return std::less()(a.variable, b.variable); });

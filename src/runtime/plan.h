@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "compiler/memory_plan.h"
@@ -9,6 +10,9 @@
 #include "graph/kernel.h"
 
 namespace tideflow {
+
+/// Runs a loop or a branch on its inputs.
+using RunNested = std::function<Arrays(Arrays inputs)>;
 
 /// One thing that the executor does. Its values are storages: views have been resolved.
 struct Step {
@@ -20,26 +24,30 @@ struct Step {
     read_variable,
     assign_variable,
     host_call,
+    /// A loop or a branch that is not sealed.
+    nested,
   };
 
   Kind kind = Kind::kernel;
   const graph::Node* node = nullptr;
   graph::Kernel kernel;
+  RunNested run_nested;
   graph::VariableResource* variable = nullptr;
   /// The kernel's inputs, then its outputs.
   graph::Values operands;
   /// The outputs that need a new buffer at each run.
   graph::Values allocations;
+  std::vector<compiler::Reuse> reuses;
   std::size_t scratch_offset = 0;
   /// In the order in which their variables are locked.
   std::vector<compiler::InPlaceUpdate> updates;
   graph::Values releases;
 };
 
-/// A graph made ready for one set of argument shapes: optimised, its kernels bound and its memory
+/// An optimised graph made ready for one set of argument shapes: its kernels bound and its memory
 /// laid out. It never changes, so any number of threads may run it.
 struct Plan {
-  Plan(const graph::Graph& specialized, const graph::Device& device);
+  Plan(graph::Graph optimized, const graph::Device& device);
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
   ~Plan() = default;

@@ -15,15 +15,6 @@
 namespace tideflow {
 namespace {
 
-constexpr std::size_t kMostPlans = 32;
-
-bool is_for(const Plan& plan, const Tensors& arguments) {
-  return std::equal(arguments.begin(), arguments.end(), plan.graph.parameters().begin(),
-                    [&](const Tensor& argument, graph::Value parameter) {
-                      return argument.spec() == plan.graph.spec(parameter);
-                    });
-}
-
 Tensors joined(Tensors first, const Tensors& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -77,12 +68,8 @@ Tensors Program::operator()(const Tensors& arguments) const {
 
 Tensors Program::run(const Tensors& arguments, std::span<double> step_seconds) const {
   const std::shared_ptr<const Plan> plan = plan_for(arguments);
-  // An executor whose call throws is dropped, and with it whatever the call still held.
-  std::unique_ptr<Executor> executor = take_executor();
-  Tensors results = executor->run(*plan, arguments, step_seconds);
-  const std::lock_guard lock(mutex_);
-  idle_executors_.push_back(std::move(executor));
-  return results;
+  return executors_.with_one(
+      [&](Executor& executor) { return executor.run(*plan, arguments, step_seconds); });
 }
 
 Profile Program::profile(const Tensors& arguments, int calls) const {
@@ -104,36 +91,17 @@ Profile Program::profile(const Tensors& arguments, int calls) const {
 }
 
 std::shared_ptr<const Plan> Program::plan_for(const Tensors& arguments) const {
-  if (std::shared_ptr<const Plan> plan = find_plan(arguments)) return plan;
+  const auto match = [&](const graph::Specs& specs) {
+    return std::equal(arguments.begin(), arguments.end(), specs.begin(),
+                      [](const Tensor& x, const TensorSpec& spec) { return x.spec() == spec; });
+  };
+  if (std::shared_ptr<const Plan> plan = plans_.find(match)) return plan;
 
   graph::Specs specs;
   for (const Tensor& argument : arguments) specs.push_back(argument.spec());
   Arrays constants;
   for (const Tensor& capture : captures()) constants.push_back(capture.array());
-  auto plan =
-      std::make_shared<const Plan>(compiler::specialize(graph(), specs, constants), cpu::device());
-
-  const std::lock_guard lock(mutex_);
-  plans_.insert(plans_.begin(), plan);
-  if (plans_.size() > kMostPlans) plans_.pop_back();
-  return plan;
-}
-
-std::shared_ptr<const Plan> Program::find_plan(const Tensors& arguments) const {
-  const std::lock_guard lock(mutex_);
-  const auto found = std::find_if(plans_.begin(), plans_.end(),
-                                  [&](const auto& plan) { return is_for(*plan, arguments); });
-  if (found == plans_.end()) return nullptr;
-  std::rotate(plans_.begin(), found, found + 1);
-  return plans_.front();
-}
-
-std::unique_ptr<Executor> Program::take_executor() const {
-  const std::lock_guard lock(mutex_);
-  if (idle_executors_.empty()) return std::make_unique<Executor>();
-  std::unique_ptr<Executor> executor = std::move(idle_executors_.back());
-  idle_executors_.pop_back();
-  return executor;
+  return plans_.add(specs, compiler::specialize(graph(), specs, constants), cpu::device());
 }
 
 }  // namespace tideflow

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "runtime/executor.h"
-#include "runtime/plan.h"
+#include "runtime/plan_cache.h"
 #include "runtime/trace.h"
 #include "tideflow/runtime/profile.h"
 #include "tideflow/runtime/variable.h"
@@ -45,17 +45,10 @@ class Program {
   }
 
  private:
-  std::shared_ptr<const Plan> find_plan(const Tensors& arguments) const;
-  std::unique_ptr<Executor> take_executor() const;
-
   Traced traced_;
   Variables variables_;
-
-  mutable std::mutex mutex_;
-  /// The most recently used comes first.
-  mutable std::vector<std::shared_ptr<const Plan>> plans_;
-  /// Plans share these, so memory follows the largest plan and the number of concurrent calls.
-  mutable std::vector<std::unique_ptr<Executor>> idle_executors_;
+  PlanCache plans_;
+  ExecutorPool executors_;
 
   mutable std::once_flag derived_once_;
   mutable std::unique_ptr<Derived> derived_;

@@ -5,6 +5,7 @@
 
 #include "graph/primitives.h"
 #include "runtime/apply.h"
+#include "runtime/stepping.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/variable_state.h"
 #include "tideflow/runtime/context.h"
@@ -28,21 +29,42 @@ Tensors call_op(const Node& node, Tensors inputs) {
   return apply_multi(*node.op, std::move(inputs), {node.attrs, std::move(sizes)});
 }
 
-/// `values` maps the graph's values to tensors, and gains the node's outputs.
+Arrays arrays_of(const Tensors& tensors) {
+  Arrays arrays;
+  for (const Tensor& tensor : tensors) arrays.push_back(tensor.array());
+  return arrays;
+}
+
+Arrays replay_on(const Graph& graph, const Arrays& arguments) {
+  return arrays_of(replay(graph, Tensors(arguments.begin(), arguments.end())));
+}
+
+}  // namespace
+
 void replay_node(const Node& node, Tensors& values) {
   const Override scope(thread_state().scope, node.scope);
   Tensors inputs;
   for (const Value input : node.inputs) inputs.push_back(values[input]);
   Tensors outputs = call_op(node, std::move(inputs));
-  for (std::size_t i = 0; i < outputs.size(); ++i) values[node.outputs[i]] = std::move(outputs[i]);
+  for (std::size_t i = 0; i < node.outputs.size(); ++i) values[node.outputs[i]] = std::move(outputs[i]);
 }
 
-}  // namespace
+Arrays replay_nested(const graph::OpDef& op, const Tensors& inputs, const graph::Attrs& attrs) {
+  const EagerScope unrecorded;
+  if (op.name == graph::names::kLoop) {
+    const graph::Loop loop = graph::Loop::of(attrs);
+    return step_through(loop, arrays_of(inputs),
+                        [&](Arrays& arguments) { return replay_on(*loop.body, arguments); });
+  }
+  const graph::Branch branch = graph::Branch::of(attrs);
+  const graph::Branch::Arm& arm = branch.arms[branch.chosen(inputs[0].array().data())];
+  return branch_outputs(arm, branch.output_specs(),
+                        replay_on(*arm.body, arrays_of({inputs.begin() + 1, inputs.end()})));
+}
 
 Trace::Trace()
     : outer_(thread_state().destination.trace),
       id_(next_id()),
-      first_local_id_(outer_ != nullptr ? outer_->first_local_id_ : id_),
       destination_(thread_state().destination, {this, {}}) {}
 
 Tensor Trace::add_parameter(TensorSpec spec) {
@@ -69,7 +91,7 @@ Value Trace::value_of(const Tensor& tensor) {
     return found->second;
 
   if (tensor.is_symbolic()) require_visible(tensor);
-  const bool is_constant = !tensor.is_symbolic() && tensor.id() > first_local_id_;
+  const bool is_constant = !tensor.is_symbolic() && tensor.id() > id_;
   if (!is_constant) captures_.push_back(tensor);
   const Value value =
       is_constant ? graph_.add_constant(tensor.array()) : graph_.add_parameter(tensor.spec());
@@ -82,8 +104,8 @@ void Trace::require_visible(const Tensor& symbol) const {
     if (trace->id_ == symbol.impl().trace) return;
   }
   throw StateError(fmt::format(
-      "A {} ({}) is used outside the compiled function that made it. Return it from that function, "
-      "or pass it as an argument.",
+      "A {} ({}) is used outside the compiled function, loop body or branch that made it. "
+      "Return it from there, or pass it as an argument.",
       symbol.spec(), describe_origin(symbol)));
 }
 

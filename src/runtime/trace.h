@@ -39,10 +39,9 @@ class Trace {
   void require_visible(const Tensor& symbol) const;
 
   Trace* outer_;
+  /// Tensors with data whose ids are higher were made by the traced code: they are constants. Older
+  /// ones are captured, because a tape outside may want their gradient.
   std::uint64_t id_;
-  /// Tensors with data that are younger than this were made by the traced code: they are constants.
-  /// Older ones are captured, because a tape outside may want their gradient.
-  std::uint64_t first_local_id_;
   graph::Graph graph_;
   Tensors captures_;
   std::unordered_map<std::uint64_t, graph::Value> imported_;
@@ -54,5 +53,10 @@ class Trace {
 /// Calls the ops of `graph` as if the user had: eagerly, or into the present trace, and in view of
 /// any tape.
 Tensors replay(const graph::Graph& graph, const Tensors& arguments);
+/// The same for one node. `values` maps its graph's values to tensors, and gains its outputs.
+void replay_node(const graph::Node& node, Tensors& values);
+
+/// Runs a loop or a branch now, op by op and unrecorded.
+Arrays replay_nested(const graph::OpDef& op, const Tensors& inputs, const graph::Attrs& attrs);
 
 }  // namespace tideflow

@@ -1,0 +1,62 @@
+#include "ops/rows.h"
+
+#include "graph/loop.h"
+#include "ops/definition.h"
+#include "ops/sizes.h"
+
+namespace tideflow {
+namespace {
+
+const OpDef kResize = {
+    .name = graph::names::kResize,
+    .infer = [](const Signature& use) -> Specs {
+      return {graph::stack_of(graph::row_of(use.input(0)), use.attrs.shape("rows")[0])};
+    },
+    .gradient = [](const Backward& b) -> Gradients {
+      return {resize_rows(b.upstream(), dim(b.input(0), 0))};
+    },
+};
+
+const OpDef kCheckRange = {
+    .name = kCheckRangeName,
+    .effect = Effect::validates,
+    .infer = [](const Signature&) -> Specs { return {{{}, int64}}; },
+};
+
+const OpDef kCheckTrue = {
+    .name = "check_true",
+    .effect = Effect::asserts,
+    .infer = [](const Signature&) -> Specs { return {}; },
+};
+
+}  // namespace
+
+Tensor resize_rows(const Tensor& x, const Dim& rows) {
+  if (x.shape()[0] != kUnknown && is_known_as(rows, x.shape()[0])) return x;
+  return apply(kResize, {x}, {{"rows", Dims{rows}}});
+}
+
+Dims row_dims(const Tensor& x) {
+  Dims row;
+  for (int axis = 1; axis < x.rank(); ++axis) row.push_back(dim(x, axis));
+  return row;
+}
+
+Dims stacked_dims(const Dim& rows, Dims row) {
+  row.insert(row.begin(), rows);
+  return row;
+}
+
+Tensor check_range(const Positions& positions, const Dim& size, const std::string& action) {
+  return apply(kCheckRange, {positions.first.tensor()},
+               {{"count", Dims{positions.count}},
+                {"stride", positions.stride},
+                {"size", Dims{size}},
+                {"action", action}});
+}
+
+void check_true(const Tensor& condition, const std::string& message) {
+  apply_multi(kCheckTrue, {condition}, {{"message", message}});
+}
+
+}  // namespace tideflow
