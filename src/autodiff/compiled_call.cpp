@@ -41,7 +41,7 @@ class ByMask {
 /// The program with its residuals as further results. A second derivative sends gradients to those
 /// too, which may need yet more of them, so they grow until that adds none.
 Traced with_residuals(const Program& program, const Mask& wanted) {
-  graph::Graph graph = program.graph();
+  graph::Graph graph = with_nested_residuals(program.graph());
   Values results = graph.results();
   Mask is_result(graph.value_count());
   for (const Value result : results) is_result[result] = true;

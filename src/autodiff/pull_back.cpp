@@ -17,12 +17,6 @@ using graph::Graph;
 using graph::Value;
 using graph::Values;
 
-Tensors select(const Tensors& tensors, const Values& values) {
-  Tensors selected;
-  for (const Value value : values) selected.push_back(tensors[value]);
-  return selected;
-}
-
 /// What a tape would have recorded, had `forward` run on `values`.
 Records records_of(const Graph& forward, const Tensors& values) {
   Records records;
@@ -58,7 +52,33 @@ void drop_unused_residuals(Pullback& pullback) {
   pullback.residuals = std::move(used);
 }
 
+Tensors wanted_gradients(Records records, const std::vector<Seed>& seeds, const Tensors& sources,
+                         const std::vector<bool>& wanted) {
+  Tensors wanted_sources;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (wanted[i]) wanted_sources.push_back(sources[i]);
+  }
+  const Tensors found = backpropagate(std::move(records), seeds, wanted_sources);
+  Tensors gradients;
+  auto next = found.begin();
+  for (const bool is_wanted : wanted) gradients.push_back(is_wanted ? *next++ : Tensor());
+  return gradients;
+}
+
 }  // namespace
+
+Graph with_nested_residuals(const Graph& graph) {
+  return compiler::rewrite(graph, [](Graph& out, const graph::Node& node) -> std::optional<Values> {
+    if (node.op->with_residuals == nullptr) return std::nullopt;
+    return out.add(*node.op, node.inputs, node.op->with_residuals(node.attrs), node.scope);
+  });
+}
+
+Tensors parameter_gradients(const Graph& forward, const Tensors& values,
+                            const std::vector<Seed>& seeds, const std::vector<bool>& wanted) {
+  return wanted_gradients(records_of(forward, values), seeds, select(values, forward.parameters()),
+                          wanted);
+}
 
 Pullback pull_back(const Graph& forward, const Variables& variables, const Values& seeded,
                    const std::vector<bool>& wanted) {
@@ -81,15 +101,9 @@ Pullback pull_back(const Graph& forward, const Variables& variables, const Value
   for (std::size_t i = 0; i < seeded.size(); ++i) seeds.push_back({values[seeded[i]], incoming[i]});
   Tensors sources = select(values, forward.parameters());
   for (const Variable& variable : variables) sources.push_back(variable.state()->source);
-  Tensors wanted_sources;
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    if (wanted[i]) wanted_sources.push_back(sources[i]);
-  }
 
-  Tensors gradients = backpropagate(records_of(forward, values), seeds, wanted_sources);
-  auto gradient = gradients.begin();
-  for (const bool is_wanted : wanted)
-    pullback.connected.push_back(is_wanted && (gradient++)->defined());
+  Tensors gradients = wanted_gradients(records_of(forward, values), seeds, sources, wanted);
+  for (const Tensor& gradient : gradients) pullback.connected.push_back(gradient.defined());
   std::erase_if(gradients, [](const Tensor& tensor) { return !tensor.defined(); });
 
   pullback.graph = trace.finish(gradients).graph;  // Rules capture nothing: they have no state.

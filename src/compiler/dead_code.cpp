@@ -80,7 +80,8 @@ void copy_live_branch(const Node& node, const Marks& marks, Rewriter& rewriter) 
       results.push_back(outputs[output]);
       if (outputs[output]) places.push_back(std::int64_t(kept_before(outputs, output)));
     }
-    branch.arms[i] = {std::make_shared<const Graph>(live_part(*arms[i], operands, results)), places};
+    branch.arms[i] = {std::make_shared<const Graph>(live_part(*arms[i], operands, results)),
+                      places};
   }
   operands.insert(operands.begin(), true);
   rewriter.bind(only_kept(node.outputs, outputs),

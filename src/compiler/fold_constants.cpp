@@ -74,7 +74,8 @@ struct Known {
 
 Known known_whole(const Graph& graph, Value value) {
   const Array* constant = graph.constant(value);
-  if (constant != nullptr && constant->size() <= kAlwaysFolded) return {constant->spec(), *constant};
+  if (constant != nullptr && constant->size() <= kAlwaysFolded)
+    return {constant->spec(), *constant};
   return {graph.spec(value), repeated_size(graph, value)};
 }
 

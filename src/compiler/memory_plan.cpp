@@ -132,7 +132,8 @@ class Planner {
                  std::none_of(planned.reuses.begin(), planned.reuses.end(),
                               [&](const Reuse& reuse) { return reuse.input == input; });
         };
-        if (const std::optional<Value> input = overwritable_input(index_of(node), output, is_free)) {
+        if (const std::optional<Value> input =
+                overwritable_input(index_of(node), output, is_free)) {
           placement(output) = Placement::counted;
           planned.reuses.push_back({output, *input});
         }
@@ -167,7 +168,8 @@ class Planner {
     if (!first_written) return parameter == storage(result) || last_use_[parameter] != kForever;
     const std::size_t writer = index_of(*graph_.producer(*first_written));
     return last_use_[parameter] < writer ||
-           overwritable_input(writer, *first_written, [&](Value input) { return input == parameter; });
+           overwritable_input(
+               writer, *first_written, [&](Value input) { return input == parameter; });
   }
 
   /// The latest read or assignment of a variable.
@@ -197,7 +199,8 @@ class Planner {
     const Value output = storage(assignment.inputs[0]);
     const Node* producer = graph_.producer(output);
     if (producer == nullptr || index_of(*producer) < earliest ||
-        producer->op->effect == graph::Effect::nested || !kernels_[index_of(*producer)].run || variable.spec().dtype == DType::string) {
+        producer->op->effect == graph::Effect::nested || !kernels_[index_of(*producer)].run ||
+        variable.spec().dtype == DType::string) {
       return;
     }
     std::vector<InPlaceUpdate>& updates = plan_.nodes[index_of(*producer)].updates;

@@ -73,6 +73,7 @@ struct MemoryPlan {
 bool runs_bound_kernel(const graph::Graph& graph, const graph::Node& node);
 
 /// `kernels` has an entry for each node, which is empty unless it runs a bound kernel.
-MemoryPlan plan_memory(const graph::Graph& graph, std::span<const graph::Kernel> kernels, Boundary boundary);
+MemoryPlan plan_memory(const graph::Graph& graph, std::span<const graph::Kernel> kernels,
+                       Boundary boundary);
 
 }  // namespace tideflow::compiler

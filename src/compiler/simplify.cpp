@@ -94,7 +94,8 @@ std::optional<Value> unchanged_input(const Graph& graph, const Node& node, const
   };
   if (node.is("update_slice") && fits(1) && goes_forwards()) return node.inputs[1];
 
-  bool is_identity = node.is(names::kBroadcastTo) || node.is(names::kSumTo) || node.is(names::kResize);
+  bool is_identity =
+      node.is(names::kBroadcastTo) || node.is(names::kSumTo) || node.is(names::kResize);
   if (node.is(names::kMultiply) || node.is(names::kDivide)) {
     is_identity = is_one(1);
   } else if (node.is(names::kTranspose)) {

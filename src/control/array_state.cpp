@@ -2,10 +2,10 @@
 
 #include <exception>
 
+#include "graph/primitives.h"
 #include "ops/rows.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
-#include "graph/primitives.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
 
@@ -29,7 +29,8 @@ Tensor stack_items(const State& state) {
   Tensors blocks;
   std::int64_t next = 0;
   const auto skip_to = [&](std::int64_t index) {
-    if (index > next) blocks.push_back(zeros(stacked_dims(index - next, element), state.family->dtype));
+    if (index > next)
+      blocks.push_back(zeros(stacked_dims(index - next, element), state.family->dtype));
   };
   for (const auto& [index, item] : state.items.entries()) {
     if (!item.shape().is_compatible_with(state.model.shape())) {
@@ -75,7 +76,8 @@ Dims State::element_dims() const {
 
 State State::as_dense() const {
   if (is_dense()) return {family, is_shaped, rows};
-  return {family, is_shaped, is_shaped ? stack_items(*this) : zeros({item_count, 0}, family->dtype)};
+  return {family, is_shaped,
+          is_shaped ? stack_items(*this) : zeros({item_count, 0}, family->dtype)};
 }
 
 State State::as_shaped(const Dims& element) const {

@@ -80,7 +80,8 @@ struct ArmGradient {
     for (const Tensor& gradient : arm_gradients(b, arm)) {
       const Tensor dense = gradient.defined() ? gradient : zeros_like(b.input(forms.size() + 1));
       const std::optional<SparseRows> rows = dense.sparse_rows();
-      results.insert(results.end(), {dense, rows ? rows->indices : dense, rows ? rows->values : dense});
+      results.insert(results.end(),
+                     {dense, rows ? rows->indices : dense, rows ? rows->values : dense});
       forms.push_back(rows ? Form::sparse : (gradient.defined() ? Form::dense : Form::none));
     }
     draft.body = trace.finish(results);
@@ -134,7 +135,8 @@ Gradients branch_gradient(const Backward& b) {
   Gradients gradients(b.input_count());
   auto next = outputs.begin();
   for (const auto& [input, is_sparse] : parts) {
-    const Tensor part = is_sparse ? sparse_from_rows(next[0], next[1], dims(b.input(input))) : *next;
+    const Tensor part =
+        is_sparse ? sparse_from_rows(next[0], next[1], dims(b.input(input))) : *next;
     next += is_sparse ? 2 : 1;
     gradients[input] = gradients[input].defined() ? add_gradients(gradients[input], part) : part;
   }

@@ -39,7 +39,9 @@ struct Returned {
     return best;
   }
   bool is_same_in_all() const {
-    const auto is_first = [&](const Nest& leaf) { return leaf.flatten()[0].id() == tensor(0).id(); };
+    const auto is_first = [&](const Nest& leaf) {
+      return leaf.flatten()[0].id() == tensor(0).id();
+    };
     return std::all_of(leaves.begin(), leaves.end(), is_first);
   }
   /// Whether an arm has an array with no shape yet, and another has written to it.

@@ -164,8 +164,8 @@ class CountedLoop {
     }
     const Positions positions = {Dim(draft_.carries[count->carry]) + count->offset, steps_,
                                  counters_.stride(count->carry)};
-    const Dim last = positions.stride > 0 ? positions.first
-                                          : positions.first + (steps_ - 1) * positions.stride;
+    const Dim last =
+        positions.stride > 0 ? positions.first : positions.first + (steps_ - 1) * positions.stride;
     const bool may_wrap = !last.is_known() || last.value() < 0;
     const std::int64_t size = table.shape()[node.attrs.integer("axis")];
     const bool is_small_part = steps_.is_known() && steps_.value() < size / 4;
@@ -202,7 +202,8 @@ class CountedLoop {
     std::vector<bool> depends(body_.value_count());
     depends[source] = true;
     for (const Node& node : body_.nodes()) {
-      if (std::none_of(node.inputs.begin(), node.inputs.end(), [&](Value v) { return depends[v]; })) {
+      if (std::none_of(node.inputs.begin(), node.inputs.end(),
+                       [&](Value v) { return depends[v]; })) {
         continue;
       }
       if (!node.op->is_pure()) return std::nullopt;
@@ -236,7 +237,8 @@ class CountedLoop {
   LoopDraft counted_draft() const {
     LoopDraft counted{.carries = draft_.carries, .steps = steps_, .varying = draft_.varying};
     Tensors values(body_.value_count());
-    for (const Value parameter : body_.parameters()) values[parameter] = counters_.outside(parameter);
+    for (const Value parameter : body_.parameters())
+      values[parameter] = counters_.outside(parameter);
     for (const auto& [node, rows] : reads_) counted.sliced.push_back(rows);
 
     Trace trace;
@@ -272,7 +274,8 @@ class CountedLoop {
       const Dim end = max_dim(first, first + (count - 1) * stride) + 1;
       array = resize_rows(array, max_dim(dim(array, 0), if_equal(count, 0, 0, end)));
     }
-    return put_block(array, block_at(*write.scatter, array, write.positions, dim(array, 0)), stacked);
+    return put_block(array, block_at(*write.scatter, array, write.positions, dim(array, 0)),
+                     stacked);
   }
 
   const LoopDraft& draft_;

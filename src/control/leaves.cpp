@@ -36,8 +36,8 @@ bool are_alike(const Nest& first, const Nest& second) {
 
 Nest zip_from(const Nest& first, const Nest& second, const Pairing& pairing, const LeafRule& rule,
               const std::string& path) {
-  const std::string name = path.empty() ? fmt::format("the {}", pairing.name)
-                                        : fmt::format("{} {}", pairing.name, path);
+  const std::string name =
+      path.empty() ? fmt::format("the {}", pairing.name) : fmt::format("{} {}", pairing.name, path);
   if (!are_alike(first, second)) {
     fail<ValueError>(pairing.op, "{}. Their structures must match.",
                      pairing.describe(name, to_string(first), to_string(second)));

@@ -30,12 +30,14 @@ struct Pairing {
 };
 
 /// Sees a tensor or an array of each nest, and the name of their place.
-using LeafRule = std::function<Nest(const Nest& first, const Nest& second, const std::string& name)>;
+using LeafRule =
+    std::function<Nest(const Nest& first, const Nest& second, const std::string& name)>;
 
 /// The structure of `first` around what `rule` makes of each pair of leaves, in flattened order.
 /// Lists and tuples match, and so do dicts in another order. Throws ValueError if the structures
 /// differ in any other way.
-Nest zip_leaves(const Nest& first, const Nest& second, const Pairing& pairing, const LeafRule& rule);
+Nest zip_leaves(const Nest& first, const Nest& second, const Pairing& pairing,
+                const LeafRule& rule);
 
 /// `predicate` as a scalar. Throws unless it is one bool.
 Tensor as_predicate(const Tensor& predicate, std::string_view op);

@@ -80,7 +80,8 @@ class LoopGradient {
     return b_.upstream(input).defined() ? b_.upstream(input) : zeros_like(b_.output(input));
   }
 
-  /// Traces a step with the carries that are known to be needed. Returns nothing if that shows more.
+  /// Traces a step with the carries that are known to be needed. Returns nothing if that shows
+  /// more.
   std::optional<LoopDraft> try_to_trace() {
     LoopDraft draft{.sliced = sliced_, .steps = steps_, .reversed = !loop_.reversed};
     for (std::size_t i = 0; i < is_carried_.size(); ++i) {
@@ -107,14 +108,16 @@ class LoopGradient {
     for (std::size_t i = 0; i < carried.size(); ++i) {
       if (!is_carried_[i]) continue;
       if (i >= loop_.carries) {
-        results.push_back(gradients[i].defined() ? add_gradients(carried[i], gradients[i]) : carried[i]);
+        results.push_back(gradients[i].defined() ? add_gradients(carried[i], gradients[i])
+                                                 : carried[i]);
       } else {
         results.push_back(gradients[i].defined() ? gradients[i]
                                                  : zeros_like(values[body_.parameters()[i]]));
       }
     }
     for (std::size_t i = loop_.carries; i < carried.size(); ++i) {
-      if (!is_carried_[i] && gradients[i].defined()) (is_sliced(i) ? stacked_ : sparse_).push_back(i);
+      if (!is_carried_[i] && gradients[i].defined())
+        (is_sliced(i) ? stacked_ : sparse_).push_back(i);
     }
     for (const std::size_t i : stacked_) results.push_back(gradients[i]);
     draft.first_residual = results.size();  // Zeros that pad sparse rows add nothing.
@@ -200,7 +203,8 @@ class LoopGradient {
       if (!is_padded) {
         sizes.push_back(dim(b_.output(witness->second), axis + 2));
       } else {
-        sizes.push_back(size != residuals_.sizes.end() ? row_of_output(size->second) : dim(row, axis));
+        sizes.push_back(size != residuals_.sizes.end() ? row_of_output(size->second)
+                                                       : dim(row, axis));
       }
     }
     return with_dims(is_padded ? corner_of(row, sizes) : row, sizes);
@@ -212,7 +216,8 @@ class LoopGradient {
   Steadiness steady_;
   LoopResiduals residuals_;
   Dim steps_;
-  /// The forward loop's sliced inputs, its stacked outputs, and the gradients of those that have one.
+  /// The forward loop's sliced inputs, its stacked outputs, and the gradients of those that have
+  /// one.
   Tensors sliced_;
   /// A parameter for each of those.
   Tensors rows_;

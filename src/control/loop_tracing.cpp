@@ -100,7 +100,8 @@ class Carries {
     return map(given, with_numbers_as_tensors(returned),
                [&](std::size_t i, const Nest& before, const Nest& after, auto& name) -> Nest {
                  if (TensorArray::is_array(before)) return checked_array(i, before, after, name);
-                 return checked_tensor(before.tensor(), after.tensor(), open_shape(i, before), name);
+                 return checked_tensor(before.tensor(), after.tensor(), open_shape(i, before),
+                                       name);
                });
   }
 
@@ -112,7 +113,7 @@ class Carries {
   void require_dtype(DType before, DType after, const std::string& name) const {
     if (before == after) return;
     fail<DTypeError>(loop_.op, "{}. A carry keeps its dtype, so cast one of them.",
-                     pairing_.describe(name, fmt::to_string(before), fmt::to_string(after)));
+                     pairing_.describe(name, fmt::format("{}", before), fmt::format("{}", after)));
   }
 
   Tensor checked_tensor(const Tensor& before, const Tensor& returned,
@@ -135,7 +136,8 @@ class Carries {
     if (executing_eagerly()) return returned;
     if (!before.state().is_shaped) return returned.with_tensors(returned.flatten());
     const Tensor rows = after.state().as_shaped(before.state().element_dims()).rows;
-    return with_rows(after, checked_tensor(before.state().rows, rows, open_shape(index, given), name))
+    return with_rows(after,
+                     checked_tensor(before.state().rows, rows, open_shape(index, given), name))
         .to_nest();
   }
 
@@ -165,9 +167,9 @@ class LoopTracer {
 
   const Nest& outputs() const { return outputs_; }
 
-  Recurred emit(const Tensor& proceeds) && {
+  Recurred emit() && {
     draft_.steps = loop_.steps.value_or(std::numeric_limits<std::int64_t>::max());
-    if (draft_.conditional) draft_.carries[0] = proceeds;
+    if (draft_.conditional) draft_.carries[0] = loop_.proceeds(state_);
     const LoopDraft draft = without_invariants(draft_);
     std::optional<Tensors> counted;
     if (draft.conditional && draft_.sliced.empty()) {
@@ -191,18 +193,19 @@ class LoopTracer {
 
     Trace trace;
     if (draft_.conditional) trace.add_parameter({{}, boolean});
-    const Nest given = carries_.map(state_, state_, [&](std::size_t i, const Nest& leaf, auto&&...) {
-      TensorSpec spec = leaf.flatten()[0].spec();
-      if (const std::optional<Shape> open = carries_.open_shape(i, leaf)) {
-        spec.shape = *open;
-        draft_.varying.push_back(static_cast<std::int64_t>(first_carry() + i));
-      }
-      return leaf.with_tensors(Tensors{trace.add_parameter(spec)});
-    });
+    const Nest given =
+        carries_.map(state_, state_, [&](std::size_t i, const Nest& leaf, auto&&...) {
+          TensorSpec spec = leaf.flatten()[0].spec();
+          if (const std::optional<Shape> open = carries_.open_shape(i, leaf)) {
+            spec.shape = *open;
+            draft_.varying.push_back(static_cast<std::int64_t>(first_carry() + i));
+          }
+          return leaf.with_tensors(Tensors{trace.add_parameter(spec)});
+        });
     const Recurred stepped =
         loop_.step(given, loop_.inputs.with_tensors(add_row_parameters(trace, draft_.sliced)));
     next_ = carries_.checked(given, stepped.state);
-    outputs_ = with_numbers_as_tensors(stepped.outputs);
+    outputs_ = loop_.stacks_state ? next_ : with_numbers_as_tensors(stepped.outputs);
     checked_outputs(loop_, outputs_, outputs_);
 
     Tensors results = next_.flatten();
@@ -218,7 +221,8 @@ class LoopTracer {
       if (!is_shapeless_array(before) || is_shapeless_array(after)) return before;
       has_learnt = true;
       const TensorArray array = TensorArray::from_nest(before);
-      return with_rows(array, array.state().as_shaped(element_dims(first_carry() + i)).rows).to_nest();
+      return with_rows(array, array.state().as_shaped(element_dims(first_carry() + i)).rows)
+          .to_nest();
     });
     return has_learnt;
   }
@@ -281,10 +285,12 @@ Recurred run_eagerly(const UserLoop& loop, Nest state) {
     if (loop.proceeds && !loop.proceeds(state).item<bool>()) break;
     poll_interrupt();
     Tensors rows;
-    for (const Tensors& column : columns) rows.push_back(column[loop.reversed ? steps - 1 - step : step]);
+    for (const Tensors& column : columns)
+      rows.push_back(column[loop.reversed ? steps - 1 - step : step]);
     const Recurred stepped = loop.step(state, loop.inputs.with_tensors(rows));
     state = carries.checked(state, stepped.state);
-    if (loop.has_outputs) outputs.push_back(with_numbers_as_tensors(stepped.outputs));
+    if (!loop.has_outputs) continue;
+    outputs.push_back(loop.stacks_state ? state : with_numbers_as_tensors(stepped.outputs));
   }
   if (!loop.has_outputs) return {state};
   if (loop.reversed) std::reverse(outputs.begin(), outputs.end());
@@ -295,10 +301,7 @@ Recurred run_eagerly(const UserLoop& loop, Nest state) {
 
 Recurred run_loop(const UserLoop& loop) {
   const Nest state = Carries(loop).initial();
-  if (executing_eagerly()) return run_eagerly(loop, state);
-  LoopTracer tracer(loop, state);
-  const Tensor proceeds = loop.proceeds ? loop.proceeds(tracer.initial()) : Tensor();
-  return std::move(tracer).emit(proceeds);
+  return executing_eagerly() ? run_eagerly(loop, state) : LoopTracer(loop, state).emit();
 }
 
 }  // namespace tideflow

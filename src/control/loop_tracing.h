@@ -26,6 +26,9 @@ struct UserLoop {
   /// Nothing for no limit.
   std::optional<Dim> steps{};
   bool reversed = false;
+  bool has_outputs = true;
+  /// Whether the outputs are the state after each step, instead of what `step` gives.
+  bool stacks_state = false;
   std::vector<std::optional<Shape>> shape_invariants{};
   std::vector<std::string> carry_names{};
 };

@@ -14,7 +14,8 @@ namespace tideflow {
 namespace {
 
 /// The number of rows that the inputs share, which must be `steps` if that is given.
-std::optional<Dim> common_length(std::string_view op, const Nest& inputs, std::optional<Dim> steps) {
+std::optional<Dim> common_length(std::string_view op, const Nest& inputs,
+                                 std::optional<Dim> steps) {
   if (steps && steps->is_known() && steps->value() < 0) {
     fail<ValueError>(op, "steps cannot be negative, but is {}.", steps->value());
   }
@@ -54,9 +55,8 @@ UserLoop accumulating(std::string_view op, const Nest& elements, const Nest& ini
     fail<ValueError>(op, "without an initializer it needs at least one element.");
   }
   loop.initial = loop.inputs.map([&](const Tensor& x) { return x[reverse ? -1 : 0]; });
-  loop.inputs = loop.inputs.map([&](const Tensor& x) {
-    return x[reverse ? Slice{.stop = -1} : Slice{.start = 1}];
-  });
+  loop.inputs = loop.inputs.map(
+      [&](const Tensor& x) { return x[reverse ? Slice{.stop = -1} : Slice{.start = 1}]; });
   loop.steps = common_length(op, loop.inputs, std::nullopt);
   return loop;
 }

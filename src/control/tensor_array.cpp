@@ -89,7 +89,8 @@ Tensor check_read(const ArrayState& state, const Positions& positions) {
 }
 
 Tensor check_write(const ArrayState& state, const Positions& positions) {
-  const Dim size = state.family->dynamic_size ? std::numeric_limits<std::int32_t>::max() : state.size();
+  const Dim size =
+      state.family->dynamic_size ? std::numeric_limits<std::int32_t>::max() : state.size();
   return check_range(positions, size, "write " + state.family->label);
 }
 
@@ -134,9 +135,7 @@ TensorArray write_items(const ArrayState& state, const Ints& indices, const Tens
   return written(std::move(listed));
 }
 
-Ints first_indices(std::size_t count) {
-  return positions(count).to_vector<std::int64_t>();
-}
+Ints first_indices(std::size_t count) { return positions(count).to_vector<std::int64_t>(); }
 
 }  // namespace
 
@@ -147,8 +146,9 @@ TensorArray::TensorArray(DType dtype, const TensorArrayOptions& options) {
   const std::string label =
       options.name.empty() ? "a TensorArray" : fmt::format("TensorArray \"{}\"", options.name);
   const std::optional<Shape>& shape = options.element_shape;
-  State state{std::make_shared<ArrayFamily>(dtype, options.dynamic_size, options.infer_shape, shape, label),
-              shape && shape->is_known()};
+  State state{
+      std::make_shared<ArrayFamily>(dtype, options.dynamic_size, options.infer_shape, shape, label),
+      shape && shape->is_known()};
   if (options.size.is_known()) {
     state.item_count = options.size.value();
   } else {
@@ -221,7 +221,8 @@ Tensor TensorArray::concat() const {
 TensorArray TensorArray::write(const Dim& index, const Tensor& value) const {
   return composed("TensorArray.write", [&] {
     const State& state = used(*state_);
-    if (index.is_known() && stays_listed(state)) return write_items(state, {index.value()}, {value});
+    if (index.is_known() && stays_listed(state))
+      return write_items(state, {index.value()}, {value});
     const Tensor element = checked_elements(state, value, 0);
     const Tensor position = check_write(state, {index});
     State dense = with_room(state, dims(element), Dim(position) + 1);

@@ -31,5 +31,6 @@ KernelFamily movement_kernels();
 KernelFamily indexing_kernels();
 KernelFamily sorting_kernels();
 KernelFamily random_kernels();
+KernelFamily check_kernels();
 
 }  // namespace tideflow::cpu

@@ -1,6 +1,8 @@
 // Kernels that only move elements. Each describes its two sides as layouts.
+#include <algorithm>
 #include <utility>
 
+#include "core/dispatch.h"
 #include "cpu/kernels.h"
 #include "cpu/strided_copy.h"
 #include "graph/primitives.h"
@@ -49,6 +51,16 @@ Layout block_layout(const KernelSpec& spec) {
 }
 
 Kernel bind_slice(const KernelSpec& spec) { return read_from(spec, block_layout(spec)); }
+
+Kernel bind_resize(const KernelSpec& spec) {
+  const std::int64_t size = spec.outputs[0].shape.size();
+  const std::int64_t kept = std::min(size, spec.shape(0).size());
+  return dispatch(spec.dtype(0), [&]<class T>() -> Kernel {
+    return {[=](const KernelArgs& args) {
+      std::fill_n(std::copy_n(args.input<T>(0), kept, args.output<T>()), size - kept, T());
+    }};
+  });
+}
 
 Kernel bind_update_slice(const KernelSpec& spec) {
   StridedCopy copy_block(spec.input(1), Layout::dense(spec.shape(1)), block_layout(spec));
@@ -100,6 +112,7 @@ KernelFamily movement_kernels() {
       {graph::names::kBroadcastTo, bind_broadcast_to},
       {graph::names::kTranspose, bind_transpose},
       {graph::names::kSlice, bind_slice},
+      {graph::names::kResize, bind_resize},
       {"update_slice", bind_update_slice},
       {"concat", bind_concat},
       {"split", bind_split},

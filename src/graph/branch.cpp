@@ -26,7 +26,8 @@ Shape absent_shape(const TensorSpec& spec) {
 
 Array absent_value(const TensorSpec& spec) {
   Array zeros({absent_shape(spec), spec.dtype});
-  if (spec.dtype != DType::string && zeros.size() > 0) std::memset(zeros.mutable_data(), 0, zeros.spec().bytes());
+  if (spec.dtype != DType::string && zeros.size() > 0)
+    std::memset(zeros.mutable_data(), 0, zeros.spec().bytes());
   return zeros;
 }
 

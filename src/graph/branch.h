@@ -26,8 +26,8 @@ struct Branch {
   struct Arm {
     /// Takes all the operands.
     Region body;
-    /// Which output each of its results is. The outputs that it leaves out are `absent_value`s. That
-    /// is how an arm keeps a value for its own gradient.
+    /// Which output each of its results is. The outputs that it leaves out are `absent_value`s.
+    /// That is how an arm keeps a value for its own gradient.
     Ints outputs;
 
     std::optional<std::size_t> result_for(std::size_t output) const;

@@ -37,8 +37,12 @@ Shape block_shape(const Signature& use) {
 
 Block block_of(const Backward& b) { return {b.dims("begin"), b.dims("size"), b.dims("step")}; }
 
-Tensor replace_block(const Tensor& x, const Block& block, const Tensor& value) {
-  return apply(kUpdateSlice, {x, value}, block.attrs());
+bool is_all_of(const Tensor& x, const Block& block) {
+  bool is_whole = already_has_shape(x, block.size);
+  for (int axis = 0; is_whole && axis < x.rank(); ++axis) {
+    is_whole = is_known_as(block.begin[axis], 0) && is_known_as(block.step[axis], 1);
+  }
+  return is_whole;
 }
 
 Tensor take_backwards(const Tensor& x, int axis, const Dim& begin, const Dim& size) {
@@ -57,7 +61,7 @@ Tensor pad_with(const Tensor& x, const std::vector<PadWidth>& paddings, const Te
     inside.begin[axis] = paddings[axis].before;
     padded.push_back(paddings[axis].before + inside.size[axis] + paddings[axis].after);
   }
-  return already_has_shape(x, padded) ? x : replace_block(fill(padded, value), inside, x);
+  return already_has_shape(x, padded) ? x : put_block(fill(padded, value), inside, x);
 }
 
 Tensor mirror_axis(const Tensor& x, int axis, const PadWidth& width, PadMode mode) {
@@ -81,7 +85,7 @@ const OpDef kSlice = {
     .name = graph::names::kSlice,
     .infer = [](const Signature& use) -> Specs { return {{block_shape(use), use.dtype(0)}}; },
     .gradient = [](const Backward& b) -> Gradients {
-      return {replace_block(zeros_like(b.input(0)), block_of(b), b.upstream())};
+      return {put_block(zeros_like(b.input(0)), block_of(b), b.upstream())};
     },
 };
 
@@ -97,7 +101,7 @@ const OpDef kUpdateSlice = {
     },
     .gradient = [](const Backward& b) -> Gradients {
       const Block block = block_of(b);
-      return b.each([&] { return replace_block(b.upstream(), block, zeros_like(b.input(1))); },
+      return b.each([&] { return put_block(b.upstream(), block, zeros_like(b.input(1))); },
                     [&] { return take_block(b.upstream(), block); });
     },
 };
@@ -107,11 +111,12 @@ Block Block::whole(const Dims& shape) {
 }
 
 Tensor take_block(const Tensor& x, const Block& block) {
-  bool is_whole = already_has_shape(x, block.size);
-  for (int axis = 0; is_whole && axis < x.rank(); ++axis) {
-    is_whole = is_known_as(block.begin[axis], 0) && is_known_as(block.step[axis], 1);
-  }
-  return is_whole ? x : apply(kSlice, {x}, block.attrs());
+  return is_all_of(x, block) ? x : apply(kSlice, {x}, block.attrs());
+}
+
+Tensor put_block(const Tensor& x, const Block& block, const Tensor& value) {
+  const bool replaces_all = is_all_of(x, block) && value.spec() == x.spec();
+  return replaces_all ? value : apply(kUpdateSlice, {x, value}, block.attrs());
 }
 
 Tensor slice(const Tensor& x, const Dims& begin, const Dims& size) {

@@ -23,5 +23,7 @@ extern const OpDef kUpdateSlice;
 
 /// Throws IndexError unless the block lies inside `x`.
 Tensor take_block(const Tensor& x, const Block& block);
+/// `x` with that block replaced by `value`.
+Tensor put_block(const Tensor& x, const Block& block, const Tensor& value);
 
 }  // namespace tideflow

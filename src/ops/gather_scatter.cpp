@@ -104,14 +104,18 @@ Gradients update_gradient(const Backward& b, const Addressing& addressing) {
     return scatter_at(table, indices, updates, addressing, Combine::update);
   };
   const auto of_updates = [&] {
+    const std::int64_t depth = addressing.coordinates ? indices.shape()[-1] : 1;
+    if (indices.shape().size() == depth) return gather_at(b.upstream(), indices, addressing);
     const Dims shape = dims(b.input(2));
     const Tensor ids = reshape(positions(element_count(shape)), shape);
     const Tensor winners = written(zeros_like(b.input(0), int64), ids);
     return where(equal(gather_at(winners, indices, addressing), ids),
                  gather_at(b.upstream(), indices, addressing), 0);
   };
-  return b.each([&] { return written(b.upstream(), zeros_like(b.input(2))); },
-                [] { return Tensor(); }, of_updates);
+  // The read comes first, so that the write can then happen in place.
+  const Tensor updates_gradient = b.needs(2) ? of_updates() : Tensor();
+  return {b.needs(0) ? written(b.upstream(), zeros_like(b.input(2))) : Tensor(), Tensor(),
+          updates_gradient};
 }
 
 /// The values that equal the result share its gradient.

@@ -17,7 +17,9 @@ Tensor add_rows(const Tensor& table, const Tensor& indices, const Tensor& values
 }  // namespace
 
 Tensor sparse_from_rows(const Tensor& indices, const Tensor& values, const Dims& shape) {
-  const Tensor sums = add_rows(zeros_like(values), first_occurrences(indices), values);
+  const Tensor sums = indices.shape()[0] == 1
+                          ? values
+                          : add_rows(zeros_like(values), first_occurrences(indices), values);
   // The dense value does not use the sums, so a graph that needs only one form drops the other.
   return make_sparse({indices, sums}, {static_shape(shape), values.dtype()},
                      [=] { return add_rows(zeros(shape, values.dtype()), indices, values); });

@@ -96,6 +96,17 @@ void assign_picks(const Variable& variable, const Selection& selection, const Te
                   scatter_attrs({.coordinates = true}, Combine::update));
 }
 
+/// A scatter to computed positions is planned, and so works in place. A block there is not.
+Selection with_lookups_as_picks(Selection selection) {
+  if (!selection.picks.empty()) return selection;
+  for (std::size_t axis = 0; axis < selection.uses.size(); ++axis) {
+    if (selection.uses[axis] != Use::looked_up) continue;
+    selection.uses[axis] = Use::picked;
+    selection.picks.push_back(reshape(selection.block.begin[axis].tensor(), {1}));
+  }
+  return selection;
+}
+
 }  // namespace
 
 void assign_add(const Variable& variable, const Tensor& delta) {
@@ -134,7 +145,7 @@ void scatter_nd_sub(const Variable& variable, const Tensor& indices, const Tenso
 
 void assign_at(const Variable& variable, const std::vector<Index>& indices, const Tensor& value) {
   composed("assign_at", [&] {
-    const Selection selection = select(variable.shape(), indices);
+    const Selection selection = with_lookups_as_picks(select(variable.shape(), indices));
     const Tensor part = broadcast_to(in_dtype_of(variable, value), selection.shape);
     if (!selection.picks.empty()) return assign_picks(variable, selection, part);
     update_variable(variable, kUpdateSlice, {reshape(part, selection.block.size)},

@@ -136,8 +136,8 @@ Tensors apply_multi(const OpDef& op, Tensors inputs, OpAttrs attrs) {
     }
     outputs = compute(op, inputs, attrs.attrs);
   } catch (Error& error) {
-    const bool ran_other_code = &op == &graph::kHostCall ||
-                                (op.effect == graph::Effect::nested && executing_eagerly());
+    const bool ran_other_code =
+        &op == &graph::kHostCall || (op.effect == graph::Effect::nested && executing_eagerly());
     if (!ran_other_code) attribute(error, op.name);
     throw;
   }

@@ -17,13 +17,12 @@ using graph::Kernel;
 using graph::KernelArgs;
 
 bool may_overwrite(const SealedGraph& graph, std::size_t parameter, std::size_t result) {
-  return std::any_of(graph.overwrites().begin(), graph.overwrites().end(), [&](auto pair) {
-    return pair.input == parameter && pair.output == result;
-  });
+  return std::any_of(graph.overwrites().begin(), graph.overwrites().end(),
+                     [&](auto pair) { return pair.input == parameter && pair.output == result; });
 }
 
-/// A step copies nothing but values that are wanted twice: rows are read and written where they lie,
-/// and a carry changes in place, or else takes turns between two buffers.
+/// A step copies nothing but values that are wanted twice: rows are read and written where they
+/// lie, and a carry changes in place, or else takes turns between two buffers.
 class LoopKernel {
  public:
   LoopKernel(const graph::Loop& loop, const graph::Device& device)
@@ -32,11 +31,13 @@ class LoopKernel {
     for (const graph::Value value : body.parameters()) {
       parameter_bytes_.push_back(body.spec(value).bytes());
     }
-    for (const graph::Value value : body.results()) result_bytes_.push_back(body.spec(value).bytes());
+    for (const graph::Value value : body.results())
+      result_bytes_.push_back(body.spec(value).bytes());
     spare_offsets_.resize(loop.carries);
     for (std::size_t i = 0; i < loop.carries; ++i) {
       if (may_overwrite(body_, i, i)) continue;
-      spare_offsets_[i] = std::exchange(scratch_bytes_, scratch_bytes_ + align_up(result_bytes_[i]));
+      spare_offsets_[i] =
+          std::exchange(scratch_bytes_, scratch_bytes_ + align_up(result_bytes_[i]));
     }
   }
 

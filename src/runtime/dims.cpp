@@ -2,6 +2,7 @@
 
 #include "graph/primitives.h"
 #include "runtime/apply.h"
+#include "runtime/tensor_impl.h"
 
 namespace tideflow {
 
@@ -35,7 +36,9 @@ Dims::Dims(const Shape& shape) : Dims(shape.sizes()) {
 Dim dim(const Tensor& x, std::int64_t axis) {
   const std::int64_t size = x.shape()[axis];
   if (size != kUnknown) return size;
-  return apply(graph::kDimension, {x}, {{"axis", normalize_axis(axis, x.rank())}});
+  axis = normalize_axis(axis, x.rank());
+  if (!x.impl().sizes.empty()) return x.impl().sizes[axis];
+  return apply(graph::kDimension, {x}, {{"axis", axis}});
 }
 
 Dims dims(const Tensor& x) {

@@ -119,7 +119,8 @@ void Executor::allocate_outputs(const Step& step) {
   for (const Value output : step.allocations) hold(output, Array(plan_->graph.spec(output)));
   for (const auto& [output, input] : step.reuses) {
     const TensorSpec& spec = plan_->graph.spec(output);
-    hold(output, arrays_[input].is_sole_owner() ? arrays_[input].reshaped(spec.shape) : Array(spec));
+    hold(output,
+         arrays_[input].is_sole_owner() ? arrays_[input].reshaped(spec.shape) : Array(spec));
   }
 }
 

@@ -57,7 +57,8 @@ class LateLoop {
   Arrays run(Arrays inputs) const {
     const std::int64_t steps =
         loop_.steps == graph::kDynamic ? graph::size_from(inputs.back()) : loop_.steps;
-    if (steps < steps_worth_a_plan_ && steps_worth_a_plan_ > 0) return stepped().run(std::move(inputs));
+    if (steps < steps_worth_a_plan_ && steps_worth_a_plan_ > 0)
+      return stepped().run(std::move(inputs));
 
     inputs.resize(node_.operand_count());
     graph::Specs key;

@@ -16,7 +16,8 @@ SealedGraph::SealedGraph(graph::Region region, const graph::Device& device)
       boundary_slots_(graph_->parameters().size() + graph_->results().size()) {
   const graph::Graph& graph = *graph_;
   std::vector<graph::Kernel> kernels = bind_kernels(graph, device);
-  compiler::MemoryPlan memory = compiler::plan_memory(graph, kernels, compiler::Boundary::addresses);
+  compiler::MemoryPlan memory =
+      compiler::plan_memory(graph, kernels, compiler::Boundary::addresses);
 
   const std::size_t first_result = graph.parameters().size();
   std::vector<Slot> slots(graph.value_count());
@@ -38,7 +39,8 @@ SealedGraph::SealedGraph(graph::Region region, const graph::Device& device)
   for (std::size_t i = 0; i < kernels.size(); ++i) {
     if (!kernels[i].run) continue;
     const graph::Node& node = graph.nodes()[i];
-    Call call{std::move(kernels[i].run), &node, {}, node.inputs.size(), memory.nodes[i].scratch_offset};
+    Call call{
+        std::move(kernels[i].run), &node, {}, node.inputs.size(), memory.nodes[i].scratch_offset};
     for (const graph::Value input : node.inputs) call.operands.push_back(slots[input]);
     for (const graph::Value output : node.outputs) call.operands.push_back(slots[output]);
     most_operands = std::max(most_operands, call.operands.size());
@@ -71,7 +73,8 @@ void SealedGraph::run(std::byte* scratch) const {
     void** next = operands;
     for (const Slot slot : call.operands) *next++ = addresses[slot];
     try {
-      call.run({operands, operands + call.input_count, scratch + arena_offset_ + call.scratch_offset});
+      call.run(
+          {operands, operands + call.input_count, scratch + arena_offset_ + call.scratch_offset});
     } catch (Error& error) {
       attribute_to_node(error, *call.node);
       throw;

@@ -1,5 +1,5 @@
-// What loops and branches mean, on counted arrays. This serves those that have effects or sizes that
-// depend on data, however their regions are run.
+// What loops and branches mean, on counted arrays. This serves those that have effects or sizes
+// that depend on data, however their regions are run.
 #pragma once
 
 #include <cstddef>

@@ -45,6 +45,8 @@ struct Tensor::Impl {
   Array exact;
   std::shared_ptr<Sparse> sparse;
   Tensors elements;
+  /// See `with_dims`.
+  Tensors sizes;
   Tensor mask;
   Origin origin;
 };

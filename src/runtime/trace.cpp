@@ -41,12 +41,25 @@ Arrays replay_on(const Graph& graph, const Arrays& arguments) {
 
 }  // namespace
 
+Tensors select(const Tensors& tensors, const graph::Values& values) {
+  Tensors selected;
+  for (const Value value : values) selected.push_back(tensors[value]);
+  return selected;
+}
+
+Tensor with_dims(const Tensor& tensor, const Dims& sizes) {
+  if (tensor.shape().is_known()) return tensor;
+  auto impl = std::make_shared<Tensor::Impl>(tensor.impl());
+  impl->sizes.clear();
+  for (const Dim& size : sizes) impl->sizes.push_back(size.tensor());
+  return Tensor(std::move(impl));
+}
+
 void replay_node(const Node& node, Tensors& values) {
   const Override scope(thread_state().scope, node.scope);
-  Tensors inputs;
-  for (const Value input : node.inputs) inputs.push_back(values[input]);
-  Tensors outputs = call_op(node, std::move(inputs));
-  for (std::size_t i = 0; i < node.outputs.size(); ++i) values[node.outputs[i]] = std::move(outputs[i]);
+  Tensors outputs = call_op(node, select(values, node.inputs));
+  for (std::size_t i = 0; i < node.outputs.size(); ++i)
+    values[node.outputs[i]] = std::move(outputs[i]);
 }
 
 Arrays replay_nested(const graph::OpDef& op, const Tensors& inputs, const graph::Attrs& attrs) {
@@ -163,9 +176,7 @@ Tensors replay(const Graph& graph, const Tensors& arguments) {
   Tensors values(graph.value_count());
   for (std::size_t i = 0; i < arguments.size(); ++i) values[graph.parameters()[i]] = arguments[i];
   for (const Node& node : graph.nodes()) replay_node(node, values);
-  Tensors results;
-  for (const Value result : graph.results()) results.push_back(values[result]);
-  return results;
+  return select(values, graph.results());
 }
 
 }  // namespace tideflow

@@ -5,7 +5,7 @@
 
 #include "graph/graph.h"
 #include "runtime/thread_state.h"
-#include "tideflow/runtime/tensor.h"
+#include "tideflow/runtime/dims.h"
 
 namespace tideflow {
 
@@ -49,6 +49,12 @@ class Trace {
   Tensors evaluated_;
   Override<Destination> destination_;
 };
+
+/// The entries of `tensors` for these values.
+Tensors select(const Tensors& tensors, const graph::Values& values);
+
+/// `tensor`, whose unknown sizes `dim` now takes from `sizes` and not from the tensor itself.
+Tensor with_dims(const Tensor& tensor, const Dims& sizes);
 
 /// Calls the ops of `graph` as if the user had: eagerly, or into the present trace, and in view of
 /// any tape.
