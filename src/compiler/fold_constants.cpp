@@ -65,6 +65,12 @@ std::optional<Array> repeated_size(const Graph& graph, Value value) {
   return scalar_array(sizes[0]);
 }
 
+void require_valid(const Graph& graph, Node node) {
+  Graph scratch;
+  for (Value& input : node.inputs) input = scratch.add_parameter(graph.spec(input));
+  add_like(scratch, node);
+}
+
 /// What a region knows of one of its parameters.
 struct Known {
   TensorSpec spec;
@@ -170,7 +176,7 @@ class Folder {
   Values fold_loop(Graph& out, Node node) const {
     const graph::Loop traced = graph::Loop::of(node.attrs);
     const graph::LoopInputs<Value> inputs = traced.split(node.inputs);
-    add_like(out, node);  // Its shape rule explains a bad input better than the body's would.
+    require_valid(out, node);  // Its shape rule explains a bad input better than the body's would.
     std::vector<Known> parameters;
     for (const Value carry : inputs.carries) parameters.push_back({out.spec(carry)});
     for (const Value rows : inputs.sliced) {
@@ -206,7 +212,13 @@ class Folder {
     }
     std::vector<Known> parameters;
     for (const Value operand : operands) parameters.push_back(known_whole(out, operand));
-    for (graph::Branch::Arm& arm : branch.arms) arm.body = fold_region(*arm.body, parameters);
+    for (graph::Branch::Arm& arm : branch.arms) {
+      try {
+        arm.body = fold_region(*arm.body, parameters);
+      } catch (const ValueError&) {
+        continue;  // These shapes may be meant for another arm. This one will throw if it runs.
+      }
+    }
     node.attrs = branch.attrs();
     return add_like(out, node);
   }

@@ -50,12 +50,13 @@ Tensor stack_items(const State& state) {
 }  // namespace
 
 State::Receipt::~Receipt() {
-  if (is_used || std::uncaught_exceptions() > 0 || family->has_warned.exchange(true)) return;
+  const std::shared_ptr<const State> kept = is_used ? nullptr : source.lock();
+  if (!kept || std::uncaught_exceptions() > 0 || kept->family->has_warned.exchange(true)) return;
   try {
     warn(fmt::format(
         "The result of a write to {} was discarded, so the write is lost. An array never changes: "
         "use `array = array.write(index, value)`.",
-        family->label));
+        kept->family->label));
   } catch (...) {  // NOLINT(bugprone-empty-catch): a destructor has nobody to tell.
   }
 }

@@ -27,14 +27,14 @@ struct ArrayFamily {
 /// that the host keeps. Otherwise it is *dense*: one tensor with a row per element, which the graph
 /// updates in place.
 struct TensorArray::State {
-  /// Warns when it goes, unless the result of its write has been used.
+  /// Of the result of a write. It warns if it goes unused while the array before the write is kept.
   struct Receipt {
-    explicit Receipt(std::shared_ptr<ArrayFamily> family) : family(std::move(family)) {}
+    explicit Receipt(std::weak_ptr<const State> source) : source(std::move(source)) {}
     Receipt(const Receipt&) = delete;
     Receipt& operator=(const Receipt&) = delete;
     ~Receipt();
 
-    std::shared_ptr<ArrayFamily> family;
+    std::weak_ptr<const State> source;
     std::atomic<bool> is_used = false;
   };
 

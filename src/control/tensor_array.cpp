@@ -56,8 +56,8 @@ const ArrayState& used(const ArrayState& state) {
   return state;
 }
 
-TensorArray written(ArrayState state) {
-  state.receipt = std::make_shared<ArrayState::Receipt>(state.family);
+TensorArray written(ArrayState state, const std::shared_ptr<const ArrayState>& source) {
+  state.receipt = std::make_shared<ArrayState::Receipt>(source);
   return TensorArray(std::make_shared<const ArrayState>(std::move(state)));
 }
 
@@ -126,13 +126,13 @@ void put_item(ArrayState& listed, std::int64_t index, const Tensor& value) {
 }
 
 /// Writes `values[i]` at `indices[i]`.
-TensorArray write_items(const ArrayState& state, const Ints& indices, const Tensors& values) {
+ArrayState with_written(const ArrayState& state, const Ints& indices, const Tensors& values) {
   ArrayState listed = state.as_listed();
   for (std::size_t i = 0; i < indices.size(); ++i) {
     check_write(listed, {indices[i]});
     put_item(listed, indices[i], checked_elements(listed, values[i], 0));
   }
-  return written(std::move(listed));
+  return listed;
 }
 
 Ints first_indices(std::size_t count) { return positions(count).to_vector<std::int64_t>(); }
@@ -221,13 +221,14 @@ Tensor TensorArray::concat() const {
 TensorArray TensorArray::write(const Dim& index, const Tensor& value) const {
   return composed("TensorArray.write", [&] {
     const State& state = used(*state_);
-    if (index.is_known() && stays_listed(state))
-      return write_items(state, {index.value()}, {value});
+    if (index.is_known() && stays_listed(state)) {
+      return written(with_written(state, {index.value()}, {value}), state_);
+    }
     const Tensor element = checked_elements(state, value, 0);
     const Tensor position = check_write(state, {index});
     State dense = with_room(state, dims(element), Dim(position) + 1);
     dense.rows = scatter_at(dense.rows, position, element, {}, Combine::update);
-    return written(std::move(dense));
+    return written(std::move(dense), state_);
   });
 }
 
@@ -241,12 +242,13 @@ TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& values) co
       throw ShapeError(fmt::format("there are {} indices for {}.", places.shape()[0], rows.spec()));
     }
     if (executing_eagerly()) {
-      return write_items(state, places.to_vector<std::int64_t>(), tideflow::unstack(rows));
+      return written(with_written(state, places.to_vector<std::int64_t>(), tideflow::unstack(rows)),
+                     state_);
     }
     const Tensor end = reduce_max(tideflow::concat({places + 1, zeros({1}, int64)}, 0));
     State dense = with_room(state, row_dims(rows), end);
     dense.rows = scatter_at(dense.rows, places, rows, {}, Combine::update);
-    return written(std::move(dense));
+    return written(std::move(dense), state_);
   });
 }
 
@@ -258,7 +260,7 @@ TensorArray TensorArray::unstack(const Tensor& values) const {
     block.begin[0] = check_write(state, {0, block.size[0]});
     State dense = with_room(state, row_dims(rows), block.size[0]);
     dense.rows = put_block(dense.rows, block, rows);
-    return written(executing_eagerly() ? dense.as_listed() : dense);
+    return written(executing_eagerly() ? dense.as_listed() : dense, state_);
   });
 }
 
@@ -267,7 +269,7 @@ TensorArray TensorArray::split(const Tensor& values, const Dims& lengths) const 
     const State& state = used(*state_);
     const Tensors pieces = tideflow::split(values, lengths, 0);
     if (!stays_listed(state)) return unstack(tideflow::stack(pieces));
-    return write_items(state, first_indices(pieces.size()), pieces);
+    return written(with_written(state, first_indices(pieces.size()), pieces), state_);
   });
 }
 

@@ -101,8 +101,10 @@ const OpDef kUpdateSlice = {
     },
     .gradient = [](const Backward& b) -> Gradients {
       const Block block = block_of(b);
-      return b.each([&] { return put_block(b.upstream(), block, zeros_like(b.input(1))); },
-                    [&] { return take_block(b.upstream(), block); });
+      // The read comes first, so that the write can then happen in place.
+      const Tensor inside = b.needs(1) ? take_block(b.upstream(), block) : Tensor();
+      return {b.needs(0) ? put_block(b.upstream(), block, zeros_like(b.input(1))) : Tensor(),
+              inside};
     },
 };
 
