@@ -37,6 +37,7 @@ void bind_function(nb::module_& m);
 void bind_autodiff(nb::module_& m);
 
 // Each of these fills a submodule, which the package places at TensorFlow's paths.
+void bind_control(nb::module_ m);
 void bind_math(nb::module_ m);
 void bind_reductions(nb::module_ m);
 void bind_linalg(nb::module_ m);

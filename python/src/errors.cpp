@@ -1,9 +1,12 @@
-// The library's exceptions and warnings, as Python's.
+// The library's exceptions and warnings as Python's, and Python's signals as its interrupts.
 
+#include <atomic>
+#include <cstdint>
 #include <cstring>
 #include <exception>
 #include <new>
 #include <string>
+#include <utility>
 
 #include "bindings.h"
 #include "tideflow/core/error.h"
@@ -51,9 +54,43 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   }
 }
 
+/// A warning that a filter has made an error. A destructor that warns must swallow it, and it is
+/// then reported as Python reports an error in `__del__`.
+class RaisedWarning : public nb::python_error {
+ public:
+  explicit RaisedWarning(nb::python_error&& error) : nb::python_error(std::move(error)) {}
+  RaisedWarning(const RaisedWarning&) = default;
+  RaisedWarning& operator=(const RaisedWarning&) = delete;
+  ~RaisedWarning() override {
+    if (!value()) return;
+    const nb::gil_scoped_acquire gil;
+    discard_as_unraisable("a destructor of Tideflow's");
+  }
+};
+
 void forward_warning(const std::string& message) {
   const nb::gil_scoped_acquire gil;
-  nb::module_::import_("warnings").attr("warn")(decoded(message.c_str()));
+  // Only a destructor runs while an exception is in flight, which is then why its value is unused.
+  if (PyErr_Occurred() != nullptr) return;
+  try {
+    nb::module_::import_("warnings").attr("warn")(decoded(message.c_str()));
+  } catch (nb::python_error& error) {
+    throw RaisedWarning(std::move(error));
+  }
+}
+
+/// Only this thread runs signal handlers, so the others need not wait for the lock to look.
+std::atomic<std::uint64_t> main_thread = 0;
+
+void find_main_thread() {
+  const nb::object thread = nb::module_::import_("threading").attr("main_thread")();
+  main_thread = nb::cast<std::uint64_t>(thread.attr("ident"));
+}
+
+void check_signals() {
+  if (PyThread_get_thread_ident() != main_thread) return;
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() != 0) nb::raise_python_error();
 }
 
 }  // namespace
@@ -76,6 +113,10 @@ void restore_current_exception() noexcept {
 void bind_errors() {
   nb::register_exception_translator(translate);
   set_warning_handler(forward_warning);
+  find_main_thread();
+  nb::module_::import_("os").attr("register_at_fork")("after_in_child"_a =
+                                                          nb::cpp_function(find_main_thread));
+  set_interrupt_check(check_signals);
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function([] { set_warning_handler(nullptr); }));
 }

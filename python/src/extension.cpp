@@ -35,6 +35,7 @@ NB_MODULE(_core, m) {
   bind_layer(m);
   bind_checkpoint(m);
 
+  bind_control(m.def_submodule("control"));
   bind_math(m.def_submodule("math"));
   bind_reductions(m.def_submodule("reductions"));
   bind_linalg(m.def_submodule("linalg"));

@@ -9,6 +9,7 @@
 #include "arguments.h"
 #include "numpy.h"
 #include "python_value.h"
+#include "tideflow/control/tensor_array.h"
 
 namespace tideflow::python {
 namespace {
@@ -76,6 +77,26 @@ nb::object zipped(nb::handle keys, const nb::list& values) {
   return dict;
 }
 
+Nest::Host container_type(const Nest& nest) {
+  const auto* host = std::get_if<Nest::Host>(&nest.static_value());
+  return host != nullptr ? *host : nullptr;
+}
+
+/// The keys of the dict that a nest stands for, or None if it is a sequence.
+nb::object keys_of(const Nest& container) {
+  if (container.kind() == Nest::Kind::dict) {
+    nb::list keys;
+    for (const std::string& key : container.keys()) keys.append(StaticToPython()(key));
+    return keys;
+  }
+  const nb::object host = StaticToPython()(container_type(container));
+  return PyTuple_Check(host.ptr()) ? host : nb::none();
+}
+
+bool is_container(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyDict_Check(object.ptr());
+}
+
 }  // namespace
 
 Nest nest_from_python(nb::handle object, Leaves leaves) {
@@ -86,6 +107,7 @@ Nest nest_from_python(nb::handle object, Leaves leaves) {
   if (PyList_Check(object.ptr())) return Nest::list(items_from_python(object, leaves));
   if (PyTuple_Check(object.ptr())) return from_tuple(object, leaves);
   if (PyDict_Check(object.ptr())) return from_dict(object, leaves);
+  if (nb::isinstance<TensorArray>(object)) return nb::cast<const TensorArray&>(object).to_nest();
   if (leaves == Leaves::tensors) return convert_to_tensor(object, std::nullopt);
   const Variable* variable = as_variable(object);
   if (variable != nullptr && leaves == Leaves::keys) return Nest::of(*variable);
@@ -93,16 +115,48 @@ Nest nest_from_python(nb::handle object, Leaves leaves) {
   return Nest::of(static_from_python(object, leaves));
 }
 
+nb::object items_like(const Nest& model, nb::handle object) {
+  const nb::object keys = keys_of(model);
+  const bool is_alike = keys.is_none() ? PyList_Check(object.ptr()) || PyTuple_Check(object.ptr())
+                                       : PyDict_Check(object.ptr());
+  if (!is_alike || nb::len(object) != model.items().size()) return nb::none();
+  if (keys.is_none()) return nb::borrow(object);
+  nb::list items;
+  for (const nb::handle key : keys) {
+    if (!nb::borrow<nb::dict>(object).contains(key)) return nb::none();
+    items.append(object[key]);
+  }
+  return items;
+}
+
+Nest nest_like(const Nest& model, nb::handle object) {
+  if (model.kind() == Nest::Kind::tensor && !is_container(object) && is_tensor_like(object)) {
+    return from_python<Tensor>(object);
+  }
+  const bool is_leaf =
+      model.kind() == Nest::Kind::tensor || model.kind() == Nest::Kind::static_value;
+  const nb::object found = is_leaf ? nb::none() : items_like(model, object);
+  if (found.is_none()) return nest_from_python(object, Leaves::tensors);
+
+  std::vector<Nest> items;
+  for (const Nest& item : model.items()) items.push_back(nest_like(item, found[items.size()]));
+  if (model.kind() == Nest::Kind::list) return Nest::list(std::move(items), container_type(model));
+  std::vector<std::pair<std::string, Nest>> entries;
+  entries.reserve(items.size());
+  for (const std::string& key : model.keys()) entries.emplace_back(key, items[entries.size()]);
+  return Nest::dict(std::move(entries), container_type(model));
+}
+
 nb::object nest_to_python(const Nest& nest) {
   if (nest.kind() == Nest::Kind::tensor) return nb::cast(nest.tensor());
+  if (TensorArray::is_array(nest)) return nb::cast(TensorArray::from_nest(nest));
   nb::object host = std::visit(StaticToPython(), nest.static_value());
   if (nest.kind() == Nest::Kind::static_value) return host;
 
   nb::list items;
   for (const Nest& item : nest.items()) items.append(nest_to_python(item));
   if (nest.kind() == Nest::Kind::dict) {
-    nb::list keys;
-    for (const std::string& key : nest.keys()) keys.append(StaticToPython()(key));
+    const nb::object keys = keys_of(nest);
     return host.is_none() ? zipped(keys, items) : host(zipped(keys, items));
   }
   if (host.is_none()) return items;

@@ -18,6 +18,15 @@ from tideflow import types as types
 from tideflow._autodiff import GradientTape as GradientTape
 from tideflow._autodiff import UnconnectedGradients as UnconnectedGradients
 from tideflow._autodiff import custom_gradient as custom_gradient
+from tideflow._control import case as case
+from tideflow._control import cond as cond
+from tideflow._control import foldl as foldl
+from tideflow._control import foldr as foldr
+from tideflow._control import map_fn as map_fn
+from tideflow._control import recur as recur
+from tideflow._control import scan as scan
+from tideflow._control import switch_case as switch_case
+from tideflow._control import while_loop as while_loop
 from tideflow._core import Module as Module
 from tideflow._core import Tensor as Tensor
 from tideflow._core import Variable as Variable
@@ -32,6 +41,7 @@ from tideflow._core import is_tensor as is_tensor
 from tideflow._core import name_scope as name_scope
 from tideflow._core import version as _version
 from tideflow._core.arrays import *
+from tideflow._core.control import TensorArray as TensorArray
 from tideflow._core.indexing import *
 from tideflow._core.linalg import *
 from tideflow._core.math import *

@@ -15,21 +15,32 @@ if TYPE_CHECKING:
 
 
 class TensorShape(Sequence[Any]):
-    """The sizes of a tensor's axes. One that is unknown while tracing is None."""
+    """The sizes of a tensor's axes. One that is unknown while tracing is None.
 
-    __slots__ = ("_sizes",)
+    Every tensor has a known rank, so `TensorShape(None)` only serves to say "any shape", as a
+    loop's shape invariant or an array's element shape.
+    """
 
-    def __init__(self, dims: ShapeLike) -> None:
-        if dims is None:
-            raise InvalidArgumentError("the rank must be known. Give None for each unknown size.")
+    __slots__ = ("_known",)
+
+    def __init__(self, dims: ShapeLike | None) -> None:
+        self._known: tuple[int | None, ...] | None = None
+        if dims is None or (isinstance(dims, TensorShape) and dims._known is None):
+            return
         sizes: Any = [dims] if isinstance(dims, int) else dims
-        self._sizes = tuple(None if size is None else operator.index(size) for size in sizes)
-        if any(size is not None and size < 0 for size in self._sizes):
+        self._known = tuple(None if size is None else operator.index(size) for size in sizes)
+        if any(size is not None and size < 0 for size in self._known):
             raise InvalidArgumentError(f"{self} has a negative size. An unknown one is None.")
 
     @property
-    def rank(self) -> int:
-        return len(self._sizes)
+    def _sizes(self) -> tuple[int | None, ...]:
+        if self._known is None:
+            raise InvalidArgumentError("the rank must be known. Give None for each unknown size.")
+        return self._known
+
+    @property
+    def rank(self) -> Any:
+        return None if self._known is None else len(self._known)
 
     ndims = rank
 
@@ -37,7 +48,7 @@ class TensorShape(Sequence[Any]):
         return list(self._sizes)
 
     def is_fully_defined(self) -> bool:
-        return None not in self._sizes
+        return self._known is not None and None not in self._known
 
     def num_elements(self) -> int | None:
         return math.prod(self) if self.is_fully_defined() else None
@@ -45,6 +56,8 @@ class TensorShape(Sequence[Any]):
     def is_compatible_with(self, other: ShapeLike) -> bool:
         """Whether both could be the same shape once every size is known."""
         sizes = TensorShape(other)
+        if self.rank is None or sizes.rank is None:
+            return True
         return len(self) == len(sizes) and all(
             a is None or b is None or a == b for a, b in zip(self, sizes, strict=True)
         )
@@ -73,16 +86,16 @@ class TensorShape(Sequence[Any]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, (TensorShape, list, tuple)):
             return NotImplemented
-        return self._sizes == tuple(other)
+        return self._known == (other._known if isinstance(other, TensorShape) else tuple(other))
 
     def __hash__(self) -> int:
-        return hash(self._sizes)
+        return hash(self._known)
 
     def __repr__(self) -> str:
-        return f"TensorShape({self.as_list()})"
+        return f"TensorShape({None if self._known is None else self.as_list()})"
 
     def __str__(self) -> str:
-        return str(self._sizes)
+        return "<unknown>" if self._known is None else str(self._known)
 
 
 class TensorSpec:
@@ -91,7 +104,7 @@ class TensorSpec:
     def __init__(
         self, shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None
     ) -> None:
-        self.shape = TensorShape(shape)
+        self.shape = TensorShape(TensorShape(shape).as_list())
         self.dtype = dtypes.as_dtype(dtype)
         self.name = name
 
