@@ -1,10 +1,36 @@
+#include <algorithm>
+
+#include "compiler/loop_passes.h"
 #include "compiler/passes.h"
+#include "compiler/regions.h"
+#include "graph/loop.h"
 
 namespace tideflow::compiler {
+namespace {
 
-Graph optimize_loops(const Graph& graph, const graph::OpTable& /*ops*/,
-                     const graph::Device& /*device*/) {
-  return graph;
+bool has_loops(const Graph& graph) {
+  const auto is_loop = [](const graph::Node& node) { return node.is(graph::names::kLoop); };
+  return std::any_of(graph.nodes().begin(), graph.nodes().end(),
+                     [&](const graph::Node& node) { return any_within(node, is_loop); });
+}
+
+}  // namespace
+
+Graph optimize_loops(const Graph& graph, const graph::OpTable& ops, const graph::Device& device) {
+  if (!has_loops(graph)) return graph;
+  Graph result = simplify_loop_sums(graph, ops);
+  result = hoist_invariants(result, ops);
+  result = hoist_draws(result);
+  result = tidy(result, ops, device);
+
+  // These three only rewrite bodies. What they do to weights is hoisted, and what they set free
+  // from the carries is moved.
+  result = cut_products(result, ops);
+  result = merge_products(result, ops);
+  result = merge_weight_gradients(result, ops);
+  result = move_work(result, ops);
+  result = hoist_invariants(result, ops);
+  return tidy(result, ops, device);
 }
 
 }  // namespace tideflow::compiler

@@ -1,0 +1,20 @@
+// The passes that move and merge the work of loops. Each reaches loops at any depth, and leaves
+// alone those whose sizes are not known yet. They may reorder floating-point sums.
+#pragma once
+
+#include "graph/graph.h"
+#include "graph/op_table.h"
+
+namespace tideflow::compiler {
+
+using graph::Graph;
+
+Graph simplify_loop_sums(const Graph& graph, const graph::OpTable& ops);
+Graph hoist_invariants(const Graph& graph, const graph::OpTable& ops);
+Graph hoist_draws(const Graph& graph);
+Graph cut_products(const Graph& graph, const graph::OpTable& ops);
+Graph merge_products(const Graph& graph, const graph::OpTable& ops);
+Graph merge_weight_gradients(const Graph& graph, const graph::OpTable& ops);
+Graph move_work(const Graph& graph, const graph::OpTable& ops);
+
+}  // namespace tideflow::compiler
