@@ -81,8 +81,8 @@ Nest Bidirectional::call(const Nest& inputs, const CallArguments& arguments) {
     ahead.initial_state = Nest::list({items.begin(), middle});
     behind.initial_state = Nest::list({middle, items.end()});
   }
-  const CellResult forward = forward_.run(inputs, ahead);
-  const CellResult backward = backward_.run(inputs, behind);
+  const CellResult forward = run_inside(forward_, inputs, ahead, arguments);
+  const CellResult backward = run_inside(backward_, inputs, behind, arguments);
 
   const RNNOptions& options = forward_.options();
   const Nest aligned = backward.output.map(

@@ -9,6 +9,15 @@ namespace {
 /// The named argument by which `run_with_state` asks for [output, state].
 constexpr std::string_view kWithState = "with_state";
 
+CallArguments as_call_arguments(const SequenceArguments& arguments) {
+  CallArguments call{.training = arguments.training};
+  if (!arguments.initial_state.is_none()) {
+    call.named.emplace_back("initial_state", arguments.initial_state);
+  }
+  if (arguments.mask.defined()) call.named.emplace_back("mask", arguments.mask);
+  return call;
+}
+
 }  // namespace
 
 Dim batch_size_of(const Nest& inputs, std::string_view op) {
@@ -48,14 +57,18 @@ Nest sequence_result(const CellResult& result, const RNNOptions& options,
 }
 
 CellResult run_with_state(Layer& layer, const Nest& sequences, const SequenceArguments& arguments) {
-  CallArguments call{.training = arguments.training};
+  CallArguments call = as_call_arguments(arguments);
   call.named.emplace_back(kWithState, Nest::of(true));
-  if (!arguments.initial_state.is_none()) {
-    call.named.emplace_back("initial_state", arguments.initial_state);
-  }
-  if (arguments.mask.defined()) call.named.emplace_back("mask", arguments.mask);
   const Nest result = layer(sequences, call);
   return {result.at(0), result.at(1)};
+}
+
+CellResult run_inside(RNN& layer, const Nest& sequences, const SequenceArguments& arguments,
+                      const CallArguments& outer) {
+  if (outer.find(kWithState) != nullptr) return layer.run(sequences, arguments);
+  const Nest result = layer(sequences, as_call_arguments(arguments));
+  if (!layer.options().return_state) return {result, Nest::list({})};
+  return {result.at(0), Nest::list({result.items().begin() + 1, result.items().end()})};
 }
 
 SequenceArguments sequence_arguments(const CallArguments& arguments, std::string_view op) {

@@ -30,6 +30,11 @@ Nest sequence_result(const CellResult& result, const RNNOptions& options,
 /// Calls such a layer so that it gives both, whatever its options say.
 CellResult run_with_state(Layer& layer, const Nest& sequences, const SequenceArguments& arguments);
 
+/// Calls `layer` from within a layer that was called with `outer`. The state is an empty list if
+/// that layer will not return it. Unlike `run`, this works with a `call` that a user has overridden.
+CellResult run_inside(RNN& layer, const Nest& sequences, const SequenceArguments& arguments,
+                      const CallArguments& outer);
+
 /// Throws ValueError for a named argument that such a layer does not take.
 SequenceArguments sequence_arguments(const CallArguments& arguments, std::string_view op);
 

@@ -13,12 +13,6 @@ namespace {
 
 using Step = std::function<Recurred(const Nest& state, const Nest& inputs)>;
 
-/// Holds what a stateful layer keeps between calls.
-class KeptState : public Module {
- protected:
-  bool is_part_of_parent() const override { return false; }
-};
-
 /// Between [batch, time, ...] and [time, batch, ...]. The compiler cancels two in a row, as between
 /// stacked layers.
 Tensor swap_batch_and_time(const Tensor& x) { return move_axis(x, 0, 1); }
@@ -100,10 +94,32 @@ Nest layer_output(Nest outputs, const Tensor& mask, const RNNOptions& options) {
 
 }  // namespace
 
+/// Holds what a stateful layer keeps between calls.
+class RNN::KeptState : public Module {
+ public:
+  void create(const Tensors& first) {
+    create_variables([&] {
+      for (std::size_t i = 0; i < first.size(); ++i) {
+        add(std::to_string(i), Variable(first[i], {.name = "state", .trainable = false}));
+      }
+    });
+    is_created_ = true;
+  }
+
+ protected:
+  bool is_part_of_parent() const override { return false; }
+  bool awaits_variables() const override { return !is_created_; }
+
+ private:
+  bool is_created_ = false;
+};
+
 RNN::RNN(const Ref<Cell>& cell, RNNOptions options)
     : Layer({options.name, options.dtype, options.trainable}),
       options_(std::move(options)),
-      cell_(add("cell", cell)) {}
+      cell_(add("cell", cell)) {
+  if (options_.stateful) kept_ = &add("states", KeptState());
+}
 
 void RNN::on_build(const InputSpecs& inputs) {
   const std::int64_t batch = batch_and_time(inputs.specs(), default_name())[0];
@@ -118,19 +134,10 @@ void RNN::on_build(const InputSpecs& inputs) {
     step_specs.push_back({sizes, spec.dtype});
   }
   cell_.build_own_weights({inputs.structure(), std::move(step_specs)});
-  if (!options_.stateful) return;
-
-  KeptState kept;
-  const Tensors first = cell_.initial_state(batch, cell_.dtype()).flatten();
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    kept.add(std::to_string(i), Variable(first[i], {.name = "state", .trainable = false}));
-  }
-  kept_ = &add("states", std::move(kept));
+  if (kept_ != nullptr) kept_->create(cell_.initial_state(batch, cell_.dtype()).flatten());
 }
 
-Variables RNN::states() const {
-  return options_.stateful && built() ? kept_->variables() : Variables();
-}
+Variables RNN::states() const { return kept_ != nullptr && built() ? kept_->variables() : Variables(); }
 
 void RNN::reset_state() {
   const Variables kept = states();

@@ -70,11 +70,14 @@ class RNN : public Layer {
   std::string default_name() const override { return "rnn"; }
 
  private:
+  class KeptState;
+
   Nest first_state(const Dim& batch, const Nest& given);
 
   RNNOptions options_;
   Cell& cell_;
-  Module* kept_ = nullptr;
+  /// Null unless the layer is stateful.
+  KeptState* kept_ = nullptr;
 };
 
 /// The stock cells as layers: `tf::LSTM({.units = 128}, {.return_sequences = true})`.
