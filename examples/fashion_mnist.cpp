@@ -10,13 +10,12 @@
 #include <cstdio>
 #include <filesystem>
 
-namespace tf = tideflow;
+#include "fashion_data.h"
 
 namespace {
 
 constexpr std::int64_t kSeed = 1;
 constexpr std::int64_t kBatchSize = 64;
-constexpr std::int64_t kTestBatchSize = 200;
 constexpr std::int64_t kStepsBetweenSaves = 500;
 constexpr double kPeakLearningRate = 3e-3;
 constexpr int kExitInterrupted = 130;
@@ -24,38 +23,10 @@ constexpr int kExitInterrupted = 130;
 volatile std::sig_atomic_t interrupted = 0;
 
 struct Settings {
-  std::filesystem::path data = "/usr/share/datasets/fashion-mnist";
+  std::filesystem::path data = kFashionFolder;
   std::filesystem::path run_dir = "runs/fashion_mnist";
   int epochs = 5;
 };
-
-struct Examples {
-  tf::Tensor images;  // uint8[count, 28, 28]
-  tf::Tensor labels;  // uint8[count]
-
-  std::int64_t count() const { return labels.shape()[0]; }
-};
-
-Examples load(const std::filesystem::path& folder, const std::string& part) {
-  if (!is_directory(folder)) {
-    throw tf::NotFoundError(fmt::format(
-        "There is no folder {}. Install dataset-fashion-mnist, or pass --data.", folder.string()));
-  }
-  const auto read = [&](const std::string& name) {
-    const std::filesystem::path unpacked = folder / name;
-    return tf::io::read_idx(is_regular_file(unpacked) ? unpacked : folder / (name + ".gz"));
-  };
-  Examples examples{read(part + "-images-idx3-ubyte"), read(part + "-labels-idx1-ubyte")};
-  if (examples.images.rank() != 3 || examples.labels.rank() != 1 || examples.count() == 0 ||
-      examples.images.shape()[0] != examples.count()) {
-    throw tf::ShapeError(
-        fmt::format("The {} files in {} hold images {} and labels {}, not one label "
-                    "for each of some grey images.",
-                    part, folder.string(), to_string(examples.images.shape()),
-                    to_string(examples.labels.shape())));
-  }
-  return examples;
-}
 
 tf::Sequential make_model() {
   return {
@@ -70,27 +41,6 @@ tf::Sequential make_model() {
       tf::Dropout({.rate = 0.3}),
       tf::Dense({.units = 10}),
   };
-}
-
-tf::Tensor as_input(const tf::Tensor& images) {
-  return tf::cast(images[{tf::kEllipsis, tf::kNewAxis}], tf::float32) / 255;
-}
-
-/// 1 for each example whose highest logit is at its label, and 0 for the others.
-tf::Tensor hits(const tf::Tensor& labels, const tf::Tensor& logits) {
-  return tf::cast(tf::argmax(logits, -1) == tf::cast(labels, tf::int64), tf::float32);
-}
-
-double accuracy_on(const Examples& examples, tf::Layer& model) {
-  const auto count_hits = tf::function([&](const tf::Tensor& images, const tf::Tensor& labels) {
-    return tf::reduce_sum(hits(labels, model(as_input(images))));
-  });
-  double total = 0;
-  for (std::int64_t first = 0; first < examples.count(); first += kTestBatchSize) {
-    const tf::Slice batch{first, first + kTestBatchSize};
-    total += count_hits(examples.images[batch], examples.labels[batch]).item();
-  }
-  return total / static_cast<double>(examples.count());
 }
 
 int run(const Settings& settings) {
