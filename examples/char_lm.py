@@ -87,9 +87,10 @@ def train(model: LanguageModel, text: np.ndarray, steps: int) -> None:
         return loss
 
     random = np.random.default_rng(1)
-    bar = tf.keras.utils.Progbar(steps)
     for done in range(1, steps + 1):
-        bar.update(done, [("loss", float(step(random_batch(text, random))))])
+        loss = float(step(random_batch(text, random)))
+        if done % 100 == 0:
+            print(f"step {done}/{steps}  bits per character {loss / math.log(2):.3f}", flush=True)
 
 
 def bits_per_character(model: LanguageModel, text: np.ndarray) -> float:

@@ -1,5 +1,6 @@
 """Helpers that the tests share."""
 
+import struct
 import subprocess
 import sys
 import textwrap
@@ -21,6 +22,22 @@ def assert_close(actual, expected, tolerance=1e-5):
     actual = np.asarray(actual)
     assert actual.shape == np.shape(expected)
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+def write_idx(path, array):
+    header = struct.pack(f">2xBB{array.ndim}I", 0x08, array.ndim, *array.shape)
+    path.write_bytes(header + array.astype(np.uint8).tobytes())
+
+
+def write_striped_images(folder):
+    """Stands in for Fashion-MNIST: dim noise, in which the label says which row is bright."""
+    random = np.random.default_rng(0)
+    for part, count in (("train", 5000), ("t10k", 250)):
+        labels = random.integers(8, size=count)
+        images = random.integers(100, size=(count, 8, 8))
+        images[np.arange(count), labels] = 255
+        write_idx(folder / f"{part}-images-idx3-ubyte", images)
+        write_idx(folder / f"{part}-labels-idx1-ubyte", labels)
 
 
 def run_program(source, *options):

@@ -2,7 +2,6 @@
 
 import re
 import signal
-import struct
 import subprocess
 import time
 from pathlib import Path
@@ -10,16 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import safetensors.numpy
+from support import write_striped_images
 
 DEMO = Path(__file__).parents[2] / "build/dev/examples/fashion_mnist"
 EXIT_INTERRUPTED = 130
 
 pytestmark = pytest.mark.skipif(not DEMO.exists(), reason="`make build` builds the example")
-
-
-def write_idx(path, array):
-    header = struct.pack(f">2xBB{array.ndim}I", 0x08, array.ndim, *array.shape)
-    path.write_bytes(header + array.astype(np.uint8).tobytes())
 
 
 def last_checkpoint(run_dir):
@@ -30,15 +25,8 @@ def last_checkpoint(run_dir):
 
 @pytest.fixture(scope="module")
 def command(tmp_path_factory):
-    """Trains on dim noise, in which the label says which row is bright."""
     folder = tmp_path_factory.mktemp("data")
-    random = np.random.default_rng(0)
-    for part, count in (("train", 5000), ("t10k", 250)):
-        labels = random.integers(8, size=count)
-        images = random.integers(100, size=(count, 8, 8))
-        images[np.arange(count), labels] = 255
-        write_idx(folder / f"{part}-images-idx3-ubyte", images)
-        write_idx(folder / f"{part}-labels-idx1-ubyte", labels)
+    write_striped_images(folder)
     return [DEMO, "--data", folder, "--epochs", "8", "--run-dir"]
 
 
