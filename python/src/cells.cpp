@@ -116,12 +116,11 @@ void bind_gated_cell(nb::module_& m, const char* class_name, const char* doc,
         const nb::object state_size = std::is_same_v<T, LSTMCell>
                                           ? nb::object(nb::list(nb::make_tuple(units, units)))
                                           : nb::cast(units);
-        CellOptions options =
-            keep_cell_options(self.h,
-                              {units, activation, use_bias, kernel_initializer,
-                               recurrent_initializer, bias_initializer, dropout, recurrent_dropout,
-                               seed},
-                              state_size, others);
+        CellOptions options = keep_cell_options(
+            self.h,
+            {units, activation, use_bias, kernel_initializer, recurrent_initializer,
+             bias_initializer, dropout, recurrent_dropout, seed},
+            state_size, others);
         options.recurrent_activation =
             keep_activation(self.h, recurrent_activation, "recurrent_activation");
         options.*switch_option = is_on;
@@ -204,7 +203,8 @@ void bind_stacked_cells(nb::module_& m) {
 void bind_dropout_wrapper(nb::module_& m) {
   def_layer<DropoutWrapper, Cell, true>(
       m, "DropoutWrapper",
-      "In training, drops these shares of a cell's inputs, outputs and next state; an LSTM's memory "
+      "In training, drops these shares of a cell's inputs, outputs and next state; an LSTM's "
+      "memory "
       "is spared. Each step draws new masks, unless `per_sequence` is set.",
       [](Self<DropoutWrapper> self, nb::handle cell, double input_dropout, double output_dropout,
          double state_dropout, bool per_sequence, OptionalInt seed, Name name, LayerDType dtype,

@@ -117,9 +117,11 @@ void bind_mdlstm(nb::module_& m) {
       "kernel_initializer"_a = "glorot_uniform", "bias_initializer"_a = "zeros", nb::kw_only());
 }
 
-nb::typed<nb::tuple, nb::any, nb::any> feed_back_in_python(
-    nb::handle cell, nb::handle inputs, Like<Dim> steps, nb::handle initial_state,
-    nb::handle next_input, Like<std::optional<bool>> training) {
+nb::typed<nb::tuple, nb::any, nb::any> feed_back_in_python(nb::handle cell, nb::handle inputs,
+                                                           Like<Dim> steps,
+                                                           nb::handle initial_state,
+                                                           nb::handle next_input,
+                                                           Like<std::optional<bool>> training) {
   const Ref<Cell> stepped = cell_from_python(cell);
   const Nest first = nest_from_python(inputs, Leaves::tensors);
   const Dim count = *steps;

@@ -31,7 +31,8 @@ Nest sequence_result(const CellResult& result, const RNNOptions& options,
 CellResult run_with_state(Layer& layer, const Nest& sequences, const SequenceArguments& arguments);
 
 /// Calls `layer` from within a layer that was called with `outer`. The state is an empty list if
-/// that layer will not return it. Unlike `run`, this works with a `call` that a user has overridden.
+/// that layer will not return it. Unlike `run`, this works with a `call` that a user has
+/// overridden.
 CellResult run_inside(RNN& layer, const Nest& sequences, const SequenceArguments& arguments,
                       const CallArguments& outer);
 

@@ -137,7 +137,9 @@ void RNN::on_build(const InputSpecs& inputs) {
   if (kept_ != nullptr) kept_->create(cell_.initial_state(batch, cell_.dtype()).flatten());
 }
 
-Variables RNN::states() const { return kept_ != nullptr && built() ? kept_->variables() : Variables(); }
+Variables RNN::states() const {
+  return kept_ != nullptr && built() ? kept_->variables() : Variables();
+}
 
 void RNN::reset_state() {
   const Variables kept = states();

@@ -15,8 +15,8 @@
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
-#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/matmul.h"
+#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/function.h"
 
@@ -104,12 +104,15 @@ struct OpenLstm : Cell {
 
 Tensor one_row(const std::vector<float>& values) { return reshape(constant(values), {1, -1, 1}); }
 /// Marks the zeros of such a row as padding.
-CallArguments masking_zeros(const Tensor& row) { return {.named = {{"mask", row[{kEllipsis, 0}] != 0}}}; }
+CallArguments masking_zeros(const Tensor& row) {
+  return {.named = {{"mask", row[{kEllipsis, 0}] != 0}}};
+}
 
 double logistic(double x) { return 1 / (1 + std::exp(-x)); }
 
 /// Checks a layer of one unit against its step on plain numbers. `w` has all the weights in a row.
-using ScalarStep = std::function<void(const std::vector<double>& w, double x, double& h, double& c)>;
+using ScalarStep =
+    std::function<void(const std::vector<double>& w, double x, double& h, double& c)>;
 void expect_steps(RNN&& layer, const ScalarStep& step) {
   const std::vector<float> inputs = {0.5F, -1.0F, 2.0F};
   layer.build({kUnknown, kUnknown, 1});
@@ -140,10 +143,13 @@ TEST(StockCells, FollowKerasFormulasAndWeightOrder) {
     };
     h += (1 - logistic(z(0, 1))) * (std::tanh(z(2, logistic(z(1, 1)))) - h);
   });
-  expect_steps(GRU({.units = 1, .reset_after = false}), [](const auto& w, double x, double& h, double&) {
-    const auto z = [&](int gate, double r) { return w[gate] * x + w[6 + gate] + w[3 + gate] * r * h; };
-    h += (1 - logistic(z(0, 1))) * (std::tanh(z(2, logistic(z(1, 1)))) - h);
-  });
+  expect_steps(GRU({.units = 1, .reset_after = false}),
+               [](const auto& w, double x, double& h, double&) {
+                 const auto z = [&](int gate, double r) {
+                   return w[gate] * x + w[6 + gate] + w[3 + gate] * r * h;
+                 };
+                 h += (1 - logistic(z(0, 1))) * (std::tanh(z(2, logistic(z(1, 1)))) - h);
+               });
 }
 
 TEST(StockCells, StartAsInKeras) {
@@ -159,7 +165,8 @@ TEST(StockCells, StartAsInKeras) {
 TEST(Orthogonal, GivesOrthonormalRowsOrColumns) {
   const Initializer doubled = initializers::orthogonal(2, 7);
   const Tensor wide = doubled({{35, 40}, float64});
-  EXPECT_TRUE(is_close(matmul(wide, wide, {.transpose_b = true}), eye(35, {.dtype = float64}) * 4, 1e-12));
+  EXPECT_TRUE(
+      is_close(matmul(wide, wide, {.transpose_b = true}), eye(35, {.dtype = float64}) * 4, 1e-12));
   const Tensor tall = reshape(doubled({{2, 3, 4}}), {6, 4});
   EXPECT_TRUE(is_close(matmul(tall, tall, {.transpose_a = true}), eye(4) * 4));
   EXPECT_TRUE(is_close(doubled({{35, 40}, float64}), wide, 0));
@@ -207,7 +214,8 @@ TEST(Rnn, MaskedStepsRepeatTheOutputOrGiveZero) {
     EXPECT_TRUE(has_values(run({}), {3}));
     EXPECT_TRUE(has_values(run({.return_sequences = true}), {0, 1, 1, 3, 3}));
     EXPECT_TRUE(has_values(run({.return_sequences = true, .go_backwards = true}), {0, 2, 2, 3, 3}));
-    EXPECT_TRUE(has_values(run({.return_sequences = true, .zero_output_for_mask = true}), {0, 1, 0, 3, 0}));
+    EXPECT_TRUE(
+        has_values(run({.return_sequences = true, .zero_output_for_mask = true}), {0, 1, 0, 3, 0}));
   }
 }
 
@@ -244,7 +252,8 @@ TEST(Rnn, UsersCellEqualsTheStockLstm) {
 
 TEST(Rnn, GradientsMatchFiniteDifferences) {
   const Tensor mask = constant({1, 0, 1, 0, 1, 1}, {2, 3}) == 1;
-  Bidirectional layer(RNN(StackedRNNCells{LSTMCell({.units = 2}), GRUCell({.units = 2, .reset_after = false})}));
+  Bidirectional layer(
+      RNN(StackedRNNCells{LSTMCell({.units = 2}), GRUCell({.units = 2, .reset_after = false})}));
   expect_right_gradients(layer, noise({2, 3, 2}, 3, float64), {.named = {{"mask", mask}}});
 }
 
@@ -337,7 +346,8 @@ TEST(CellDropout, KeepsOneMaskForASequence) {
 }
 
 TEST(DropoutWrapper, DrawsAtEachStepAndSparesAnLstmsMemory) {
-  const Tensor y = two_training_runs(DropoutWrapper(linear_cell(1, 0, 0), {.state_dropout = 0.5}))[0];
+  const Tensor y =
+      two_training_runs(DropoutWrapper(linear_cell(1, 0, 0), {.state_dropout = 0.5}))[0];
   EXPECT_EQ(values_in(y[{Slice{}, 2}]), std::set<float>({1, 3, 7}));
 
   const RandomScope scope{RandomStream(1)};
@@ -372,7 +382,8 @@ TEST(FeedBack, UnrollsTwiceOnTheSameWeights) {
 TEST(FeedBack, MakesEachOutputTheNextInput) {
   RunningSum cell;
   const Tensor one = ones({1, 1});
-  const auto doubling = function([&](const Tensor& steps) { return feed_back(cell, one, steps).output; });
+  const auto doubling =
+      function([&](const Tensor& steps) { return feed_back(cell, one, steps).output; });
   EXPECT_TRUE(has_values(doubling(4), {1, 2, 4, 8}));
   const CellResult result = feed_back(
       cell, one, 3, {.initial_state = one, .next_input = [](const Tensor& y) { return y * 10; }});
@@ -390,14 +401,19 @@ TEST(Rnn, ExplainsWhatItCannotTake) {
                                  {"state", "[float32[3, 2], float32[3, 2]]"}));
   EXPECT_TRUE(throws<ShapeError>([&] { lstm.run(x, {.initial_state = Tensors(2, zeros({1, 2}))}); },
                                  {"initial state", "[1, 2]", "[3, 2]"}));
-  EXPECT_TRUE(throws<ValueError>([] { GRUCell({.units = 1, .dropout = 1}); }, {"dropout", "[0, 1)"}));
-  EXPECT_TRUE(throws<ValueError>([] { LSTMCell({.units = 1, .reset_after = true}); }, {"reset_after"}));
-  EXPECT_TRUE(throws<StateError>([] { Bidirectional{RNN(OpenLstm())}; }, {"clone", "backward_layer"}));
+  EXPECT_TRUE(
+      throws<ValueError>([] { GRUCell({.units = 1, .dropout = 1}); }, {"dropout", "[0, 1)"}));
+  EXPECT_TRUE(
+      throws<ValueError>([] { LSTMCell({.units = 1, .reset_after = true}); }, {"reset_after"}));
+  EXPECT_TRUE(
+      throws<StateError>([] { Bidirectional{RNN(OpenLstm())}; }, {"clone", "backward_layer"}));
   EXPECT_TRUE(throws<ValueError>(
-      [] { Bidirectional(GRU({.units = 1}), {.backward_layer = GRU({.units = 1})}); }, {"go_backwards"}));
+      [] { Bidirectional(GRU({.units = 1}), {.backward_layer = GRU({.units = 1})}); },
+      {"go_backwards"}));
 }
 
-/// One direction of an MDLSTM of one unit, on a grid of `pixels` in 1x2 windows, with plain numbers.
+/// One direction of an MDLSTM of one unit, on a grid of `pixels` in 1x2 windows, with plain
+/// numbers.
 std::vector<double> swept_by_hand(const std::vector<double>& pixels, int rows, int columns,
                                   const Tensors& weights, int direction) {
   const std::vector<double> w = weights[2 * direction].to_vector<double>();
@@ -442,7 +458,8 @@ TEST(Mdlstm, StackedLayersHalveTheImageTwice) {
   function([&](const Tensor& x) {
     EXPECT_EQ(model(x).shape(), Shape({20, 9, 23, 25}));
   }).graph(zeros({20, 36, 90, 1}));
-  EXPECT_EQ(model.named_variables().at("layers/1/from_bottom_left/kernel").shape(), Shape({130, 125}));
+  EXPECT_EQ(model.named_variables().at("layers/1/from_bottom_left/kernel").shape(),
+            Shape({130, 125}));
 }
 
 TEST(Mdlstm, GradientsMatchFiniteDifferences) {
