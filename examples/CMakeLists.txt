@@ -1,6 +1,8 @@
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp)
 tideflow_require("${CLI11_INCLUDE_DIR}" libcli11-dev)
 
-add_executable(fashion_mnist fashion_mnist.cpp)
-target_include_directories(fashion_mnist SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
-target_link_libraries(fashion_mnist PRIVATE tideflow::tideflow fmt::fmt)
+foreach(example fashion_mnist grid_lstm)
+  add_executable(${example} ${example}.cpp)
+  target_include_directories(${example} SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+  target_link_libraries(${example} PRIVATE tideflow::tideflow fmt::fmt)
+endforeach()

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages of some groups, if any is missing.
-# usage: install-packages.sh build|demo|python|test|lint ...
+# usage: install-packages.sh build|demo|examples|python|test|lint ...
 set -euo pipefail
 
 packages_of() {
@@ -8,6 +8,7 @@ packages_of() {
     build) echo g++ make cmake ninja-build ccache libcli11-dev libfmt-dev libhwy-dev \
       libprotozero-dev librandom123-dev nlohmann-json3-dev zlib1g-dev ;;
     demo) echo dataset-fashion-mnist ;;
+    examples) echo dataset-fashion-mnist dict-gcide ;;
     python) echo python3 python3-dev python3-venv ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev ;;
     lint) echo clang-format-19 clang-tidy-19 ;;

@@ -46,6 +46,7 @@ NB_MODULE(_core, m) {
   bind_random(m.def_submodule("random"));
   bind_initializers(m.def_submodule("initializers"));
   bind_layers(m.def_submodule("layers"));
+  bind_recurrent(m.def_submodule("recurrent"));
   bind_optimizers(m.def_submodule("optimizers"));
   bind_summary(m.def_submodule("summary"));
   bind_io(m.def_submodule("io"));

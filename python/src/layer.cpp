@@ -269,9 +269,9 @@ void bind_layer(nb::module_& m) {
           "weights"_a, "Takes values in the order of `weights`. Unless all fit, nothing changes.")
       .def("count_params", &Layer::count_params, "The number of elements in `weights`.");
 
-  const nb::object wrap_build =
-      nb::cpp_function([](nb::handle type) { subclassing("wrap_build")(type); });
-  layer.attr("__init_subclass__") = nb::steal(PyClassMethod_New(wrap_build.ptr()));
+  const nb::object prepare =
+      nb::cpp_function([](nb::handle type) { subclassing("prepare")(type); });
+  layer.attr("__init_subclass__") = nb::steal(PyClassMethod_New(prepare.ptr()));
 }
 
 }  // namespace tideflow::python

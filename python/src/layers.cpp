@@ -227,6 +227,7 @@ void bind_initializers(nb::module_ m) {
   m.def("random_uniform", initializers::random_uniform);
   m.def("random_normal", initializers::random_normal);
   m.def("truncated_normal", initializers::truncated_normal);
+  m.def("orthogonal", initializers::orthogonal);
   m.def("variance_scaling",
         [](double scale, const std::string& mode, const std::string& distribution, Seed seed) {
           return initializers::variance_scaling({scale, mode, distribution, seed});

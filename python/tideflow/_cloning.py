@@ -55,7 +55,9 @@ def clone(layer: _L) -> _L:
             return value
         if id(value) not in clones:
             recipe = _recipe_of(value)
-            fresh = clones[id(value)] = recipe.func(*renewed(recipe.args), **renewed(recipe.keywords))
+            fresh = clones[id(value)] = recipe.func(
+                *renewed(recipe.args), **renewed(recipe.keywords)
+            )
             if not value.trainable:
                 fresh.trainable = False
         return clones[id(value)]

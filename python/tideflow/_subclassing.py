@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from tideflow._cloning import record_arguments
 from tideflow._core import Layer, Module, Tensor
 from tideflow._shapes import TensorShape, TensorSpec
 from tideflow.dtypes import DType
@@ -68,7 +69,13 @@ def invoke(layer: Layer, inputs: Any, training: bool | None, named: dict[str, An
     return layer.call(inputs, **named)
 
 
-def wrap_build(subclass: type[Layer]) -> None:
+def prepare(subclass: type[Layer]) -> None:
+    """Runs when a subclass of `Layer` is defined."""
+    record_arguments(subclass)
+    _wrap_build(subclass)
+
+
+def _wrap_build(subclass: type[Layer]) -> None:
     """Sends direct calls of a subclass's `build` through the library, so that it runs only once."""
     own_build = vars(subclass).get("build")
     if own_build is None:

@@ -5,4 +5,5 @@ from tideflow._core.math import sigmoid as sigmoid
 from tideflow._core.math import tanh as tanh
 from tideflow._core.nn import *
 from tideflow._core.random import dropout as dropout
+from tideflow._core.recurrent import feed_back as feed_back
 from tideflow._indexing import top_k as top_k

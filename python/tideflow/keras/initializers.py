@@ -117,11 +117,18 @@ class LecunNormal(_Stock):
         super().__init__(_native.lecun_normal(seed))
 
 
+class Orthogonal(_Stock):
+    """`gain` times a matrix whose rows or columns, whichever are fewer, are orthonormal."""
+
+    def __init__(self, gain: float = 1.0, seed: int | None = None) -> None:
+        super().__init__(_native.orthogonal(gain, seed))
+
+
 zeros, ones, constant = Zeros, Ones, Constant
 random_uniform, random_normal, truncated_normal = RandomUniform, RandomNormal, TruncatedNormal
 glorot_uniform, he_uniform, lecun_uniform = GlorotUniform, HeUniform, LecunUniform
 glorot_normal, he_normal, lecun_normal = GlorotNormal, HeNormal, LecunNormal
-variance_scaling = VarianceScaling
+variance_scaling, orthogonal = VarianceScaling, Orthogonal
 
 
 def get(identifier: Any) -> Callable[..., Tensor] | None:

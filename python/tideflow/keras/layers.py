@@ -7,8 +7,19 @@ from typing import TYPE_CHECKING
 from tideflow._core import Layer as Layer
 from tideflow._core.layers import *
 from tideflow._core.layers import AveragePooling2D, GlobalAveragePooling2D, MaxPooling2D
+from tideflow._core.recurrent import MDLSTM as MDLSTM
+from tideflow._core.recurrent import RNN as RNN
+from tideflow._core.recurrent import DropoutWrapper as DropoutWrapper
+from tideflow._core.recurrent import GRUCell as GRUCell
+from tideflow._core.recurrent import LSTMCell as LSTMCell
+from tideflow._core.recurrent import SimpleRNNCell as SimpleRNNCell
+from tideflow._core.recurrent import StackedRNNCells as StackedRNNCells
 from tideflow._shapes import TensorShape, TensorSpec
 from tideflow.errors import InvalidArgumentError
+from tideflow.keras._recurrent import GRU as GRU
+from tideflow.keras._recurrent import LSTM as LSTM
+from tideflow.keras._recurrent import Bidirectional as Bidirectional
+from tideflow.keras._recurrent import SimpleRNN as SimpleRNN
 
 if TYPE_CHECKING:
     from tideflow.types import DTypeLike, ShapeLike
