@@ -16,5 +16,6 @@ Graph cut_products(const Graph& graph, const graph::OpTable& ops);
 Graph merge_products(const Graph& graph, const graph::OpTable& ops);
 Graph merge_weight_gradients(const Graph& graph, const graph::OpTable& ops);
 Graph move_work(const Graph& graph, const graph::OpTable& ops);
+Graph pack_weights(const Graph& graph);
 
 }  // namespace tideflow::compiler

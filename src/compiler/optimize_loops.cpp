@@ -30,6 +30,10 @@ Graph optimize_loops(const Graph& graph, const graph::OpTable& ops, const graph:
   result = merge_weight_gradients(result, ops);
   result = move_work(result, ops);
   result = hoist_invariants(result, ops);
+  result = tidy(result, ops, device);  // Leaves transposes to the products, and so to the packing.
+
+  result = pack_weights(result);
+  result = hoist_invariants(result, ops);
   return tidy(result, ops, device);
 }
 

@@ -156,12 +156,26 @@ constexpr auto row_tiles_by_width(std::integer_sequence<int, kIndex...> /*indice
   return std::array<TileFunction, sizeof...(kIndex)>{multiply_row_tile<kIndex + 1>...};
 }
 
+/// One row can go no faster than its weights arrive from L2. So every other product with the same
+/// weights starts at the end, where some are still in L1. That changes no sum.
+bool turns_back(const float* weights) {
+  thread_local const float* went_forwards = nullptr;
+  const bool backwards = went_forwards == weights;
+  went_forwards = backwards ? nullptr : weights;
+  return backwards;
+}
+
 void multiply_row(const Matrix<const float>& a, const Panels<float>& b, const Matrix<float>& c,
                   const Addend<float>& addend) {
   static constexpr auto kTiles =
       row_tiles_by_width(std::make_integer_sequence<int, kSumsInFlight>());
   TileStrides strides{.depth = b.depth, .panel = b.panel_stride};
-  for (const Range columns : Blocks({0, c.columns}, kSumsInFlight * kLanes)) {
+  constexpr std::int64_t kWidth = kSumsInFlight * kLanes;
+  const std::int64_t count = divide_up(c.columns, kWidth);
+  const bool backwards = count > 1 && turns_back(b.data);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t first = (backwards ? count - 1 - i : i) * kWidth;
+    const Range columns{first, std::min(first + kWidth, c.columns)};
     const std::int64_t whole_vectors = (columns.size() - 1) / kLanes;
     strides.last_lanes = columns.size() - whole_vectors * kLanes;
     kTiles[whole_vectors](a.data, b.data + columns.begin / kPanelWidth * b.panel_stride,

@@ -1,6 +1,7 @@
 #include "cpu/tile_view.h"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "core/dispatch.h"
 
@@ -15,6 +16,12 @@ struct Spacing {
 template <class T>
 void copy_rows(const T* source, Spacing spacing, std::int64_t rows, std::int64_t columns, T* target,
                std::int64_t target_row_stride) {
+  if (std::is_same_v<T, float> && spacing.column == 0) {
+    static const Routine spread = find_spreading_routine();
+    const Operand to = Operand::matrix(target, target_row_stride);
+    const Operand from = Operand::matrix(source, spacing.row);
+    return spread.run({&to, &from}, rows, columns);
+  }
   // One short row that repeats is cheapest to copy by doubling what is there.
   const bool doubles = spacing.row == 0 && target_row_stride == columns;
   for (std::int64_t row = 0; row < (doubles ? 1 : rows); ++row) {

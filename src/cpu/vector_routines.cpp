@@ -96,6 +96,22 @@ HWY_INLINE Floats unary_of(Floats x, Floats y) {
   return kOuter(kInner(x, y));
 }
 
+void spread(const Operands& operands, std::int64_t rows, std::int64_t columns) {
+  constexpr auto kLanes = static_cast<std::int64_t>(kFloatLanes);
+  Cursor<float> result(*operands[0]);
+  Cursor<const float> input(*operands[1]);
+  do {
+    const Floats value = splat(*input.at(0));
+    if (columns < kLanes) {
+      store_short(value, result.at(0), columns);
+      continue;
+    }
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < columns - kLanes; i += kLanes) store(value, result.at(0) + i);
+    store(value, result.at(0) + columns - kLanes);
+  } while (next_row(rows, result, input));
+}
+
 constexpr int kDivisionCost = 4;
 constexpr int kSeriesCost = 12;
 
@@ -187,6 +203,11 @@ constexpr std::array kPairs = {
     pair<on_left<multiply, subtract>>("multiply", Side::either, "subtract"),
     pair<on_left<multiply, multiply>>("multiply", Side::either, "multiply"),
     pair<unary_on_left<multiply, square>>("multiply", Side::either, "square"),
+    pair<unary_of<sigmoid, add>, kSeriesCost>("sigmoid", Side::left, "add"),
+    pair<unary_of<tanh, add>, kSeriesCost>("tanh", Side::left, "add"),
+    pair<unary_on_left<add, negative>>("add", Side::either, "negative"),
+    pair<on_left<multiply, add>>("multiply", Side::either, "add"),
+    pair<on_left<add, tanh_gradient>, 2>("add", Side::either, "tanh_gradient"),
     pair<on_left<sigmoid_gradient, multiply_no_nan>, 2>("sigmoid_gradient", Side::left,
                                                         "multiply_no_nan"),
     pair<on_left<tanh_gradient, multiply_no_nan>, 2>("tanh_gradient", Side::left,
@@ -220,6 +241,8 @@ namespace tideflow::cpu {
 Routine find_vector_routine(std::string_view op, DType input, DType result) {
   return TIDEFLOW_CHOOSE(find_single)(op, input, result);
 }
+
+Routine find_spreading_routine() { return {TIDEFLOW_CHOOSE(spread), 1}; }
 
 Routine find_paired_routine(std::string_view outer, std::size_t position, std::string_view inner) {
   return TIDEFLOW_CHOOSE(find_pair)(outer, position, inner);
