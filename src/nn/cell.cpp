@@ -66,7 +66,8 @@ Nest Cell::fit_state(const Nest& given, const Dim& batch) {
     }
     const Tensor adapted = part.adapted_to(spec.dtype);
     const bool are_floats = is_floating(adapted.dtype()) && is_floating(spec.dtype);
-    return are_floats ? cast(adapted, spec.dtype) : adapted;
+    // Until the cell is built its dtype may be a guess.
+    return are_floats && built() ? cast(adapted, spec.dtype) : adapted;
   });
 }
 
