@@ -1,11 +1,12 @@
 #include "runtime/executor.h"
 
-#include <chrono>
 #include <mutex>
+#include <span>
 #include <utility>
 
 #include "core/memory.h"
 #include "runtime/bind_kernels.h"
+#include "runtime/profiler.h"
 
 namespace tideflow {
 namespace {
@@ -42,11 +43,11 @@ std::vector<Result> Executor::take_results() {
   return results;
 }
 
-Tensors Executor::run(const Plan& plan, const Tensors& arguments, std::span<double> seconds) {
+Tensors Executor::run(const Plan& plan, const Tensors& arguments) {
   prepare(plan);
   const graph::Values& parameters = plan.graph.parameters();
   for (std::size_t i = 0; i < arguments.size(); ++i) hold(parameters[i], arguments[i].array());
-  run_steps(seconds);
+  run_steps();
   return take_results<Tensor>();
 }
 
@@ -55,7 +56,7 @@ Arrays Executor::run(const Plan& plan, Arrays& arguments) {
   const graph::Values& parameters = plan.graph.parameters();
   for (std::size_t i = 0; i < arguments.size(); ++i) hold(parameters[i], arguments[i]);
   arguments.clear();
-  run_steps({});
+  run_steps();
   return take_results<Array>();
 }
 
@@ -80,12 +81,11 @@ void Executor::prepare(const Plan& plan) {
   prepared_plan_ = plan.id;
 }
 
-void Executor::run_steps(std::span<double> seconds) {
-  using Clock = std::chrono::steady_clock;
+void Executor::run_steps() {
+  Profiler* profiler = Profiler::present();
   device_guard_.emplace(plan_->device);
-  for (std::size_t index = 0; index < plan_->steps.size(); ++index) {
-    const Step& step = plan_->steps[index];
-    const Clock::time_point start = seconds.empty() ? Clock::time_point() : Clock::now();
+  for (const Step& step : plan_->steps) {
+    const Profiler::Timing timing(profiler, plan_->graph, *step.node);
     try {
       run_step(step);
     } catch (Error& error) {
@@ -93,8 +93,6 @@ void Executor::run_steps(std::span<double> seconds) {
       throw;
     }
     for (const Value value : step.releases) release(value);
-    if (!seconds.empty())
-      seconds[index] += std::chrono::duration<double>(Clock::now() - start).count();
   }
   device_guard_.reset();
 }

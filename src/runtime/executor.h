@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "runtime/plan.h"
@@ -17,8 +16,7 @@ namespace tideflow {
 /// the same plan again allocates nothing but the results.
 class Executor {
  public:
-  /// If `seconds` is given, each step adds its time to its entry there.
-  Tensors run(const Plan& plan, const Tensors& arguments, std::span<double> seconds = {});
+  Tensors run(const Plan& plan, const Tensors& arguments);
   /// Takes the arguments away, so that the plan may update in place those that nothing else holds.
   Arrays run(const Plan& plan, Arrays& arguments);
 
@@ -26,7 +24,7 @@ class Executor {
   void prepare(const Plan& plan);
   template <class Result>
   std::vector<Result> take_results();
-  void run_steps(std::span<double> seconds);
+  void run_steps();
   void run_step(const Step& step);
   void allocate_outputs(const Step& step);
   void run_kernel(const Step& step);

@@ -8,6 +8,7 @@
 #include "cpu/device.h"
 #include "graph/primitives.h"
 #include "runtime/apply.h"
+#include "runtime/profiler.h"
 #include "runtime/recorder.h"
 #include "runtime/variable_state.h"
 #include "tideflow/runtime/context.h"
@@ -18,20 +19,6 @@ namespace {
 Tensors joined(Tensors first, const Tensors& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
-}
-
-/// A fused kernel goes by its first few ops.
-std::string label_of(const graph::Node& node) {
-  if (node.op == &graph::kHostCall) return graph::host_function_of(node.attrs).name();
-  if (node.op != &graph::kFused) return std::string(node.op->name);
-  constexpr std::size_t kMostNamed = 4;
-  const std::vector<graph::Node>& members = node.attrs.region("body")->nodes();
-  std::string label;
-  for (std::size_t i = 0; i < std::min(members.size(), kMostNamed); ++i) {
-    label += fmt::format("{}{}", i > 0 ? "+" : "", members[i].op->name);
-  }
-  return members.size() > kMostNamed ? fmt::format("{}+{} more", label, members.size() - kMostNamed)
-                                     : label;
 }
 
 }  // namespace
@@ -66,27 +53,17 @@ Tensors Program::operator()(const Tensors& arguments) const {
   return run(arguments);
 }
 
-Tensors Program::run(const Tensors& arguments, std::span<double> step_seconds) const {
+Tensors Program::run(const Tensors& arguments) const {
   const std::shared_ptr<const Plan> plan = plan_for(arguments);
-  return executors_.with_one(
-      [&](Executor& executor) { return executor.run(*plan, arguments, step_seconds); });
+  return executors_.with_one([&](Executor& executor) { return executor.run(*plan, arguments); });
 }
 
 Profile Program::profile(const Tensors& arguments, int calls) const {
-  const std::shared_ptr<const Plan> plan = plan_for(arguments);
-  std::vector<double> seconds(plan->steps.size());
-  for (int call = 0; call < calls; ++call) run(arguments, seconds);
-
-  Profile profile{.arena_bytes = plan->arena_bytes};
-  for (std::size_t i = 0; i < seconds.size(); ++i) {
-    const graph::Node& node = *plan->steps[i].node;
-    std::string outputs;
-    for (const graph::Value output : node.outputs) {
-      outputs += (outputs.empty() ? "" : ", ") + to_string(plan->graph.spec(output));
-    }
-    profile.steps.push_back(
-        {label_of(node), std::string(graph::path_of(node.scope)), outputs, seconds[i] / calls});
-  }
+  Profile profile{.arena_bytes = plan_for(arguments)->arena_bytes};
+  Profiler profiler;  // NOLINT(misc-const-correctness): the runs write to it.
+  for (int call = 0; call < calls; ++call) run(arguments);
+  profile.steps = profiler.steps();
+  for (Profile::Step& step : profile.steps) step.seconds /= calls;
   return profile;
 }
 

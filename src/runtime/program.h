@@ -33,7 +33,7 @@ class Program {
   /// Calls it as an op would be called: into the present trace, or in view of the tapes.
   Tensors operator()(const Tensors& arguments) const;
   /// Runs it now, unseen by any tape.
-  Tensors run(const Tensors& arguments, std::span<double> step_seconds = {}) const;
+  Tensors run(const Tensors& arguments) const;
   Profile profile(const Tensors& arguments, int calls) const;
   std::shared_ptr<const Plan> plan_for(const Tensors& arguments) const;
 

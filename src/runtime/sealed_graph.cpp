@@ -7,6 +7,7 @@
 #include "compiler/memory_plan.h"
 #include "core/memory.h"
 #include "runtime/bind_kernels.h"
+#include "runtime/profiler.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow {
@@ -69,7 +70,9 @@ void** SealedGraph::open(std::byte* scratch) const {
 void SealedGraph::run(std::byte* scratch) const {
   auto* addresses = reinterpret_cast<void**>(scratch);
   void** operands = addresses + boundary_slots_ + fixed_.size();
+  Profiler* profiler = Profiler::present();
   for (const Call& call : calls_) {
+    const Profiler::Timing timing(profiler, *graph_, *call.node);
     void** next = operands;
     for (const Slot slot : call.operands) *next++ = addresses[slot];
     try {

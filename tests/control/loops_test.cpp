@@ -8,6 +8,7 @@
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/random.h"
+#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/ops/variables.h"
 #include "tideflow/runtime/context.h"
@@ -266,6 +267,14 @@ TEST(Recur, NamesTheOpThatMakesANaN) {
   EXPECT_TRUE(has_values(logs(ones({2})), {0, 0}));
   EXPECT_TRUE(throws<NumericsError>([&] { logs(-ones({2})); }, {"log"}));
   enable_check_numerics(false);
+}
+
+TEST(Recur, ShowsItsBodyInAProfile) {
+  const auto sums = function([](const Tensor& x) {
+    return foldl([](const Nest& a, const Nest& b) { return cumsum(a.tensor() + b.tensor()); }, x)
+        .tensor();
+  });
+  EXPECT_TRUE(has_words(to_string(sums.profile(ones({5, 3}))), {"loop", "cumsum"}));
 }
 
 Nest times(const Nest& a, const Nest& b) { return a.tensor() * b.tensor(); }
