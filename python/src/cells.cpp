@@ -269,6 +269,7 @@ void bind_cells(nb::module_& m) {
   bind_stock_cells(m);
   bind_stacked_cells(m);
   bind_dropout_wrapper(m);
+  bind_conv1d_cell(m);
 }
 
 }  // namespace tideflow::python

@@ -19,5 +19,6 @@ LayerOptions wrapper_options(nb::handle self, const Layer& inner, Name name, Lay
                              bool trainable, const nb::kwargs& others);
 
 void bind_cells(nb::module_& m);
+void bind_conv1d_cell(nb::module_& m);
 
 }  // namespace tideflow::python

@@ -3,9 +3,12 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "cells.h"
+#include "nests.h"
 #include "stock_layers.h"
 #include "tideflow/nn/attention.h"
 #include "tideflow/nn/conv1d.h"
+#include "tideflow/nn/conv1d_cell.h"
 #include "tideflow/nn/embedding.h"
 #include "tideflow/nn/normalization.h"
 #include "tideflow/nn/weightless.h"
@@ -186,6 +189,37 @@ void bind_conv1d(nb::module_& m) {
 }
 
 }  // namespace
+
+void bind_conv1d_cell(nb::module_& m) {
+  def_layer<Conv1DCell, Cell, true>(
+      m, "Conv1DCell",
+      "Runs a causal `Conv1D` one step at a time, with its weights. The state is [a ring of the "
+      "latest inputs, where in it the oldest is].",
+      [](Self<Conv1DCell> self, Conv1D& layer, Name name, LayerDType dtype, bool trainable,
+         const nb::kwargs& others) {
+        if (!module_to_python(layer).type().attr("call").is(nb::type<Layer>().attr("call"))) {
+          throw ValueError("Conv1DCell cannot step a subclass that has a `call` of its own.");
+        }
+        new (self.p) Overridable<Conv1DCell>(
+            layer, wrapper_options(self.h, layer, name, dtype, /*trainable=*/true, others));
+        if (!trainable) self.p->set_trainable(false);
+      },
+      "layer"_a, nb::kw_only())
+      .def_prop_ro("layer",
+                   [](const Conv1DCell& self) -> nb::typed<nb::object, Conv1D> {
+                     return module_to_python(self.layer());
+                   })
+      .def_prop_ro("output_size",
+                   [](const Conv1DCell& self) { return self.layer().options().filters; })
+      .def(
+          "state_after",
+          [](Conv1DCell& self, Like<Tensor> prompt) -> Any {
+            const Tensor inputs = *prompt;
+            return nest_to_python(without_gil([&] { return self.state_after(inputs); }));
+          },
+          "prompt"_a,
+          "The state after stepping through [batch, time, channels], without taking the steps.");
+}
 
 void bind_sequence_layers(nb::module_& m) {
   bind_embedding(m);

@@ -152,3 +152,60 @@ def test_conv1d_pads_causally():
     assert (conv.kernel.shape, conv.dilation_rate) == ((2, 1, 1), (2,))
     with pytest.raises(ValueError, match="causal"):
         layers.Conv1D(1, 2, padding="full")
+
+
+class GatedBlock(layers.Layer):
+    """A residual block of WaveNet, for whole sequences and as a cell."""
+
+    def __init__(self, dilation):
+        super().__init__()
+        self.conv = layers.Conv1D(6, 2, padding="causal", dilation_rate=dilation)
+        self.cached = layers.Conv1DCell(self.conv)
+        self.mix = layers.Dense(3)
+
+    def residual(self, x, gates):
+        value, gate = tf.split(gates, 2, axis=-1)
+        return x + self.mix(tf.tanh(value) * tf.sigmoid(gate))
+
+    def whole(self, x):
+        return self.residual(x, self.conv(x))
+
+    def get_initial_state(self, batch_size):
+        return self.cached.get_initial_state(batch_size)
+
+    def call(self, x, states):
+        gates, states = self.cached(x, states)
+        return self.residual(x, gates), states
+
+
+@pytest.mark.parametrize("signature", [None, [tf.TensorSpec([None, None, 3])]])
+def test_gated_blocks_generate_from_their_caches(signature):
+    tf.random.set_seed(0)
+    blocks = [GatedBlock(dilation) for dilation in (1, 2, 4, 8)]
+    cached = layers.RNN(blocks, return_state=True)
+
+    def predict(x):
+        for block in blocks:
+            x = block.whole(x)
+        return tf.tanh(x[:, -1:])
+
+    def generate(prompt):
+        last, *state = cached(prompt)
+        outputs, _ = tf.nn.feed_back(cached.cell, tf.tanh(last), 19, state, next_input=tf.tanh)
+        return tf.tanh(tf.transpose(outputs, [1, 0, 2]))
+
+    prompt = signal = floats(2, 5, 3)
+    for _ in range(20):
+        signal = tf.concat([signal, predict(signal)], axis=1)
+    assert_close(generate(prompt), signal[:, 6:], 1e-4)
+    assert_close(tf.function(generate, signature)(prompt), signal[:, 6:], 1e-4)
+
+
+def test_a_cache_is_primed_from_a_prompt_and_skips_padding():
+    conv = layers.Conv1D(2, 3, padding="causal", dilation_rate=2)
+    cell, x = layers.Conv1DCell(conv), floats(2, 6, 3)
+    assert_close(cell(x[:, 5], cell.state_after(x[:, :5]))[0], conv(x)[:, 5])
+
+    mask = np.array([[True] * 6, [True, False, True, False, True, True]])
+    last = tf.function(layers.RNN(cell))(x, mask=mask)
+    assert_close(last, np.stack([conv(x[[row]][:, mask[row]])[0, -1] for row in range(2)]))

@@ -9,6 +9,7 @@ from tideflow._core.layers import *
 from tideflow._core.layers import AveragePooling2D, GlobalAveragePooling2D, MaxPooling2D
 from tideflow._core.recurrent import MDLSTM as MDLSTM
 from tideflow._core.recurrent import RNN as RNN
+from tideflow._core.recurrent import Conv1DCell as Conv1DCell
 from tideflow._core.recurrent import DropoutWrapper as DropoutWrapper
 from tideflow._core.recurrent import GRUCell as GRUCell
 from tideflow._core.recurrent import LSTMCell as LSTMCell
