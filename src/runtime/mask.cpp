@@ -5,31 +5,51 @@
 namespace tideflow {
 namespace {
 
-/// Like `flatten`, but None keeps its place.
-void list_masks(const Nest& masks, Tensors& list) {
-  if (masks.is_none()) list.emplace_back();
-  if (masks.kind() == Nest::Kind::tensor) list.push_back(masks.tensor());
-  for (const Nest& item : masks.items()) list_masks(item, list);
+/// Unlike in `flatten`, static values and None keep their places.
+void list_leaves(const Nest& nest, std::vector<const Nest*>& leaves) {
+  if (nest.kind() == Nest::Kind::tensor || nest.kind() == Nest::Kind::static_value) {
+    leaves.push_back(&nest);
+  }
+  for (const Nest& item : nest.items()) list_leaves(item, leaves);
+}
+
+bool holds_mask(const Nest& nest) {
+  if (nest.kind() == Nest::Kind::tensor) return mask_of(nest.tensor()).defined();
+  return std::any_of(nest.items().begin(), nest.items().end(), holds_mask);
+}
+
+Nest mask_of_each_leaf(const Nest& nest) {
+  if (nest.kind() == Nest::Kind::static_value) return {};
+  if (nest.kind() == Nest::Kind::tensor) return mask_of(nest.tensor());
+  const auto* host = std::get_if<Nest::Host>(&nest.static_value());
+  const Nest::Host type = host != nullptr ? *host : nullptr;
+  std::vector<Nest> items;
+  for (const Nest& item : nest.items()) items.push_back(mask_of_each_leaf(item));
+  if (nest.kind() == Nest::Kind::list) return Nest::list(std::move(items), type);
+  std::vector<std::pair<std::string, Nest>> entries;
+  entries.reserve(items.size());
+  for (std::size_t i = 0; i < items.size(); ++i) entries.emplace_back(nest.keys()[i], items[i]);
+  return Nest::dict(std::move(entries), type);
 }
 
 }  // namespace
 
-Nest masks_of(const Nest& nest) {
-  const Tensors tensors = nest.flatten();
-  const bool has_any = std::any_of(tensors.begin(), tensors.end(),
-                                   [](const Tensor& x) { return mask_of(x).defined(); });
-  return has_any ? nest.map(mask_of) : Nest();
-}
+Nest masks_of(const Nest& nest) { return holds_mask(nest) ? mask_of_each_leaf(nest) : Nest(); }
 
 Nest with_masks(const Nest& nest, const Nest& masks) {
   if (masks.is_none()) return nest;
-  Tensors list;
-  list_masks(masks, list);
-  auto next = list.begin();
-  return nest.map([&](const Tensor& x) {
-    const Tensor mask = next != list.end() ? *next++ : Tensor();
-    return mask.defined() ? with_mask(x, mask) : x;
-  });
+  std::vector<const Nest*> leaves;
+  std::vector<const Nest*> given;
+  list_leaves(nest, leaves);
+  list_leaves(masks, given);
+  Tensors tensors;
+  for (std::size_t i = 0; i < leaves.size(); ++i) {
+    const bool has_mask = i < given.size() && given[i]->kind() == Nest::Kind::tensor;
+    for (const Tensor& x : leaves[i]->flatten()) {
+      tensors.push_back(has_mask ? with_mask(x, given[i]->tensor()) : x);
+    }
+  }
+  return nest.with_tensors(tensors);
 }
 
 }  // namespace tideflow

@@ -76,18 +76,20 @@ struct DilatedStack {
   std::vector<Ref<Cell>> cells;
 };
 
-TEST(Conv1DCell, EqualsTheFullConvolution) {
+class Conv1DCellOfSize : public ::testing::TestWithParam<int> {};
+
+TEST_P(Conv1DCellOfSize, EqualsTheFullConvolution) {
+  DilatedStack stack(GetParam());
+  RNN cached(StackedRNNCells(stack.cells, {}), {.return_sequences = true});
+  const Function compiled([&](const Nest& signal) { return cached(signal); },
+                          {.input_signature = {{TensorSpec{{kUnknown, kUnknown, 2}}}}});
   const Tensor x = signal_of({2, 19, 2});
-  for (const int kernel_size : {1, 2, 3}) {
-    DilatedStack stack(kernel_size);
-    RNN cached(StackedRNNCells(stack.cells, {}), {.return_sequences = true});
-    const Function compiled([&](const Nest& signal) { return cached(signal); },
-                            {.input_signature = {{TensorSpec{{kUnknown, kUnknown, 2}}}}});
-    const Tensor expected = stack.whole(x);
-    EXPECT_TRUE(is_close(cached(x), expected, 1e-5));
-    EXPECT_TRUE(is_close(compiled(x), expected, 1e-5));
-  }
+  const Tensor expected = stack.whole(x);
+  EXPECT_TRUE(is_close(cached(x), expected, 1e-5));
+  EXPECT_TRUE(is_close(compiled(x), expected, 1e-5));
 }
+
+INSTANTIATE_TEST_SUITE_P(Kernels, Conv1DCellOfSize, ::testing::Values(1, 2, 3));
 
 TEST(Conv1DCell, GoesOnFromAPromptOfAnyLength) {
   const Ref<Conv1D> layer = causal_layer(3, 2);

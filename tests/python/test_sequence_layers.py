@@ -102,6 +102,33 @@ def test_an_embedding_updates_only_the_rows_that_it_used():
         step(np.array([1, 9, 1]))
 
 
+def test_masks_cross_compiled_calls_among_other_arguments():
+    @tf.function
+    def swap(nothing, array, parts):
+        return parts["x"], None, array, StepCounter()(parts["x"]), parts["x"]
+
+    array = tf.TensorArray(tf.float32, 1).write(0, 1.0)
+    first, _, _, steps, last = swap(None, array, {"size": 3, "x": embedded()})
+    assert_close([first._keras_mask, steps, last._keras_mask], [IDS != 0, [2, 1], IDS != 0])
+
+
+@pytest.mark.parametrize("signature", [None, [tf.TensorSpec([None, None], tf.int64)]])
+def test_a_lookup_inside_a_loop_has_a_sparse_gradient(signature):
+    embedding = layers.Embedding(50, 1, weights=[np.ones((50, 1))])
+
+    def rows(ids):
+        with tf.GradientTape() as tape:
+            total = tf.foldl(
+                lambda total, step: 2 * total + tf.reduce_sum(embedding(step)), ids, 0.0
+            )
+        gradient = tape.gradient(total, embedding.embeddings)
+        return gradient.indices, gradient.values
+
+    for indices, values in (rows(IDS), tf.function(rows, signature)(IDS)):
+        assert len(indices) == IDS.size
+        assert_close(np.bincount(indices, values[:, 0]), [4, 2, 2, 1])
+
+
 def test_layer_normalization_matches_numpy():
     x, gamma, beta = floats(2, 3, 4, 5), floats(3, 5, seed=1), floats(3, 5, seed=2)
     norm = layers.LayerNormalization(axis=[1, 3])

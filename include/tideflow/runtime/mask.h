@@ -17,7 +17,7 @@ Tensor mask_of(const Tensor& x);
 /// The mask of each tensor, or None, in the same structure. Just None if no tensor has one.
 Nest masks_of(const Nest& nest);
 
-/// Gives the tensors of `nest` the leaves of `masks`, in order. A tensor whose leaf is None or
+/// Pairs the leaves of `nest` with those of `masks`, in order. A tensor whose partner is None or
 /// missing stays as it is.
 Nest with_masks(const Nest& nest, const Nest& masks);
 
