@@ -3,6 +3,8 @@
 #include "compiler/loop_passes.h"
 #include "compiler/passes.h"
 #include "compiler/regions.h"
+#include "compiler/rows/split_rows.h"
+#include "cpu/threads.h"
 #include "graph/loop.h"
 
 namespace tideflow::compiler {
@@ -22,6 +24,9 @@ Graph optimize_loops(const Graph& graph, const graph::OpTable& ops, const graph:
   result = hoist_invariants(result, ops);
   result = hoist_draws(result);
   result = tidy(result, ops, device);
+
+  // Before work leaves the loops, so that each thread also does the large products of its own rows.
+  result = split_rows(result, ops, cpu::thread_count());
 
   // These three only rewrite bodies. What they do to weights is hoisted, and what they set free
   // from the carries is moved.

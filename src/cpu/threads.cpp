@@ -10,6 +10,7 @@
 #include <mutex>
 #include <span>
 #include <thread>
+#include <utility>
 
 #include "cpu/thread_pool.h"
 
@@ -40,6 +41,8 @@ std::atomic<int>& thread_limit() {
   static std::atomic<int> limit = default_thread_count();
   return limit;
 }
+
+thread_local bool is_single_threaded = false;
 
 ThreadPool& pool() {
   // Threads do not survive fork, so a child starts a pool of its own.
@@ -77,9 +80,13 @@ struct Job {
 
 }  // namespace
 
-int thread_count() { return thread_limit(); }
+int thread_count() { return is_single_threaded ? 1 : thread_limit().load(); }
 
 void set_thread_count(int count) { thread_limit() = count; }
+
+SingleThreaded::SingleThreaded() : outer_(std::exchange(is_single_threaded, true)) {}
+
+SingleThreaded::~SingleThreaded() { is_single_threaded = outer_; }
 
 int workers_for(std::int64_t work, std::int64_t work_per_worker) {
   return static_cast<int>(std::clamp<std::int64_t>(work / work_per_worker, 1, thread_count()));

@@ -14,6 +14,19 @@ inline constexpr int kMostThreads = 1024;
 int thread_count();
 void set_thread_count(int count);
 
+/// While it lives, the thread count is 1 on this thread. For binding kernels that a worker will
+/// run.
+class SingleThreaded {
+ public:
+  SingleThreaded();
+  ~SingleThreaded();
+  SingleThreaded(const SingleThreaded&) = delete;
+  SingleThreaded& operator=(const SingleThreaded&) = delete;
+
+ private:
+  bool outer_;
+};
+
 /// How many workers `work` deserves if each needs `work_per_worker` to repay waking it. Waking
 /// costs a few microseconds, so a worker should get at least ten microseconds' worth.
 int workers_for(std::int64_t work, std::int64_t work_per_worker);

@@ -6,7 +6,9 @@
 #include "core/memory.h"
 #include "graph/branch.h"
 #include "graph/loop.h"
+#include "graph/parallel.h"
 #include "runtime/control_kernels.h"
+#include "runtime/parallel_kernel.h"
 
 namespace tideflow {
 namespace {
@@ -22,6 +24,7 @@ graph::Kernel bind_kernel(const graph::Graph& graph, const graph::Node& node,
     std::for_each(outputs.begin(), outputs.end(), require_allocatable);
     if (node.is(graph::names::kLoop)) return bind_loop(graph::Loop::of(node.attrs), device);
     if (node.is(graph::names::kBranch)) return bind_branch(graph::Branch::of(node.attrs), device);
+    if (node.op == &graph::kParallel) return bind_parallel(node, device);
     return device.bind({{inputs, node.attrs}, node.op->name, outputs});
   } catch (Error& error) {
     attribute_to_node(error, node);

@@ -1,0 +1,66 @@
+#include "compiler/rows/work.h"
+
+#include "graph/loop.h"
+#include "graph/primitives.h"
+
+namespace tideflow::compiler {
+namespace {
+
+double kernel_work(const Graph& graph, const Node& node) {
+  namespace names = graph::names;
+  const auto shape = [&](std::size_t input) { return graph.spec(node.inputs[input]).shape; };
+  const auto size = [&](Value value) {
+    return static_cast<double>(graph.spec(value).shape.size());
+  };
+
+  const double outputs = node.outputs.empty() ? 0 : size(node.outputs[0]);
+  if (node.is(names::kMatmul)) return outputs * shape(0)[node.attrs.flag("transpose_a") ? -2 : -1];
+  if (node.is("conv2d")) return outputs * shape(1)[0] * shape(1)[1] * shape(1)[2];
+  if (node.is("conv2d_transpose")) {
+    return size(node.inputs[0]) * shape(1)[0] * shape(1)[1] * shape(1)[2];
+  }
+  if (node.is("conv2d_filter_gradient")) return outputs * shape(1)[0] * shape(1)[1] * shape(1)[2];
+  // These touch only a part of their first input.
+  if (node.is(names::kGather) || node.is(names::kSlice)) return kWorkPerElement * outputs;
+  if (node.is(names::kScatter) || node.is("update_slice")) {
+    return kWorkPerElement * size(node.inputs.back());
+  }
+  return kWorkPerElement * std::max(outputs, node.inputs.empty() ? 0 : size(node.inputs[0]));
+}
+
+void add_work(Work& sum, const Work& part, double times) {
+  sum.total += times * part.total;
+  sum.repeated += times * part.repeated;
+  sum.calls += times * part.calls;
+  sum.largest = std::max(sum.largest, part.largest);
+}
+
+}  // namespace
+
+Work work_of(const Graph& graph, const Node& node, const std::optional<NodeSplit>& split) {
+  if (node.op == &graph::kConstant || node.op->kind == graph::OpKind::view) return {};
+  if (node.op->effect != graph::Effect::nested) {
+    const double work = kernel_work(graph, node);
+    return {.total = work, .repeated = split ? 0 : work, .largest = work, .calls = 1};
+  }
+
+  const bool is_loop = node.is(graph::names::kLoop);
+  const double times = is_loop ? static_cast<double>(graph::Loop::of(node.attrs).steps) : 1;
+  const bool has_split_regions = split && !split->regions.empty();
+  Work work;
+  std::size_t count = 0;
+  for (const graph::Attrs::Entry& entry : node.attrs.entries()) {
+    const auto* region = std::get_if<graph::Region>(&entry.value);
+    if (region == nullptr) continue;
+    const GraphSplit unsplit(**region);
+    const GraphSplit& inner = has_split_regions ? split->regions[count++] : unsplit;
+    for (std::size_t index = 0; index < inner.nodes.size(); ++index) {
+      add_work(work, work_of(**region, (*region)->nodes()[index], inner.nodes[index]), times);
+    }
+  }
+  // Each shard takes its own steps.
+  if (split && !has_split_regions) work.repeated = work.calls = 0;
+  return work;
+}
+
+}  // namespace tideflow::compiler
