@@ -78,8 +78,11 @@ class Mover {
             loop_.has_role(input, OpenLoop::Role::sliced)) {
           continue;
         }
+        const auto shows_input = [&](Value result) {
+          return !moved_[result] && flow_.behind_views(result) == input;
+        };
         std::size_t index = loop_.settings().carries;
-        while (index < results.size() && flow_.behind_views(results[index]) != input) ++index;
+        while (index < results.size() && !shows_input(results[index])) ++index;
         outputs[input] = index < results.size() ? index : loop_.add_output(input);
       }
     }
