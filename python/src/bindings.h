@@ -49,6 +49,7 @@ void bind_random(nb::module_ m);
 void bind_initializers(nb::module_ m);
 void bind_layers(nb::module_ m);
 void bind_recurrent(nb::module_ m);
+void bind_seq2seq(nb::module_ m);
 void bind_optimizers(nb::module_ m);
 void bind_summary(nb::module_ m);
 void bind_io(nb::module_ m);

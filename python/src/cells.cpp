@@ -5,10 +5,13 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include <algorithm>
+
 #include "nests.h"
 #include "tideflow/nn/cell_wrappers.h"
 #include "tideflow/nn/stock_cells.h"
 #include "tideflow/ops/shapes.h"
+#include "tideflow/seq2seq/attention_wrapper.h"
 
 namespace tideflow::python {
 namespace {
@@ -37,6 +40,15 @@ class CellAdapter final : public Cell {
     return nest_from_python(
         cell_protocol("initial_state")(module_to_python(layer_), nest_to_python(size)),
         Leaves::tensors);
+  }
+
+  /// Attention has no initial state to compare with, for want of a memory.
+  Nest fit_state(const Nest& given, const Dim& batch) override {
+    const std::vector<Ref<Module>> parts = submodules();
+    const bool attends = std::any_of(parts.begin(), parts.end(), [](const Ref<Module>& part) {
+      return dynamic_cast<const seq2seq::AttentionWrapper*>(part.get()) != nullptr;
+    });
+    return attends ? given : Cell::fit_state(given, batch);
   }
 
   Nest map_hidden(const Nest& state,

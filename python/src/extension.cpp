@@ -47,6 +47,7 @@ NB_MODULE(_core, m) {
   bind_initializers(m.def_submodule("initializers"));
   bind_layers(m.def_submodule("layers"));
   bind_recurrent(m.def_submodule("recurrent"));
+  bind_seq2seq(m.def_submodule("seq2seq"));
   bind_optimizers(m.def_submodule("optimizers"));
   bind_summary(m.def_submodule("summary"));
   bind_io(m.def_submodule("io"));

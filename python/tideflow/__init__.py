@@ -12,6 +12,7 @@ from tideflow import math as math
 from tideflow import nest as nest
 from tideflow import nn as nn
 from tideflow import random as random
+from tideflow import seq2seq as seq2seq
 from tideflow import summary as summary
 from tideflow import train as train
 from tideflow import types as types
