@@ -8,7 +8,7 @@ packages_of() {
     build) echo g++ make cmake ninja-build ccache libcli11-dev libfmt-dev libhwy-dev \
       libprotozero-dev librandom123-dev nlohmann-json3-dev zlib1g-dev ;;
     demo) echo dataset-fashion-mnist ;;
-    examples) echo dataset-fashion-mnist dict-gcide ;;
+    examples) echo dataset-fashion-mnist dict-gcide pocketsphinx-en-us ;;
     python) echo python3 python3-dev python3-venv ;;
     test) echo libgtest-dev libgmock-dev librapidcheck-dev ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
