@@ -6,6 +6,9 @@ import sys
 import textwrap
 
 import numpy as np
+import pytest
+
+import tideflow as tf
 
 
 def floats(*shape, seed=0):
@@ -46,3 +49,15 @@ def run_program(source, *options):
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert result.returncode == 0, result.stderr
     return result
+
+
+def run_in(mode, function, *arguments):
+    """Calls `function` on tensors: eagerly, compiled, or compiled with every size unknown."""
+    tensors = [tf.convert_to_tensor(argument) for argument in arguments]
+    specs = [tf.TensorSpec([None] * x.ndim, x.dtype) for x in tensors]
+    if mode != "eager":
+        function = tf.function(function, specs if mode == "unknown sizes" else None)
+    return function(*tensors)
+
+
+in_every_mode = pytest.mark.parametrize("mode", ["eager", "compiled", "unknown sizes"])

@@ -10,6 +10,11 @@ TENSORFLOW_LOSSES = {
     "mlp": [2.44572, 1.88727, 1.47437],
     "cnn": [2.51263, 3.6399, 4.33017],
     "critic": [3.58472, 3.50601, 3.4291],
+    "stock_lstm": [4.16769, 4.16134, 4.15502],
+    "custom_cell": [4.18344, 4.17671, 4.16997],
+    "grid_lstm": [2.99881, 2.99866, 2.99851],
+    "seq2seq": [4.61162, 4.60515, 4.59886],
+    "generate": [0.400718, 0.400718, 0.400718],
 }
 
 
@@ -18,4 +23,6 @@ def test_the_first_losses_are_tensorflows(name, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bench")
     workload = importlib.import_module("workloads").WORKLOADS[name]()
     step = importlib.import_module("backend_tf").Backend("tideflow").make_step(workload)
-    assert [step() for _ in range(3)] == pytest.approx(TENSORFLOW_LOSSES[name], rel=1e-3)
+    # A step changes the recurrent losses only in their fifth digit.
+    tolerance = 1e-3 if name == "cnn" else 1e-5
+    assert [step() for _ in range(3)] == pytest.approx(TENSORFLOW_LOSSES[name], rel=tolerance)
