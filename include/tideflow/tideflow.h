@@ -7,6 +7,7 @@
 #include "tideflow/checkpoint/checkpoint.h"
 #include "tideflow/control/branches.h"
 #include "tideflow/control/loops.h"
+#include "tideflow/control/recompute.h"
 #include "tideflow/control/tensor_array.h"
 #include "tideflow/core/array.h"
 #include "tideflow/core/dtype.h"

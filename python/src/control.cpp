@@ -14,6 +14,7 @@
 #include "tideflow/autodiff/custom_gradient.h"
 #include "tideflow/control/branches.h"
 #include "tideflow/control/loops.h"
+#include "tideflow/control/recompute.h"
 #include "tideflow/control/tensor_array.h"
 #include "tideflow/core/error.h"
 
@@ -171,6 +172,14 @@ Any run_case(const nb::tuple& pairs, nb::handle otherwise, Like<bool> exclusive)
   return run_control([&] { return first_case(cases, options); });
 }
 
+Any run_recomputed(nb::handle function) {
+  const auto body = [function] {
+    const nb::gil_scoped_acquire gil;
+    return nest_from_python(function(), Leaves::values);
+  };
+  return run_control([&] { return call_and_recompute(body); });
+}
+
 Any stop_gradients(nb::handle values) {
   const Nest nest = tensors_from(values);
   return run_control([&] {
@@ -276,6 +285,7 @@ void bind_control(nb::module_ m) {
   m.def("cond", run_cond, "predicate"_a.none(), "if_true"_a.none(), "if_false"_a.none());
   m.def("switch_case", run_switch, "index"_a.none(), "functions"_a);
   m.def("first_case", run_case, "pairs"_a, "otherwise"_a.none(), "exclusive"_a);
+  m.def("call_and_recompute", run_recomputed, "function"_a);
   m.def("stop_gradients", stop_gradients, "values"_a.none());
 }
 

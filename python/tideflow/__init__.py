@@ -19,6 +19,7 @@ from tideflow import types as types
 from tideflow._autodiff import GradientTape as GradientTape
 from tideflow._autodiff import UnconnectedGradients as UnconnectedGradients
 from tideflow._autodiff import custom_gradient as custom_gradient
+from tideflow._autodiff import recompute_grad as recompute_grad
 from tideflow._control import case as case
 from tideflow._control import cond as cond
 from tideflow._control import foldl as foldl

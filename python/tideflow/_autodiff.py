@@ -159,6 +159,21 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     return wrapped
 
 
+def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
+    """Decorates `f` to trade time for memory: a tape keeps its inputs, and nothing that it computes.
+
+    The gradient computes that again, with the same random draws and variable values, and repeats no
+    assignment or summary. Under a tape `f` is traced, even eagerly, so it must use `tf.cond` and
+    `tf.while_loop` to depend on a tensor's data.
+    """
+
+    @functools.wraps(f, updated=())
+    def wrapped(*args: Any, **kwargs: Any) -> Any:
+        return _core.control.call_and_recompute(lambda: f(*args, **kwargs))
+
+    return wrapped
+
+
 def _input_places(leaves: list[Any]) -> list[int]:
     """Other leaves, such as `self`, have no gradient."""
     kinds = (Tensor, Variable, np.ndarray, np.generic, int, float)

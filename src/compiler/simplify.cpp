@@ -6,6 +6,7 @@
 #include "compiler/passes.h"
 #include "compiler/rewrite.h"
 #include "core/dispatch.h"
+#include "graph/fence.h"
 #include "graph/primitives.h"
 
 namespace tideflow::compiler {
@@ -131,7 +132,7 @@ Graph simplify(const Graph& graph) {
     if (node.is(names::kMatmul)) absorb_transposes(out, node);
     if (node.op->kind == OpKind::elementwise) absorb_broadcasts(out, node, spec.shape);
 
-    if (node.op->kind == OpKind::view) {
+    if (node.op->kind == OpKind::view && !node.is(names::kFence)) {
       if (std::optional<Values> inputs = viewed_inputs(graph, out, node)) return inputs;
     } else if (const std::optional<Value> input = unchanged_input(out, node, spec)) {
       return Values{*input};

@@ -9,6 +9,7 @@ extern const OpDef kBroadcastTo;
 extern const OpDef kConcat;
 extern const OpDef kMatmul;
 extern const OpDef kReshape;
+extern const OpDef kResize;
 extern const OpDef kSumTo;
 extern const OpDef kTranspose;
 

@@ -1,21 +1,11 @@
 #include "ops/rows.h"
 
 #include "graph/loop.h"
-#include "ops/definition.h"
+#include "ops/pass_ops.h"
 #include "ops/sizes.h"
 
 namespace tideflow {
 namespace {
-
-const OpDef kResize = {
-    .name = graph::names::kResize,
-    .infer = [](const Signature& use) -> Specs {
-      return {graph::stack_of(graph::row_of(use.input(0)), use.attrs.shape("rows")[0])};
-    },
-    .gradient = [](const Backward& b) -> Gradients {
-      return {resize_rows(b.upstream(), dim(b.input(0), 0))};
-    },
-};
 
 const OpDef kCheckRange = {
     .name = kCheckRangeName,
@@ -30,6 +20,16 @@ const OpDef kCheckTrue = {
 };
 
 }  // namespace
+
+const OpDef kResize = {
+    .name = graph::names::kResize,
+    .infer = [](const Signature& use) -> Specs {
+      return {graph::stack_of(graph::row_of(use.input(0)), use.attrs.shape("rows")[0])};
+    },
+    .gradient = [](const Backward& b) -> Gradients {
+      return {resize_rows(b.upstream(), dim(b.input(0), 0))};
+    },
+};
 
 Tensor resize_rows(const Tensor& x, const Dim& rows) {
   if (x.shape()[0] != kUnknown && is_known_as(rows, x.shape()[0])) return x;
