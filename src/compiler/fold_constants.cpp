@@ -184,7 +184,13 @@ class Folder {
     }
     for (const Value whole : inputs.invariants) parameters.push_back(known_whole(out, whole));
 
-    const graph::Loop loop = with_folded_body(traced, std::move(parameters));
+    graph::Loop loop = traced;
+    try {
+      loop = with_folded_body(traced, std::move(parameters));
+    } catch (const ValueError&) {
+      // A loop that took no steps could not tell its gradient the shapes of their values.
+      if (traced.steps > 0) throw;
+    }
     node.attrs = loop.attrs();
     const bool is_idle = loop.steps == 0 && !is_planned_late(out, node);
     Values outputs = is_idle ? inputs.carries : add_like(out, node);

@@ -5,6 +5,7 @@
 #include "compiler/builder.h"
 #include "compiler/effects.h"
 #include "compiler/step_axis.h"
+#include "graph/fence.h"
 #include "graph/primitives.h"
 
 namespace tideflow::compiler {
@@ -13,7 +14,7 @@ namespace names = graph::names;
 
 LoopFlow::LoopFlow(const OpenLoop& loop)
     : body_(loop.body()),
-      is_counted_(!loop.settings().conditional && loop.steps() > 1),
+      is_counted_(!loop.settings().conditional && loop.steps() > 1 && !graph::has_fence(body_)),
       has_effects_(std::any_of(body_.nodes().begin(), body_.nodes().end(), is_observable)),
       users_(body_.value_count()),
       result_uses_(body_.value_count()),

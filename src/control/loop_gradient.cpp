@@ -21,11 +21,9 @@ Tensor corner_of(const Tensor& padded, const Dims& sizes) {
   return slice(padded, repeated_dim(sizes.size(), 0), sizes);
 }
 
-/// [steps, count, ...] as [steps * count, ...].
-Tensor join_steps(const Tensor& x) {
-  Dims shape = row_dims(x);
-  shape[0] = shape[0] * dim(x, 0);
-  return reshape(x, shape);
+/// A loop that took no steps cannot tell the shape of a row, so it comes from `table`.
+Tensor as_rows_of(const Tensor& table, const Tensor& stacked, const Dim& count) {
+  return reshape(stacked, stacked_dims(count, row_dims(table)));
 }
 
 class LoopGradient {
@@ -60,10 +58,13 @@ class LoopGradient {
       if (is_carried_[i]) gradients[i] = *next++;
     }
     for (const std::size_t i : stacked_) {
-      gradients[i] = loop_.conditional ? resize_rows(*next++, dim(b_.input(i), 0)) : *next++;
+      const Tensor rows = as_rows_of(b_.input(i), *next++, steps_);
+      gradients[i] = loop_.conditional ? resize_rows(rows, dim(b_.input(i), 0)) : rows;
     }
     for (const std::size_t i : sparse_) {
-      gradients[i] = sparse_from_rows(join_steps(next[0]), join_steps(next[1]), dims(b_.input(i)));
+      const Tensor indices = reshape(next[0], {-1});
+      const Tensor rows = as_rows_of(b_.input(i), next[1], dim(indices, 0));
+      gradients[i] = sparse_from_rows(indices, rows, dims(b_.input(i)));
       next += 2;
     }
     return gradients;

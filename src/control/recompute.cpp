@@ -52,8 +52,12 @@ Gradients run_again(const Backward& b) {
       options.output_gradients.push_back(upstream);
     }
   }
-  Gradients gradients = tape.gradient(targets, inputs, options);
-  gradients.insert(gradients.begin(), first, Tensor());
+  Gradients gradients(first);
+  for (const Tensor& gradient : tape.gradient(targets, inputs, options)) {
+    // Fused with a weight's update, its gradient would hold on to the values until then.
+    const bool is_dense = gradient.defined() && !gradient.sparse_rows();
+    gradients.push_back(is_dense ? fenced({gradient}, 2)[0] : gradient);
+  }
   return gradients;
 }
 

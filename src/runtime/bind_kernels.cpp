@@ -7,6 +7,7 @@
 #include "graph/branch.h"
 #include "graph/loop.h"
 #include "graph/parallel.h"
+#include "graph/primitives.h"
 #include "runtime/control_kernels.h"
 #include "runtime/parallel_kernel.h"
 
@@ -20,6 +21,11 @@ graph::Kernel bind_kernel(const graph::Graph& graph, const graph::Node& node,
   graph::Specs outputs;
   for (const graph::Value output : node.outputs) outputs.push_back(graph.spec(output));
   if (graph::is_vacuous(*node.op, outputs)) return {};
+  if (node.op == &graph::kDimension) {  // A size may become known after the last folding.
+    return {[size = inputs[0]->shape[node.attrs.integer("axis")]](const graph::KernelArgs& args) {
+      *args.output<std::int64_t>() = size;
+    }};
+  }
   try {
     std::for_each(outputs.begin(), outputs.end(), require_allocatable);
     if (node.is(graph::names::kLoop)) return bind_loop(graph::Loop::of(node.attrs), device);

@@ -138,7 +138,7 @@ TEST(RecomputeGrad, KeepsTheGradientOfAGatherSparse) {
 TEST(RecomputeGrad, SaysWhyTheBodyHasNoData) {
   GradientTape tape;
   const Stage asks = recomputed([](const Tensor& x) { return x * exp(x).item<double>(); });
-  EXPECT_TRUE(throws<StateError>([&] { asks(scalar(1, float64)); }, {"traced"}));
+  EXPECT_TRUE(throws<StateError>([&] { asks(scalar(1, float64)); }, {"exp", "no data"}));
 }
 
 std::size_t arena_for(const WrappedModel& model, const Wrapper& wrap) {
@@ -147,7 +147,7 @@ std::size_t arena_for(const WrappedModel& model, const Wrapper& wrap) {
     GradientTape tape;
     return tape.gradient(model(wrap, x, w), w);
   });
-  return step.profile(some_values({32, 16}, float32), 1).arena_bytes;
+  return step.profile(some_values({64, 16}, float32), 1).arena_bytes;
 }
 
 TEST(RecomputeGrad, ShrinksTheArenaOfADeepNetwork) {
