@@ -25,7 +25,7 @@ def record_arguments(subclass: type[Layer]) -> None:
         # The outermost constructor ends last. Inside a partial, layers are not tracked again.
         vars(self)["_recipe"] = functools.partial(type(self), *args, **kwargs)
 
-    subclass.__init__ = init  # type: ignore[method-assign]
+    subclass.__init__ = init  # type: ignore[assignment, method-assign]
 
 
 def _recipe_of(layer: Layer) -> functools.partial[Any]:
