@@ -62,7 +62,9 @@ def read_text(path: Path) -> np.ndarray:
         sys.exit(f"There is no file {path}. Install dict-gcide, or pass --data.")
     data = path.read_bytes()
     codes = np.frombuffer(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data, np.uint8)
-    codes = codes[codes < CHARACTERS]
+    # Without indentation and other runs of spaces.
+    is_indent = (codes == ord(" ")) & (np.roll(codes, 1) <= ord(" "))
+    codes = codes[(codes < CHARACTERS) & ~is_indent]
     if len(codes) < 100 * LENGTH:
         sys.exit(f"{path} has {len(codes)} ASCII characters, but {100 * LENGTH} are needed.")
     return codes
@@ -133,8 +135,8 @@ def positive(text: str) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DICTIONARY, help="text, which may be gzipped")
-    parser.add_argument("--steps", type=positive, default=2000, help="batches to train on")
-    parser.add_argument("--units", type=positive, default=256, help="the width of the cell")
+    parser.add_argument("--steps", type=positive, default=3000, help="batches to train on")
+    parser.add_argument("--units", type=positive, default=128, help="the width of the cell")
     parser.add_argument("--sample", type=positive, default=500, help="characters to write")
     arguments = parser.parse_args()
 

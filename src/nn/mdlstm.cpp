@@ -22,7 +22,7 @@ constexpr std::array<Corner, 4> kCorners = {{{"from_top_left", false, false},
                                              {"from_bottom_right", true, true}}};
 
 /// From images to [rows, columns, batch, the values in a window].
-Tensor windows_of(const Tensor& images, Size2D window) {
+Tensor cut_into_windows(const Tensor& images, Size2D window) {
   const Dim batch = dim(images, 0);
   const Dim channels = dim(images, 3);
   const Dim rows = (dim(images, 1) + (window.height - 1)) / window.height;
@@ -63,7 +63,7 @@ Tensor sweep(const Tensor& windows, Dense& gates, std::int64_t units, const Corn
       .outputs;
 }
 
-void require_images(const TensorSpec& input) {
+void require_known_channels(const TensorSpec& input) {
   if (input.shape.rank() == 4 && input.shape[3] != kUnknown) return;
   fail<ShapeError>("MDLSTM", "it takes [batch, height, width, known channels], but was given {}.",
                    input);
@@ -88,7 +88,7 @@ MDLSTM::MDLSTM(MDLSTMOptions options)
 }
 
 void MDLSTM::on_build(const InputSpecs& inputs) {
-  require_images(inputs.only());
+  require_known_channels(inputs.only());
   const std::int64_t values =
       options_.window.height * options_.window.width * inputs.only().shape[3];
   for (Dense* gates : gates_) {
@@ -98,8 +98,8 @@ void MDLSTM::on_build(const InputSpecs& inputs) {
 
 Nest MDLSTM::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& images = only_input(inputs, arguments);
-  require_images(images.spec());
-  const Tensor windows = windows_of(cast(images, dtype()), options_.window);
+  require_known_channels(images.spec());
+  const Tensor windows = cut_into_windows(cast(images, dtype()), options_.window);
   Tensors directions;
   for (std::size_t i = 0; i < kCorners.size(); ++i) {
     directions.push_back(sweep(windows, *gates_[i], options_.units, kCorners[i]));

@@ -38,8 +38,10 @@ Tensor orthonormal_rows(const Tensor& matrix) {
   Tensor done = orthonormal_block(matrix[Slice{0, kBlockRows}]);
   for (std::int64_t first = kBlockRows; first < matrix.shape()[0]; first += kBlockRows) {
     Tensor block = matrix[Slice{first, first + kBlockRows}];
-    // The second pass removes what rounding left of the earlier rows.
-    for (int pass = 0; pass < 2; ++pass) {
+    // Once the earlier rows span most of the space, so little of a block is left that rounding
+    // matters, and a second pass removes it.
+    const int passes = 2 * first > matrix.shape()[1] ? 2 : 1;
+    for (int pass = 0; pass < passes; ++pass) {
       block = block - matmul(matmul(block, done, {.transpose_b = true}), done);
     }
     done = concat({done, orthonormal_block(block)}, 0);

@@ -1,5 +1,7 @@
 #include "tideflow/nn/rnn.h"
 
+#include <algorithm>
+
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "tideflow/control/loops.h"
@@ -92,6 +94,19 @@ Nest layer_output(Nest outputs, const Tensor& mask, const RNNOptions& options) {
   });
 }
 
+void require_same_input(const Nest& first, const Nest& next) {
+  const Tensors before = first.flatten();
+  const Tensors after = next.flatten();
+  const auto fits = [](const Tensor& a, const Tensor& b) {
+    return a.dtype() == b.dtype() && a.shape().is_compatible_with(b.shape());
+  };
+  if (std::equal(before.begin(), before.end(), after.begin(), after.end(), fits)) return;
+  fail<ShapeError>("feed_back",
+                   "the first input is {}, but the next would be {}. Give a `next_input` that "
+                   "makes an input of an output.",
+                   to_string(first), to_string(next));
+}
+
 }  // namespace
 
 /// Holds what a stateful layer keeps between calls.
@@ -169,6 +184,10 @@ Nest RNN::call(const Nest& inputs, const CallArguments& arguments) {
     fail<ShapeError>(op, "`unroll` needs a known number of steps, but [batch, time] is {}.",
                      leading);
   }
+  if (leading[1] == 0 && !options_.return_sequences) {
+    fail<ShapeError>(op, "a sequence of no steps has no last output. [batch, time] is {}.",
+                     leading);
+  }
   const Tensor mask = given.mask.defined() ? time_major_mask(given.mask, leading, op) : Tensor();
   const Nest first = first_state(batch_size_of(inputs, op), given.initial_state);
 
@@ -211,6 +230,7 @@ CellResult feed_back(Cell& cell, const Nest& first_input, const Dim& steps,
   const auto step = [&](const Nest& carried, const Nest& /*none*/) {
     const CellResult next = cell(carried.at("input"), carried.at("state"), arguments);
     const Nest input = options.next_input ? options.next_input(next.output) : next.output;
+    require_same_input(first_input, input);
     return Recurred{Nest::dict({{"input", input}, {"state", next.state}}), next.output};
   };
   const SequenceScope sequence(cell, arguments);

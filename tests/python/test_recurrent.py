@@ -277,6 +277,8 @@ class Growing(RunningSum):
         (lambda: layers.LSTM(2, reset_after=True), "reset_after"),
         (lambda: layers.LSTM(2, stateful=True).build((None, 3, 4)), "known batch size"),
         (lambda: in_each_mode(layers.GRU(2, unroll=True), row(1)), "known number of steps"),
+        (lambda: layers.GRU(2)(row(1)[:, :0]), "no last output"),
+        (lambda: tf.nn.feed_back(layers.GRUCell(2), tf.ones([1, 3]), 2), "next_input"),
         (lambda: layers.Bidirectional(layers.GRU(2), "max"), "concat, sum"),
         (lambda: layers.Bidirectional(layers.Dense(2)), "wraps an RNN"),
     ],
