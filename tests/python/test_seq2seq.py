@@ -1,6 +1,7 @@
 """What `tf.seq2seq` translates. The C++ tests check the numbers."""
 
 import gc
+import re
 import weakref
 
 import numpy as np
@@ -132,6 +133,50 @@ def test_a_state_passes_between_compiled_functions():
         expected = cell(x, cell(x, cell.initial_state_for(memory))[1])[0]
         assert_close(step(x, step(x, start(memory))[1])[0], expected)
     assert {"cell/kernel", "attention_mechanism/query_layer/kernel"} < cell.named_variables().keys()
+
+
+def test_loops_do_not_copy_the_memory():
+    cell = seq2seq.AttentionWrapper(layers.GRUCell(3), seq2seq.LuongAttention(3), 5)
+    rnn = layers.RNN(cell)
+
+    def forced(x, state):
+        decoder = seq2seq.BasicDecoder(cell, seq2seq.TrainingHelper(x, [4, 1]), state)
+        return seq2seq.dynamic_decode(decoder)[0].rnn_output
+
+    def masked(x, state):
+        return rnn(x, initial_state=state, mask=x[..., 0] > 0)
+
+    def searched(x, state):
+        decoder = seq2seq.BeamSearchDecoder(cell, COUNTDOWN, [1, 1], 0, state, beam_width=6)
+        return seq2seq.dynamic_decode(decoder, maximum_iterations=4)[0].scores
+
+    @tf.function
+    def gradient(run, x, memory):
+        with tf.GradientTape() as tape:
+            tape.watch(memory)
+            y = run(x, cell.initial_state_for(memory, [7, 2]))
+        return tape.gradient(y, memory)
+
+    for run in (forced, masked, searched):
+        graph = gradient.optimized_graph(run, floats(2, 4, 5), floats(2, 7, 11))
+        assert set(re.findall(r"float32\[([^]]*), 7, 11]", graph)) == {"2"}
+        assert ("conditional=true" in graph) == (run is searched)
+
+
+@in_every_mode
+def test_two_memories_and_the_mask_of_the_inputs(mode):
+    inner = seq2seq.AttentionWrapper(layers.LSTMCell(2), seq2seq.LuongAttention(2), 3)
+    outer = seq2seq.AttentionWrapper(inner, seq2seq.BahdanauAttention(2))
+    embedding = layers.Embedding(3, 2, mask_zero=True)
+
+    def decode(tokens, first, second):
+        state = outer.initial_state_for(second, cell_state=inner.initial_state_for(first))
+        helper = seq2seq.TrainingHelper(embedding(tokens))
+        return seq2seq.dynamic_decode(seq2seq.BasicDecoder(outer, helper, state))
+
+    outputs, _, lengths = mode(decode)(ints([1, 0, 2, 0]), np.ones([1, 2, 3], "f"), floats(1, 1, 2))
+    assert_close(lengths, [3])
+    assert_close(outputs.alignments, [[[[0.5, 0.5]] * 3 + [[0, 0]]], [[[1]] * 3 + [[0]]]])
 
 
 def test_training_reaches_the_cell_and_seeds_repeat():
