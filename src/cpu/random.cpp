@@ -160,13 +160,13 @@ Kernel bind_dropout_mask(const KernelSpec& spec) {
 
 /// The running totals of exp(logits), up to a common factor.
 template <class T>
-void accumulate_weights(const T* logits, std::int64_t classes, std::int64_t row, double* totals) {
+void accumulate_weights(const T* logits, std::int64_t classes, double* totals) {
   const double peak = *std::max_element(logits, logits + classes);
   double total = 0;
   for (std::int64_t i = 0; i < classes; ++i) totals[i] = total += std::exp(logits[i] - peak);
   if (!std::isnan(total)) return;
-  throw ValueError(fmt::format(
-      "row {} of the logits has a NaN or an infinity, or nothing but minus infinity.", row));
+  // The row's number would mislead, because a shard sees only its own part of the batch.
+  throw ValueError("a row of the logits has a NaN or an infinity, or nothing but minus infinity.");
 }
 
 Kernel bind_pick_classes(const KernelSpec& spec) {
@@ -177,7 +177,7 @@ Kernel bind_pick_classes(const KernelSpec& spec) {
     const auto run = [rows, classes, samples](const KernelArgs& args) {
       auto* totals = reinterpret_cast<double*>(args.scratch);
       for (std::int64_t row = 0; row < rows; ++row) {
-        accumulate_weights(args.input<T>(0) + row * classes, classes, row, totals);
+        accumulate_weights(args.input<T>(0) + row * classes, classes, totals);
         for (std::int64_t i = row * samples; i < (row + 1) * samples; ++i) {
           const double point = args.input<double>(1)[i] * totals[classes - 1];
           args.output<std::int64_t>()[i] =

@@ -195,7 +195,7 @@ TEST(RandomDraws, NameWhatIsWrong) {
       throws<ShapeError>([] { random::stateless_normal({1}, constant({1})); }, {"key", "[2]"}));
   EXPECT_TRUE(throws<ShapeError>([] { random::categorical(ones({2, 0}), 1); }, {"one class"}));
   EXPECT_TRUE(
-      throws<ValueError>([] { random::categorical(fill({1, 2}, -kInfinity), 1); }, {"row 0"}));
+      throws<ValueError>([] { random::categorical(fill({1, 2}, -kInfinity), 1); }, {"a row"}));
   EXPECT_THROW(random::uniform({1'000'000'000, 1'000'000}), AllocationError);
 }
 

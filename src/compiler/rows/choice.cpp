@@ -4,6 +4,7 @@
 
 #include "compiler/effects.h"
 #include "compiler/rows/propagation.h"
+#include "compiler/rows/shard_builder.h"
 #include "compiler/rows/work.h"
 #include "graph/loop.h"
 
@@ -105,7 +106,7 @@ class SplitChooser {
   double elements(const Values& values, const Shares& shares, Share::Kind kind) const {
     double count = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      if (shares[i].kind == kind) count += static_cast<double>(graph_.spec(values[i]).shape.size());
+      if (shares[i].kind == kind) count += size_of(graph_, values[i]);
     }
     return count;
   }
@@ -125,13 +126,18 @@ class SplitChooser {
     if (own_threads > 2 * split.cut.shards) return false;
     if (node.op->kind == graph::OpKind::view) return true;
     // Taking rows copies them, which must not dwarf an access to a small part of a large array.
-    const double in_rows = elements(node.inputs, split.inputs, Share::Kind::rows);
-    const double at_hand = elements(node.inputs, present, Share::Kind::rows);
-    if (in_rows - at_hand > work.total) return false;
+    double copied = 0;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      const Value input = node.inputs[i];
+      if (split.inputs[i].is_rows() && present[i].is_whole() && !is_fill(graph_, input)) {
+        copied += size_of(graph_, input);
+      }
+    }
+    if (copied > work.total) return false;
     if (node.op->effect == graph::Effect::nested) return duration(node, split) <= 0.8 * work.total;
     // Either the addends or the rows are brought together.
     return elements(node.outputs, split.outputs, Share::Kind::addend) * (split.cut.shards - 1) <=
-           in_rows;
+           elements(node.inputs, split.inputs, Share::Kind::rows);
   }
 
   const Graph& graph_;

@@ -5,6 +5,7 @@
 
 #include "graph/branch.h"
 #include "graph/loop.h"
+#include "graph/primitives.h"
 
 namespace tideflow::compiler {
 namespace {
@@ -16,61 +17,59 @@ TensorSpec piece_spec(const TensorSpec& whole, const Share& share, int shard) {
   return {std::move(sizes), whole.dtype};
 }
 
-}  // namespace
-
-Value ShardBuilder::reshape(Value value, Ints shape) {
-  return out_.add(ops_.reshape, {value}, {{"shape", std::move(shape)}})[0];
-}
-
-Value ShardBuilder::unfold(Value value, const Share& share) {
-  Ints sizes = out_.spec(value).shape.sizes();
+/// With the axis of the batch as two, [outer, the rest], so that a shard's rows are one block.
+Value unfold(const Builder& out, Value value, const Share& share) {
+  Ints sizes = out.shape(value).sizes();
   sizes[share.axis] /= share.outer;
   sizes.insert(sizes.begin() + share.axis, share.outer);
-  return reshape(value, std::move(sizes));
+  return out.reshape(value, sizes);
 }
 
-Value ShardBuilder::fold(Value value, const Share& share) {
-  Ints sizes = out_.spec(value).shape.sizes();
+Value fold(const Builder& out, Value value, const Share& share) {
+  Ints sizes = out.shape(value).sizes();
   sizes.erase(sizes.begin() + share.axis);
   sizes[share.axis] *= share.outer;
-  return reshape(value, std::move(sizes));
+  return out.reshape(value, sizes);
 }
 
-Value ShardBuilder::take(Value whole, const Share& share, int shard) {
-  const TensorSpec spec = out_.spec(whole);
+}  // namespace
+
+bool is_fill(const Graph& graph, Value value) {
+  const Node* node = graph.producer(value);
+  return node != nullptr && node->is(graph::names::kBroadcastTo) && graph.is_static(*node) &&
+         graph.constant(node->inputs[0]) != nullptr &&
+         graph.spec(node->inputs[0]).shape.size() == 1;
+}
+
+Value ShardBuilder::take(Value whole, const Share& share, int shard) const {
   if (share.is_whole() || (share.is_addend() && shard == 0)) return whole;
+  const TensorSpec spec = piece_spec(out_.graph.spec(whole), share, shard);
   if (share.is_addend()) {
-    const Value zero = out_.add_constant(graph::absent_value({{}, spec.dtype}));
-    return out_.add(ops_.broadcast_to, {zero}, {{"shape", spec.shape.sizes()}})[0];
+    const Value zero = out_.graph.add_constant(graph::absent_value({{}, spec.dtype}));
+    return out_.broadcast_to(zero, spec.shape);
+  }
+  if (is_fill(out_.graph, whole)) {
+    return out_.broadcast_to(out_.graph.producer(whole)->inputs[0], spec.shape);
   }
   if (share.outer > 1) {
-    return fold(take(unfold(whole, share), {share.kind, share.cut, share.axis + 1}, shard), share);
+    return fold(out_,
+                take(unfold(out_, whole, share), {share.kind, share.cut, share.axis + 1}, shard),
+                share);
   }
-  Ints begin(spec.shape.rank());
-  begin[share.axis] = spec.shape[share.axis] / share.cut.rows * share.cut.begin(shard);
-  return out_.add(ops_.slice, {whole},
-                  {{"begin", std::move(begin)},
-                   {"size", piece_spec(spec, share, shard).shape.sizes()},
-                   {"step", Ints(spec.shape.rank(), 1)}})[0];
+  const std::int64_t per_row = out_.shape(whole)[share.axis] / share.cut.rows;
+  return out_.slice(whole, share.axis, per_row * share.cut.begin(shard), spec.shape[share.axis]);
 }
 
-Value ShardBuilder::join(const Values& pieces, const Share& share) {
+Value ShardBuilder::join(Values pieces, const Share& share) const {
   if (share.is_whole()) return pieces[0];
-  if (share.is_addend()) {
-    Value total = pieces[0];
-    for (std::size_t i = 1; i < pieces.size(); ++i)
-      total = out_.add(ops_.add, {total, pieces[i]})[0];
-    return total;
-  }
-  if (share.outer == 1)
-    return out_.add(ops_.concat, pieces, {{"axis", std::int64_t{share.axis}}})[0];
-  Values blocks;
-  for (const Value piece : pieces) blocks.push_back(unfold(piece, share));
-  return fold(join(blocks, {share.kind, share.cut, share.axis + 1}), share);
+  if (share.is_addend()) return out_.sum(pieces);
+  if (share.outer == 1) return out_.concat(pieces, share.axis);
+  for (Value& piece : pieces) piece = unfold(out_, piece, share);
+  return fold(out_, out_.concat(pieces, share.axis + 1), share);
 }
 
 Values ShardBuilder::add(const Graph& source, const Node& node, const NodeSplit& split,
-                         Values inputs, int shard) {
+                         Values inputs, int shard) const {
   graph::Attrs attrs = node.attrs;
   if (node.is(graph::names::kLoop)) {
     graph::Loop loop = graph::Loop::of(attrs);
@@ -96,12 +95,12 @@ Values ShardBuilder::add(const Graph& source, const Node& node, const NodeSplit&
       attrs.set(name, std::move(block));
     }
   }
-  return out_.add(*node.op, std::move(inputs), std::move(attrs), node.scope);
+  return out_.graph.add(*node.op, std::move(inputs), std::move(attrs), node.scope);
 }
 
 graph::Region ShardBuilder::shard_of(const Graph& body, const GraphSplit& split, int shard) const {
   Rewriter rewriter(body);
-  ShardBuilder builder(rewriter.out(), ops_);
+  const ShardBuilder builder(rewriter.out(), out_.ops);
   const auto with_shares = [&](const Values& values, const Shares& shares) {
     Values pieces = rewriter.mapped(values);
     for (std::size_t i = 0; i < pieces.size(); ++i) {

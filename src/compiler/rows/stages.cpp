@@ -11,8 +11,8 @@
 
 #include "compiler/effects.h"
 #include "compiler/passes.h"
+#include "compiler/rows/shard_builder.h"
 #include "graph/parallel.h"
-#include "graph/primitives.h"
 
 namespace tideflow::compiler {
 namespace {
@@ -104,16 +104,10 @@ class ShardRegion {
 
  private:
   /// Constants and fills are made again inside, where passes can see what they are.
-  bool is_fill(const Node* node) const {
-    if (node == nullptr || node->op == &graph::kConstant) return node != nullptr;
-    return node->is(graph::names::kBroadcastTo) && source_.is_static(*node) &&
-           source_.constant(node->inputs[0]) != nullptr;
-  }
-
   Value inside(Value value) {
     if (mapped_.contains(value)) return mapped_[value];
-    if (const Node* producer = source_.producer(value); is_fill(producer)) {
-      copy(*producer);
+    if (source_.constant(value) != nullptr || is_fill(source_, value)) {
+      copy(*source_.producer(value));
       return mapped_[value];
     }
     arguments_.push_back(value);

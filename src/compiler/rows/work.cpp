@@ -8,24 +8,26 @@ namespace {
 
 double kernel_work(const Graph& graph, const Node& node) {
   namespace names = graph::names;
+  constexpr double kWorkPerDraw = 40;
+  if (node.inputs.empty() || node.outputs.empty()) return 0;
   const auto shape = [&](std::size_t input) { return graph.spec(node.inputs[input]).shape; };
-  const auto size = [&](Value value) {
-    return static_cast<double>(graph.spec(value).shape.size());
-  };
+  const double first = size_of(graph, node.inputs[0]);
+  const double outputs = size_of(graph, node.outputs[0]);
 
-  const double outputs = node.outputs.empty() ? 0 : size(node.outputs[0]);
   if (node.is(names::kMatmul)) return outputs * shape(0)[node.attrs.flag("transpose_a") ? -2 : -1];
-  if (node.is("conv2d")) return outputs * shape(1)[0] * shape(1)[1] * shape(1)[2];
-  if (node.is("conv2d_transpose")) {
-    return size(node.inputs[0]) * shape(1)[0] * shape(1)[1] * shape(1)[2];
+  if (node.op->name.starts_with("conv2d")) {
+    // One of the three tensors times the leading sizes of the second input counts every product.
+    const double leading = shape(1)[0] * shape(1)[1] * shape(1)[2];
+    return (node.is("conv2d_transpose") ? first : outputs) * leading;
   }
-  if (node.is("conv2d_filter_gradient")) return outputs * shape(1)[0] * shape(1)[1] * shape(1)[2];
+  if (node.op->name.starts_with("random_") || node.is("dropout_mask"))
+    return kWorkPerDraw * outputs;
   // These touch only a part of their first input.
   if (node.is(names::kGather) || node.is(names::kSlice)) return kWorkPerElement * outputs;
   if (node.is(names::kScatter) || node.is("update_slice")) {
-    return kWorkPerElement * size(node.inputs.back());
+    return kWorkPerElement * size_of(graph, node.inputs.back());
   }
-  return kWorkPerElement * std::max(outputs, node.inputs.empty() ? 0 : size(node.inputs[0]));
+  return kWorkPerElement * std::max(first, outputs);
 }
 
 void add_work(Work& sum, const Work& part, double times) {

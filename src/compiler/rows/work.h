@@ -18,6 +18,11 @@ struct Work {
   double calls = 0;
 };
 
+/// The number of elements.
+inline double size_of(const Graph& graph, Value value) {
+  return static_cast<double>(graph.spec(value).shape.size());
+}
+
 /// The work of a static node, which shards run as `split` says.
 Work work_of(const Graph& graph, const Node& node, const std::optional<NodeSplit>& split);
 
