@@ -81,10 +81,9 @@ class SplitRows : public ::testing::Test {
   void TearDown() override { set_num_threads(saved_threads_); }
 
   /// Checks the results on this many threads, and returns the optimised graph.
-  static std::string checked(const Program& program, const Tensors& inputs, int threads,
-                             const FunctionOptions& options = {}) {
+  static std::string checked(const Program& program, const Tensors& inputs, int threads) {
     set_num_threads(threads);
-    const auto compiled = function(program, options);
+    const auto compiled = function(program);
     const Tensors expected = program(inputs);
     const Tensors actual = compiled(inputs);
     const Tensors again = compiled(inputs);
@@ -96,9 +95,9 @@ class SplitRows : public ::testing::Test {
   }
 
   /// No loop may be left outside the shards, whose nodes are indented further.
-  static void expect_split(const Program& program, const Tensors& inputs, int threads = 3) {
-    const std::string graph = checked(program, inputs, threads);
-    EXPECT_TRUE(has_words(graph, {"shard" + std::to_string(threads - 1) + "="}));
+  static void expect_split(const Program& program, const Tensors& inputs) {
+    const std::string graph = checked(program, inputs, 3);
+    EXPECT_TRUE(has_words(graph, {"shard2="}));
     EXPECT_THAT(graph, ::testing::Not(::testing::ContainsRegex("\n  %[^\n]* = loop\\(")));
   }
 
@@ -212,6 +211,18 @@ TEST_F(SplitRows, AddsUpSumsOverTheBatch) {
     return Nest::list({last.state, last.outputs}).flatten();
   };
   expect_split(program, usual_inputs());
+}
+
+TEST_F(SplitRows, KeepsASliceWholeIfAStepDividesByItsSum) {
+  const Tensor weights = abs(noise({kLength, kRows, 1}, 2));
+  const auto model = [&](const Tensors& in) {
+    const auto step = [&](const Nest& h, const Nest& row) -> Nest {
+      const Tensor weight = row.at(1);
+      return tanh(matmul(h, in[1]) + row.at(0).tensor() * weight / reduce_sum(weight));
+    };
+    return foldl(step, Tensors{in[0], weights}, zeros({kRows, kWidth})).tensor();
+  };
+  expect_split(trained(model), usual_inputs());
 }
 
 TEST_F(SplitRows, DealsOutStepsThatDoNotNeedEachOther) {

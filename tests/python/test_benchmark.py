@@ -16,6 +16,11 @@ TENSORFLOW_LOSSES = {
     # From JAX. TensorFlow's Adam squares the gradients of an embedding's repeated rows one by one.
     "seq2seq": [4.61162, 4.60522, 4.599],
     "generate": [0.400718, 0.400718, 0.400718],
+    "gru_cell": [3.569322, 3.556529, 3.543895],
+    "norm_cell": [3.529801, 3.519293, 3.508883],
+    "masked_cell": [3.490472, 3.482129, 3.47381],
+    "odd_widths": [3.485782, 3.476131, 3.466489],
+    "batch_one": [3.478144, 3.453907, 3.429679],
 }
 
 

@@ -217,14 +217,15 @@ std::vector<std::size_t> linear_inputs(const Graph& graph, const Node& node, std
     std::iota(all.begin(), all.end(), 0);
     return all;
   }
-  if (is_one_of(node, {names::kMultiply, names::kMatmul})) return {given};
+  if (is_one_of(node, {names::kMultiply, "multiply_no_nan", names::kMatmul})) return {given};
   if (node.is("where")) return {1, 2};
   if (node.is(names::kScatter)) {
     if (is_additive_scatter(node) || node.attrs.text("combine") == "update") return {0, 2};
   }
   if (node.is(names::kDivide) && is_floating(graph.spec(node.outputs[0]).dtype)) return {0};
   if (is_view(node) || is_one_of(node, {"negative", names::kTranspose, names::kSlice, names::kSumTo,
-                                        names::kBroadcastTo, names::kGather, names::kResize})) {
+                                        names::kBroadcastTo, names::kGather, names::kResize,
+                                        "relu_gradient", "sigmoid_gradient", "tanh_gradient"})) {
     return {0};
   }
   return {};

@@ -44,18 +44,19 @@ bool unite(Share& share, const Share& other) {
   return other.is_whole() || share == other;
 }
 
-/// `request` is for the parameters and the results. The first `changing` parameters differ from
-/// step to step; what depends on none of them, such as zeros, may well serve two purposes.
+/// `request` is for the parameters and the results. What depends on the first `yielding`
+/// parameters takes the rows that any use asks for. The rest, such as zeros, may serve two
+/// purposes.
 std::optional<GraphSplit> split_region(const Graph& body, const Ports& request,
-                                       std::size_t changing) {
+                                       std::size_t yielding) {
   GraphSplit split(body);
   const Values& parameters = body.parameters();
   for (std::size_t i = 0; i < parameters.size(); ++i)
     split.values[parameters[i]] = request.inputs[i];
-  const std::vector<bool> changes = dependents_of_first(body, changing);
+  const std::vector<bool> yields = dependents_of_first(body, yielding);
   for (Shares before; std::exchange(before, split.values) != split.values;) {
     if (!push_shares(body, split)) return std::nullopt;
-    Demands demands(changes);
+    Demands demands(yields);
     for (std::size_t i = 0; i < request.outputs.size(); ++i) {
       if (request.outputs[i].is_rows()) demands.add(body.results()[i], request.outputs[i]);
     }
@@ -121,6 +122,8 @@ std::optional<NodeSplit> split_loop(const Node& node, Ports ports, const Cut& cu
       ports.outputs[i] = ports.inputs[i];
     }
     body = split_region(*loop.body, ports, changing);
+    // A slice may be needed whole as well, as when a step divides by the sum of its mask.
+    if (!body && loop.sliced > 0) body = split_region(*loop.body, ports, loop.carries);
     if (!body) return std::nullopt;
     const Shares parameters = body->of(loop.body->parameters());
     is_settled = true;
