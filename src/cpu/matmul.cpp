@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/dispatch.h"
+#include "cpu/lookahead.h"
 #include "cpu/panels.h"
 #include "cpu/product.h"
 #include "graph/primitives.h"
@@ -252,6 +253,7 @@ class Matmul {
         for (const Range depth : Blocks({0, all_depth}, blocking_.depth)) {
           const RightBlock<T> b(tile_, box.b.part(depth, columns), rows.size(),
                                 panels_.in(scratch));
+          if (depth.end < all_depth) expect_block(box, rows, depth.end, columns);
           for (const Range strip : Blocks(rows, strip_rows_)) {
             const Matrix<T> c =
                 is_one_pass ? box.place(outlet, strip, columns)
@@ -266,6 +268,14 @@ class Matmul {
         }
       }
     }
+  }
+
+  void expect_block(const Box& box, Range rows, std::int64_t first_step, Range columns) const {
+    const Range depth{first_step, std::min(first_step + blocking_.depth, box.a.columns)};
+    Lookahead& lookahead = Lookahead::of_this_thread();
+    lookahead.clear();
+    lookahead.expect(box.a.part(rows, depth));
+    lookahead.expect(box.b.part(depth, columns));
   }
 
   Problem problem_;

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <utility>
 
+#include "cpu/lookahead.h"
 #include "cpu/tile.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -28,6 +29,9 @@ void set_matrix_routines(TileRoutines<float>& /*plain*/) {}
 /// Two multiply-adds start in each of the four cycles that one takes.
 constexpr int kSumsInFlight = 8;
 
+/// A tile fetches lines no faster than one core gets them from memory, or it would wait for them.
+constexpr int kStepsPerLine = 4;
+
 /// What the tiles over some columns have in common.
 struct TileStrides {
   /// The left operand's stride that is not 1.
@@ -38,6 +42,9 @@ struct TileStrides {
   std::int64_t target;
   std::int64_t addend;
   std::int64_t last_lanes;
+  /// The addresses of cache lines to fetch on the way.
+  const std::uintptr_t* lines;
+  std::int64_t line_count;
 };
 
 using TileFunction = void (*)(const float* a, const float* b, float* c, const float* addend,
@@ -50,11 +57,18 @@ HWY_FLATTEN void multiply_tile(const float* a, const float* b, float* c, const f
   const std::int64_t depth_stride = kTransposed ? strides.left : 1;
   RegisterTile<kRows, kVectors> tile;
   tile.prefetch_target({c, strides.target, kLanes, {addend, strides.addend}});
-#pragma GCC unroll 2
-  for (std::int64_t k = 0; k < strides.depth; ++k) {
+  const auto step = [&](std::int64_t k) HWY_ATTR {
     tile.add([&](int i) { return a[i * row_stride + k * depth_stride]; }, b + k * strides.panel_row,
              strides.panel);
+  };
+  std::int64_t k = 0;
+  for (std::int64_t line = 0; line < strides.line_count; ++line) {
+    Lookahead::fetch(strides.lines[line]);
+#pragma GCC unroll 4
+    for (int i = 0; i < kStepsPerLine; ++i) step(k++);
   }
+#pragma GCC unroll 2
+  for (; k < strides.depth; ++k) step(k);
   tile.write({c, strides.target, strides.last_lanes, {addend, strides.addend}});
 }
 
@@ -102,6 +116,8 @@ void multiply_matrix(const Matrix<const float>& a, const Panels<float>& b, const
                       c.row_stride,
                       addend.row_stride,
                       kLanes};
+  Lookahead& lookahead = Lookahead::of_this_thread();
+  strides.lines = lookahead.lines();
   std::int64_t panel = 0;
   const auto take = [&](std::int64_t vectors, std::int64_t times) HWY_ATTR {
     const TilesOfWidth& tiles = kTilesByWidth[vectors - 1];
@@ -113,6 +129,7 @@ void multiply_matrix(const Matrix<const float>& a, const Panels<float>& b, const
     for (; times > 0; --times, panel += vectors / kPanelVectors) {
       for (std::int64_t tile = 0, row = 0; tile < count; ++tile) {
         const std::int64_t rows = tile < taller ? height + 1 : height;
+        strides.line_count = lookahead.empty() ? 0 : lookahead.take(b.depth / kStepsPerLine);
         by_height[rows](a.data + row * a.row_stride, b.data + panel * b.panel_stride,
                         c.data + row * c.row_stride + panel * kPanelWidth,
                         addend.from(row, panel * kPanelWidth).data, strides);

@@ -8,6 +8,7 @@
 
 #include "core/interrupt.h"
 #include "core/memory.h"
+#include "cpu/lookahead.h"
 #include "runtime/sealed_graph.h"
 
 namespace tideflow {
@@ -57,6 +58,7 @@ class LoopKernel {
         const std::optional<std::size_t>& spare = spare_offsets_[i];
         results[i] = spare && step % 2 == 0 ? args.scratch + *spare : args.outputs[i];
       }
+      if (step + 1 < loop_.steps) expect_next_rows(parameters, results);
       body_.run(args.scratch);
       std::copy_n(results, loop_.carries, parameters);
     }
@@ -74,6 +76,22 @@ class LoopKernel {
     }
     for (std::size_t i = loop_.carries; i < result_bytes_.size(); ++i) {
       results[i] = args.output<std::byte>(i) + row * result_bytes_[i];
+    }
+  }
+
+  /// Rows come from far away, and backwards no hardware foresees them.
+  void expect_next_rows(void* const* parameters, void* const* results) const {
+    cpu::Lookahead& lookahead = cpu::Lookahead::of_this_thread();
+    const auto expect = [&](const void* row, std::size_t bytes) {
+      const auto* start = static_cast<const std::byte*>(row);
+      lookahead.expect(loop_.reversed ? start - bytes : start + bytes, bytes);
+    };
+    lookahead.clear();
+    for (std::size_t i = loop_.carries; i < loop_.carries + loop_.sliced; ++i) {
+      expect(parameters[i], parameter_bytes_[i]);
+    }
+    for (std::size_t i = loop_.carries; i < result_bytes_.size(); ++i) {
+      expect(results[i], result_bytes_[i]);
     }
   }
 
