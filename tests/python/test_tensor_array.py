@@ -123,7 +123,10 @@ def test_a_read_outside_names_the_array(mode, index):
     [
         (lambda: tf.TensorArray(tf.float32), "give a size"),
         (lambda: tf.TensorArray(tf.float32, 1, flow=0.0), "flow"),
-        (lambda: tf.TensorArray(tf.float32, 1).write(0, tf.constant(1)), "float32.*int32|int32.*32"),
+        (
+            lambda: tf.TensorArray(tf.float32, 1).write(0, tf.constant(1)),
+            "float32.*int32|int32.*32",
+        ),
         (lambda: tf.TensorArray(tf.float32, 1).write(1, 1.0), r"index 1.*\[0, 1\)"),
         (lambda: tf.TensorArray(tf.float32, 1, element_shape=[2]).write(0, [1.0]), r"\[2\]"),
     ],
