@@ -8,6 +8,7 @@
 
 #include "autodiff/pull_back.h"
 #include "runtime/program.h"
+#include "tideflow/ops/creation.h"
 
 namespace tideflow {
 namespace {
@@ -69,13 +70,14 @@ class Derivative {
 
   Gradients gradient(const Backward& b) {
     Mask is_seeded;
-    Tensors arguments;
-    for (std::size_t i = 0; i < b.output_count(); ++i) {
-      is_seeded.push_back(b.upstream(i).defined());
-      if (is_seeded.back()) arguments.push_back(b.upstream(i));
-    }
+    for (std::size_t i = 0; i < b.output_count(); ++i) is_seeded.push_back(b.upstream(i).defined());
     const std::shared_ptr<const Reverse> reverse =
         reverses_.get(is_seeded, [&] { return make_reverse(is_seeded); });
+    Tensors arguments;
+    for (std::size_t i = 0; i < b.output_count(); ++i) {
+      if (!reverse->is_seeded[i]) continue;
+      arguments.push_back(is_seeded[i] ? b.upstream(i) : zeros_like(b.output(i)));
+    }
     for (const std::size_t output : reverse->residual_outputs)
       arguments.push_back(b.output(output));
 
@@ -90,10 +92,13 @@ class Derivative {
 
  private:
   struct Reverse {
-    explicit Reverse(Pullback& pullback)
-        : program({std::move(pullback.graph), {}}), connected(std::move(pullback.connected)) {}
+    Reverse(Pullback& pullback, Mask is_seeded)
+        : program({std::move(pullback.graph), {}}),
+          is_seeded(std::move(is_seeded)),
+          connected(std::move(pullback.connected)) {}
 
     Program program;
+    Mask is_seeded;
     Mask connected;
     std::vector<std::size_t> residual_outputs;
   };
@@ -107,7 +112,16 @@ class Derivative {
       output_of.emplace(results[i], i);
     }
     Pullback pullback = pull_back(forward_.graph(), forward_.variables(), seeded, wanted_);
-    const auto reverse = std::make_shared<Reverse>(pullback);
+    // A rule that gets fewer gradients may ask for other values, to make zeros of their shapes. The
+    // residuals were chosen for a gradient at every result, so then it gets those.
+    const auto is_kept = [&](Value residual) { return output_of.contains(residual); };
+    Mask all;
+    for (const Value result : results)
+      all.push_back(is_floating(forward_.graph().spec(result).dtype));
+    if (is_seeded != all && !std::ranges::all_of(pullback.residuals, is_kept))
+      return make_reverse(all);
+
+    const auto reverse = std::make_shared<Reverse>(pullback, is_seeded);
     for (const Value residual : pullback.residuals) {
       reverse->residual_outputs.push_back(output_of.at(residual));
     }

@@ -254,3 +254,18 @@ def test_jacobians_need_no_persistent_tape():
         y = x * x
     np.testing.assert_array_equal(first.jacobian(y, x), np.diag([2, 4, 6, 8]).reshape(2, 2, 2, 2))
     np.testing.assert_array_equal(second.batch_jacobian(y, x), [np.diag([2, 4]), np.diag([6, 8])])
+
+
+def test_a_compiled_call_is_differentiated_from_one_result_when_sizes_are_unknown():
+    @tf.custom_gradient
+    def both(x):
+        return (x * 2, tf.tile(x, [2])), lambda first, second: first * 2 + tf.reduce_sum(second)
+
+    def run(x):
+        first, second = both(x)
+        return first, -second
+
+    x = tf.Variable([1.0, 2.0])
+    with tf.GradientTape() as tape:
+        first, _ = tf.function(run, [tf.TensorSpec([None])])(x.value())
+    assert_close(tape.gradient(first, x), [2, 2])
