@@ -160,11 +160,11 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
-    """Decorates `f` to trade time for memory: a tape keeps its inputs, and nothing that it computes.
+    """Decorates `f` to trade time for memory: a tape keeps only its inputs.
 
-    The gradient computes that again, with the same random draws and variable values, and repeats no
-    assignment or summary. Under a tape `f` is traced, even eagerly, so it must use `tf.cond` and
-    `tf.while_loop` to depend on a tensor's data.
+    The gradient computes the rest again, with the same random draws and variable values, and
+    repeats no assignment or summary. Under a tape `f` is traced, even eagerly, so it must use
+    `tf.cond` and `tf.while_loop` to depend on a tensor's data.
     """
 
     @functools.wraps(f, updated=())

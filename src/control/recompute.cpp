@@ -88,7 +88,9 @@ Nest call_and_recompute(const std::function<Nest()>& body) {
   const Traced traced = [&] {
     Trace trace;
     const Nest values = body();
-    results = Nest::list({values, masks_of(values)});
+    // An array may make its tensor when it is asked, which it cannot do after the trace.
+    const Tensors flat = values.flatten();
+    results = Nest::list({values.with_tensors(flat), masks_of(flat)});
     return trace.finish(results.flatten());
   }();
   TwoRuns runs = two_runs_of(traced.graph);

@@ -46,6 +46,8 @@ struct LoopMachine {
   ControlFlow flow;
   /// False if sequences have no rows, so that nothing can be read at an index.
   bool has_steps;
+  /// Whether loops take a known number of steps and keep their shapes, as most passes require.
+  bool is_regular;
   int depth_left;
   /// [batch, width]
   Tensors values;

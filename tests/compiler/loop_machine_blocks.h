@@ -12,7 +12,7 @@ inline Nest LoopMachine::carried(const Command& c) const {
   const Tensor first = pick(values, c.first, 2);
   return Nest::list({c.first % 5 == 0 ? zeros_like(first) : first, pick(values, c.second, 5),
                      scalar(0, first.dtype()), c.second % 3 == 0 ? Nest() : array,
-                     c.second % 5 < 2 ? growing : Nest()});
+                     c.second % 5 < 2 && !is_regular ? growing : Nest()});
 }
 
 inline void LoopMachine::receive(const Nest& state) {
@@ -43,7 +43,8 @@ inline Nest LoopMachine::next_carried(const Command& c, const Nest& state) const
 inline Tensor LoopMachine::run_while(const Command& c, Commands body) {
   enum Kind { counted, limited, from_one, by_twos, downwards, triangular, never, until, endless };
   const int drawn = static_cast<int>(c.setting / 8 % 13);
-  const Kind kind = drawn <= endless ? static_cast<Kind>(drawn) : counted;
+  const Kind kind =
+      drawn <= (is_regular ? downwards : endless) ? static_cast<Kind>(drawn) : counted;
   const Tensor outer_index = indices.back();
   const auto goes_on = [&](const Nest& all) -> Tensor {
     const Tensor i = all.at(0);
@@ -59,7 +60,7 @@ inline Tensor LoopMachine::run_while(const Command& c, Commands body) {
 
   // Without an element shape, an array can be stacked only if something was written.
   const bool collects = has_steps && (kind == counted || kind == limited || kind == downwards);
-  const bool remembers = c.first % 7 == 0;
+  const bool remembers = c.first % 7 == 0 && !is_regular;
   const auto step = [&](const Nest& all) {
     const Tensor i = all.at(0);
     LoopMachine machine = inner();
@@ -102,7 +103,7 @@ inline Tensor LoopMachine::run_while(const Command& c, Commands body) {
 
 inline Tensor LoopMachine::run_recur(const Command& c, Commands body) {
   enum Kind { forwards, reversed, without_inputs, until };
-  const auto kind = static_cast<Kind>(c.setting / 8 % 6 % 4);
+  const auto kind = static_cast<Kind>(c.setting / 8 % 6 % (is_regular ? 2 : 4));
   const auto step = [&](const Nest& state, const Nest& row) -> Recurred {
     LoopMachine machine = inner();
     if (kind != without_inputs) {

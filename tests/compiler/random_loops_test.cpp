@@ -3,7 +3,6 @@
 
 #include <cstdlib>
 #include <iostream>
-#include <numeric>
 #include <random>
 #include <sstream>
 #include <string>
@@ -17,6 +16,12 @@
 namespace tideflow::testing {
 namespace {
 
+#ifdef __SANITIZE_ADDRESS__
+constexpr unsigned kUsualSeeds = 8;
+#else
+constexpr unsigned kUsualSeeds = 64;
+#endif
+
 enum class Way : std::uint8_t { unrolled, eager, tape_inside, tape_outside };
 
 struct LoopCase {
@@ -26,6 +31,7 @@ struct LoopCase {
   int width = 0;
   int depth = 0;
   int threads = 1;
+  bool is_regular = false;
   DType dtype = float64;
   bool has_unknown_sizes = false;
   bool takes_second_derivative = false;
@@ -57,15 +63,23 @@ LoopCase random_case(unsigned seed) {
   };
   // The batch split and the passes that merge steps leave small loops alone.
   const bool is_large = seed % 4 == 3;
-  return {.commands = random_commands(bits, is_large ? 8 : 14),
-          .steps = is_large ? one_of({6, 9, 16}) : one_of({0, 1, 2, 3, 3, 4, 5}),
-          .batch = is_large ? one_of({1, 17, 32, 50}) : one_of({1, 2, 3, 5}),
-          .width = is_large ? one_of({32, 50, 67}) : one_of({2, 3, 5, 8}),
-          .depth = is_large ? one_of({1, 2}) : 3,
-          .threads = is_large ? one_of({1, 3, 3}) : one_of({1, 3}),
-          .dtype = one_of({0, 0, int{is_large}, 1}) == 0 ? float64 : float32,
-          .has_unknown_sizes = bits() % 3 == 0,
-          .takes_second_derivative = bits() % 4 == 0};
+  LoopCase test = {.commands = random_commands(bits, is_large ? 8 : 14),
+                   .steps = is_large ? one_of({6, 9, 16}) : one_of({0, 1, 2, 3, 3, 4, 5}),
+                   .batch = is_large ? one_of({1, 17, 32, 50}) : one_of({1, 2, 3, 5}),
+                   .width = is_large ? one_of({32, 50, 67}) : one_of({2, 3, 5, 8}),
+                   .depth = is_large ? one_of({1, 2}) : 3,
+                   .threads = is_large ? one_of({1, 3, 3}) : one_of({1, 3}),
+                   .is_regular = is_large && bits() % 8 != 0,
+                   .dtype = one_of({0, 0, int{is_large}, 1}) == 0 ? float64 : float32,
+                   .has_unknown_sizes = bits() % 3 == 0,
+                   .takes_second_derivative = bits() % 4 == 0};
+  if (is_large && seed < kUsualSeeds) {  // Just large enough, so that the usual run is quick.
+    test.steps = 9;
+    test.batch = 32;
+    test.width = 32;
+    test.depth = 1;
+  }
+  return test;
 }
 
 /// One way of running a case, with variables of its own.
@@ -97,6 +111,7 @@ class LoopRun {
   }
 
   std::string graph() const { return compile().graph(inputs(0)); }
+  std::string optimized_graph() const { return compile().optimized_graph(inputs(0)); }
 
  private:
   using Forward = std::function<Tensors(const Tensors&)>;
@@ -143,6 +158,7 @@ class LoopRun {
   Tensors forward(const Tensors& xs) const {
     LoopMachine machine{.flow = ControlFlow(way_ == Way::unrolled),
                         .has_steps = test_.steps > 0,
+                        .is_regular = test_.is_regular,
                         .depth_left = test_.depth,
                         .values = {xs[0], xs[1]},
                         .sequences = {xs[3]},
@@ -273,9 +289,20 @@ TEST_P(RandomLoops, EqualTheirUnrolledVersions) {
   }
 }
 
+TEST_F(RandomLoops, LargeOnesAreSplitAndPacked) {
+  set_num_threads(3);
+  std::string graphs;
+  for (unsigned seed = 3; seed < kUsualSeeds; seed += 4) {
+    const LoopCase test = random_case(seed);
+    graphs += LoopRun(test, Way::tape_inside).optimized_graph();
+  }
+  EXPECT_NE(graphs.find("parallel("), std::string::npos);
+  EXPECT_NE(graphs.find("packed_matmul("), std::string::npos);
+}
+
 auto loop_seeds() {
   unsigned first = 0;
-  unsigned last = 39;
+  unsigned last = kUsualSeeds - 1;
   if (const char* range = std::getenv("TIDEFLOW_LOOP_SEEDS")) {
     char dash = 0;
     std::istringstream text(range);

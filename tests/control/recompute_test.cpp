@@ -4,6 +4,7 @@
 #include "tideflow/autodiff/gradient_tape.h"
 #include "tideflow/control/branches.h"
 #include "tideflow/control/loops.h"
+#include "tideflow/control/tensor_array.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -126,6 +127,16 @@ TEST(RecomputeGrad, TakesAndReturnsOtherTypes) {
   const auto [product, largest] = both(xs, 3);
   EXPECT_TRUE(has_values(largest, {1}));
   EXPECT_TRUE(has_values(tape.gradient(product, xs[0]), {9, 48}));
+}
+
+TEST(RecomputeGrad, ReturnsAnArray) {
+  const auto squares = recompute_grad(
+      [](const Tensor& x) { return TensorArray(float64, {.size = 2}).write(1, x * x); });
+  const Variable x(scalar(3, float64));
+  GradientTape tape;
+  const Tensor y = squares(x).stack();
+  EXPECT_TRUE(has_values(y, {0, 9}));
+  EXPECT_TRUE(has_values(tape.gradient(y, x), {6}));
 }
 
 TEST(RecomputeGrad, KeepsTheGradientOfAGatherSparse) {

@@ -162,7 +162,8 @@ def test_no_warning_for_a_write_that_is_marked_used_or_dropped_by_an_exception()
 def test_a_dropped_write_cannot_raise_so_an_error_filter_reports_it(monkeypatch):
     reports = []
     monkeypatch.setattr(sys, "unraisablehook", reports.append)
+    array = tf.TensorArray(tf.float32, 2)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        tf.TensorArray(tf.float32, 2).write(0, 1.0)
+        array.write(0, 1.0)
     assert [report.exc_type for report in reports] == [UserWarning]
