@@ -277,6 +277,19 @@ TEST_F(SplitRows, LeavesLoopsThatAssignVariablesOrAreTiny) {
                {noise({3, 4, kWidth}), noise({kWidth, kWidth})});
 }
 
+TEST_F(SplitRows, LeavesLargeWeightsToTheThreadsOfTheirProducts) {
+  set_num_threads(2);
+  const auto f = function([](const Tensor& h, const Tensor& w) {
+    const auto step = [&](const Nest& x, const Nest&) -> Recurred { return {tanh(matmul(x, w))}; };
+    return recur(step, h, {}, {.steps = 100}).state.tensor();
+  });
+  const auto is_split = [&](std::int64_t width) {
+    return occurrences("parallel(", f.optimized_graph(ones({16, width}), ones({width, width}))) > 0;
+  };
+  EXPECT_TRUE(is_split(256));
+  EXPECT_FALSE(is_split(1024));
+}
+
 TEST_F(SplitRows, ReportsABadIndexInAnyShardAfterEarlierAssignments) {
   set_num_threads(3);
   const Variable before(0.0F);

@@ -15,10 +15,10 @@ namespace {
 constexpr double kWorkPerThread = 400'000;
 // What calling a kernel costs. Every shard makes every call.
 constexpr double kWorkPerCall = 100;
-// Weights beyond a core's own cache are fetched again at each step, which takes as long as their
-// product with several rows.
-constexpr std::size_t kCachedBytes = std::size_t{1} << 20U;
-constexpr std::int64_t kRowsPerFetch = 8;
+// Every shard reads all the weights at each step, so it needs more rows the larger they are. Once
+// they overflow a core's cache, products do better to share out their columns.
+constexpr double kWeightBytesPerRow = 256 << 10;
+constexpr double kMostWeightBytes = 2 << 20;
 
 class SplitChooser {
  public:
@@ -81,16 +81,22 @@ class SplitChooser {
     return static_cast<int>(std::min<std::int64_t>(rows, threads_));
   }
 
+  /// How much of a loop's whole inputs a step reads. Its work bounds that, for a lookup in a table.
+  double weight_bytes(const Node& node, const NodeSplit& split, const Work& work) const {
+    const double steps = graph::Loop::of(node.attrs).steps;
+    const double passes = split.regions.empty() ? steps : steps * split.cut.rows;
+    const double whole = elements(node.inputs, split.inputs, Share::Kind::whole);
+    return sizeof(float) * std::min(whole, work.total / passes);
+  }
+
   /// Grants a request among as many of its shards as the loop's work deserves.
   std::optional<NodeSplit> grant_to_most(const Node& node, Ports request) const {
     std::optional<NodeSplit> split = split_node(graph_, node, request);
     if (!split) return std::nullopt;
     const Work work = work_of(graph_, node, split);
-    std::size_t shared_bytes = 0;
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (split->inputs[i].is_whole()) shared_bytes += graph_.spec(node.inputs[i]).bytes();
-    }
-    const std::int64_t least_rows = shared_bytes > kCachedBytes ? kRowsPerFetch : 1;
+    const double weights = weight_bytes(node, *split, work);
+    if (weights > kMostWeightBytes) return std::nullopt;
+    const auto least_rows = static_cast<std::int64_t>(std::max(1.0, weights / kWeightBytesPerRow));
     const double deserved = work.total / std::max(kWorkPerThread, work.calls * kWorkPerCall);
     const auto shards =
         static_cast<int>(std::min<double>(most_shards(split->cut.rows / least_rows), deserved));
