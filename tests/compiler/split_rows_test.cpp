@@ -249,6 +249,19 @@ TEST_F(SplitRows, PassesPiecesAcrossAnEffect) {
   EXPECT_THAT(graph, ::testing::Not(::testing::ContainsRegex("(\n  %[^\n]* = concat.*){3}")));
 }
 
+TEST_F(SplitRows, KeepsBatchesOfDifferentSizesApart) {
+  const Program program = [](const Tensors& in) -> Tensors {
+    const auto halve = [](const Nest& state, const Nest&) -> Recurred {
+      const Tensors next = {state.at(0).tensor() / 2, state.at(1).tensor() / 2};
+      return {next, next};
+    };
+    const Tensors starts = {noise({kRows, kWidth}), noise({kRows - 8, kWidth})};
+    const Nest both = recur(halve, starts, {}, {.steps = kLength}).outputs;
+    return {plain_states(both.at(0), in[1]), plain_states(both.at(1), in[1])};
+  };
+  EXPECT_TRUE(has_words(checked(program, usual_inputs(), 4), {"shard3="}));
+}
+
 TEST_F(SplitRows, LeavesLoopsWhoseRowsMeet) {
   const auto with = [](const std::function<Tensor(const Tensor&)>& mix) -> Program {
     return [=](const Tensors& in) -> Tensors {

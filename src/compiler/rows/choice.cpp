@@ -46,7 +46,7 @@ class SplitChooser {
     return split && is_worthwhile(node, *split, request.inputs) ? split : std::nullopt;
   }
 
-  /// The best split of a loop along any axis of what it returns.
+  /// The best split of a loop that no rows have reached yet.
   std::optional<NodeSplit> start(const Node& node) const {
     if (!node.is(graph::names::kLoop) || !is_sealed(graph_, node)) return std::nullopt;
     const Work work = work_of(graph_, node, std::nullopt);
@@ -55,14 +55,15 @@ class SplitChooser {
     std::optional<NodeSplit> best;
     for (const Ports& seed : seeds(node)) {
       std::optional<NodeSplit> split = grant_to_most(node, seed);
-      if (split && (!best || duration(node, *split) < duration(node, *best)))
+      if (split && (!best || duration(node, *split) < duration(node, *best))) {
         best = std::move(split);
+      }
     }
     return best;
   }
 
  private:
-  /// A request for rows on each axis of each carry, and for steps. Each has a shard for every row.
+  /// A request for rows on each axis of each carry and of one sliced input, which has the steps.
   std::vector<Ports> seeds(const Node& node) const {
     const graph::Loop loop = graph::Loop::of(node.attrs);
     std::vector<Ports> all;

@@ -162,23 +162,29 @@ std::optional<NodeSplit> split_branch(const Node& node, const Ports& request, co
   return split;
 }
 
-Cut cut_of(const Ports& request) {
+/// Nothing unless all the shares that it names have one cut.
+std::optional<Cut> cut_of(const Ports& request) {
+  std::optional<Cut> cut;
   for (const Shares* shares : {&request.inputs, &request.outputs}) {
     for (const Share& share : *shares) {
-      if (!share.is_whole()) return share.cut;
+      if (share.is_whole()) continue;
+      if (cut && *cut != share.cut) return std::nullopt;
+      cut = share.cut;
     }
   }
-  return {};
+  return cut;
 }
 
 }  // namespace
 
 std::optional<NodeSplit> split_node(const Graph& graph, const Node& node, const Ports& request) {
+  const std::optional<Cut> cut = cut_of(request);
+  if (!cut) return std::nullopt;
   std::optional<NodeSplit> split;
   if (node.is(graph::names::kLoop)) {
-    split = split_loop(node, request, cut_of(request));
+    split = split_loop(node, request, *cut);
   } else if (node.is(graph::names::kBranch)) {
-    split = split_branch(node, request, cut_of(request));
+    split = split_branch(node, request, *cut);
   } else {
     split = split_op(graph, node, request);
   }

@@ -9,8 +9,8 @@
 
 namespace tideflow::compiler {
 
-/// How shards can run a sealed node with all the shares that `request` names, which belong to one
-/// cut. Nothing if one shard would need the rows of another.
+/// How shards can run a sealed node with all the shares that `request` names. Nothing if one
+/// shard would need the rows of another.
 std::optional<NodeSplit> split_node(const Graph& graph, const Node& node, const Ports& request);
 
 using NodeSplitter = std::function<std::optional<NodeSplit>(const Node&, const Ports& request)>;

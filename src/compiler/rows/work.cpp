@@ -1,5 +1,6 @@
 #include "compiler/rows/work.h"
 
+#include "compiler/regions.h"
 #include "graph/loop.h"
 #include "graph/primitives.h"
 
@@ -30,6 +31,13 @@ double kernel_work(const Graph& graph, const Node& node) {
   return kWorkPerElement * std::max(first, outputs);
 }
 
+/// How often the regions of a node are sure to run. A limit says little about a conditional loop.
+double sure_runs(const Node& node) {
+  if (!node.is(graph::names::kLoop)) return 1;
+  const graph::Loop loop = graph::Loop::of(node.attrs);
+  return loop.conditional ? 1 : static_cast<double>(loop.steps);
+}
+
 void add_work(Work& sum, const Work& part, double times) {
   sum.total += times * part.total;
   sum.repeated += times * part.repeated;
@@ -46,18 +54,15 @@ Work work_of(const Graph& graph, const Node& node, const std::optional<NodeSplit
     return {.total = work, .repeated = split ? 0 : work, .largest = work, .calls = 1};
   }
 
-  const bool is_loop = node.is(graph::names::kLoop);
-  const double times = is_loop ? static_cast<double>(graph::Loop::of(node.attrs).steps) : 1;
+  const double times = sure_runs(node);
   const bool has_split_regions = split && !split->regions.empty();
   Work work;
   std::size_t count = 0;
-  for (const graph::Attrs::Entry& entry : node.attrs.entries()) {
-    const auto* region = std::get_if<graph::Region>(&entry.value);
-    if (region == nullptr) continue;
-    const GraphSplit unsplit(**region);
+  for (const Graph* region : regions_of(node)) {
+    const GraphSplit unsplit(*region);
     const GraphSplit& inner = has_split_regions ? split->regions[count++] : unsplit;
     for (std::size_t index = 0; index < inner.nodes.size(); ++index) {
-      add_work(work, work_of(**region, (*region)->nodes()[index], inner.nodes[index]), times);
+      add_work(work, work_of(*region, region->nodes()[index], inner.nodes[index]), times);
     }
   }
   // Each shard takes its own steps.
