@@ -81,7 +81,8 @@ bool is_zeros(const Graph& graph, Value value) {
   }
   const Node* node = graph.producer(value);
   return node != nullptr &&
-         (node->is(graph::names::kBroadcastTo) || node->is(graph::names::kReshape)) &&
+         (node->is(graph::names::kBroadcastTo) || node->is(graph::names::kReshape) ||
+          node->is(graph::names::kSlice)) &&
          is_zeros(graph, node->inputs[0]);
 }
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
+#include <vector>
 
 #include "compiler/builder.h"
 #include "compiler/loop_costs.h"
@@ -39,21 +41,27 @@ void cut_depth(OpenLoop& loop, const LoopFlow& flow, const Builder& out, const N
   const int depth_axis = transposed ? 1 : 0;
   enum Kind : std::uint8_t { kFixed, kEarly, kRest };
   std::array<Values, 3> parts;
-  std::array<Values, 3> weights;
+  std::array<std::vector<std::pair<std::int64_t, std::int64_t>>, 3> ranges;
   std::int64_t begin = 0;
   for (const Value part : concat->inputs) {
     Kind kind = cuts_early && is_early(part) ? kEarly : kRest;
     if (is_fixed(part)) kind = kFixed;
     const std::int64_t depth = out.shape(part)[-1];
     parts[kind].push_back(part);
-    weights[kind].push_back(out.slice(product.inputs[1], depth_axis, begin, depth));
-    begin += depth;
+    if (ranges[kind].empty() || ranges[kind].back().second != begin) {
+      ranges[kind].emplace_back(begin, begin);
+    }
+    ranges[kind].back().second = begin += depth;
   }
   Values terms;
   for (const Kind kind : {kFixed, kEarly, kRest}) {
     if (parts[kind].empty()) continue;
+    Values weights;
+    for (const auto& [first, end] : ranges[kind]) {
+      weights.push_back(out.slice(product.inputs[1], depth_axis, first, end - first));
+    }
     const Value left = out.concat(parts[kind], -1);
-    terms.push_back(out.matmul(left, out.concat(weights[kind], depth_axis), false, transposed));
+    terms.push_back(out.matmul(left, out.concat(weights, depth_axis), false, transposed));
   }
   loop.replace(product.outputs[0], out.sum(terms));
 }

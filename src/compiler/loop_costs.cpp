@@ -1,15 +1,8 @@
 #include "compiler/loop_costs.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace tideflow::compiler {
-namespace {
-std::int64_t knob(const char* name, std::int64_t value) {
-  const char* text = std::getenv(name);
-  return text ? std::atoll(text) : value;
-}
-}  // namespace
 
 double stack_bytes(const OpenLoop& loop, Value value) {
   const TensorSpec& spec = loop.body().spec(value);
@@ -40,15 +33,28 @@ ProductSize size_of_product(const Graph& graph, const Node& matmul) {
           .columns = result[-1]};
 }
 
-bool repays_moving(const ProductSize& size) { return size.rows < knob("K_LARGE", 128); }
-
-bool repays_separating(const ProductSize& size) {
-  if (!repays_moving(size)) return false;
-  if (size.rows < knob("K_FEW", 6)) return size.depth * size.columns >= knob("K_AREA", 1024);
-  return std::min(size.depth, size.columns) >= knob("K_DEEP", 48);
+bool repays_moving(const ProductSize& size) {
+  constexpr std::int64_t kRowsOfALargeProduct = 128;
+  return size.rows < kRowsOfALargeProduct;
 }
 
-bool repays_folding(const ProductSize& size) { return size.depth < knob("K_FOLD", 256); }
+bool repays_separating(const ProductSize& size) {
+  // With a register tile's worth of rows, packed weights run as fast in the loop as outside it and
+  // need no stack, for as long as they fit in the second-level cache beside the others.
+  constexpr std::int64_t kRowsOfATile = 6;
+  constexpr std::int64_t kWeightsThatCrowdTheCache = 1 << 16;
+  // With fewer rows, a step's time goes on loading the weights.
+  constexpr std::int64_t kWeightsWorthAStack = 1 << 10;
+  const bool fills_tile = size.rows >= kRowsOfATile;
+  return repays_moving(size) &&
+         size.depth * size.columns >= (fills_tile ? kWeightsThatCrowdTheCache : kWeightsWorthAStack);
+}
+
+bool repays_folding(const ProductSize& size) {
+  // From here on, adding to the total costs little beside the product.
+  constexpr std::int64_t kDepthOfALargeProduct = 256;
+  return size.depth < kDepthOfALargeProduct;
+}
 
 bool repays_copying_weights(const ProductSize& size, std::int64_t steps) {
   // Larger products gain nothing from being wider, and their copy would be felt.
@@ -57,6 +63,9 @@ bool repays_copying_weights(const ProductSize& size, std::int64_t steps) {
   return steps >= kLeastSteps && size.depth * size.columns <= kMostWeights;
 }
 
-bool is_small_step(const TensorSpec& spec) { return spec.shape.size() <= knob("K_SMALL", 4096); }
+bool is_small_step(const TensorSpec& spec) {
+  constexpr std::int64_t kMostElements = 4096;
+  return spec.shape.size() <= kMostElements;
+}
 
 }  // namespace tideflow::compiler

@@ -12,6 +12,7 @@ using graph::Graph;
 Graph simplify_loop_sums(const Graph& graph, const graph::OpTable& ops);
 Graph hoist_invariants(const Graph& graph, const graph::OpTable& ops);
 Graph hoist_draws(const Graph& graph);
+Graph recompute_residuals(const Graph& graph);
 Graph orient_products(const Graph& graph, const graph::OpTable& ops);
 Graph cut_products(const Graph& graph, const graph::OpTable& ops);
 Graph merge_products(const Graph& graph, const graph::OpTable& ops);

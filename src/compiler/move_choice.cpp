@@ -25,8 +25,7 @@ class MoveChoice {
       return is_small(node) && flow.can_precede(node.outputs[0]) &&
              flow.can_follow(node.outputs[0]);
     });
-    // What can follow the loop without any further stack: bias gradients, and the epilogues of the
-    // products that precede it.
+    // Gradients of biases, if they need no further stack.
     try_each(extra_bytes(), [&](const Node& node) {
       return node.is(graph::names::kSumTo) && is_small(node) &&
              flow.is_only_summed(node.outputs[0]);

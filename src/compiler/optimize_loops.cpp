@@ -23,6 +23,7 @@ Graph optimize_loops(const Graph& graph, const graph::OpTable& ops, const graph:
   Graph result = simplify_loop_sums(graph, ops);
   result = hoist_invariants(result, ops);
   result = hoist_draws(result);
+  result = recompute_residuals(result);
   result = orient_products(result, ops);
   result = tidy(result, ops, device);
 

@@ -40,6 +40,21 @@ void merge_transposes(const Graph& graph, Node& node) {
   node.inputs[0] = inner->inputs[0];
 }
 
+/// Before: slice(slice(x, a), b)
+/// After:  slice(x, b within a)
+void merge_slices(const Graph& graph, Node& node) {
+  const Node* inner = produced_by(graph, node.inputs[0], names::kSlice);
+  if (inner == nullptr) return;
+  Ints begin = node.attrs.ints("begin");
+  const Ints& size = node.attrs.ints("size");
+  if (inner->attrs.ints("step") != Ints(begin.size(), 1) || Shape(size).size() == 0) return;
+  for (std::size_t axis = 0; axis < begin.size(); ++axis) {
+    begin[axis] += inner->attrs.ints("begin")[axis];
+  }
+  node.attrs.set("begin", begin);
+  node.inputs[0] = inner->inputs[0];
+}
+
 bool swaps_last_two_axes(Ints perm) {
   if (perm.size() < 2) return false;
   std::swap(perm[perm.size() - 2], perm.back());
@@ -129,6 +144,7 @@ Graph simplify(const Graph& graph) {
 
     if (node.is(names::kReshape)) merge_reshapes(out, node);
     if (node.is(names::kTranspose)) merge_transposes(out, node);
+    if (node.is(names::kSlice)) merge_slices(out, node);
     if (node.is(names::kMatmul)) absorb_transposes(out, node);
     if (node.op->kind == OpKind::elementwise) absorb_broadcasts(out, node, spec.shape);
 
