@@ -46,8 +46,8 @@ bool repays_separating(const ProductSize& size) {
   // With fewer rows, a step's time goes on loading the weights.
   constexpr std::int64_t kWeightsWorthAStack = 1 << 10;
   const bool fills_tile = size.rows >= kRowsOfATile;
-  return repays_moving(size) &&
-         size.depth * size.columns >= (fills_tile ? kWeightsThatCrowdTheCache : kWeightsWorthAStack);
+  return repays_moving(size) && size.depth * size.columns >=
+                                    (fills_tile ? kWeightsThatCrowdTheCache : kWeightsWorthAStack);
 }
 
 bool repays_folding(const ProductSize& size) {

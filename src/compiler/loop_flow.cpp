@@ -100,6 +100,10 @@ bool LoopFlow::passes_sums(const Node& node) const {
   if (node.is(names::kMultiply)) {
     return is_invariant_[node.inputs[0]] != is_invariant_[node.inputs[1]];
   }
+  const auto is_offset = [&](Value input) {
+    return is_invariant_[input] && !is_zeros(body_, input);
+  };
+  if (std::any_of(node.inputs.begin(), node.inputs.end(), is_offset)) return false;
   return node.is(names::kReshape) || node.is(names::kTranspose) || node.is(names::kSlice) ||
          node.is(names::kSumTo) || node.is(names::kConcat) || node.is(names::kAdd) ||
          node.is("update_slice");

@@ -42,8 +42,9 @@ class Mover {
     for (const auto& [carry, terms] : sums) {
       const Builder out{loop_.outer(), ops_, loop_.scope()};
       const Value initial = loop_.input_of(body_.parameters()[carry])->outer;
+      const Value in_loop = is_emptied_[carry] ? initial : outputs[carry];
       Values totals;
-      if (!is_emptied_[carry] || !is_zeros(out.graph, initial)) totals.push_back(outputs[carry]);
+      if (!is_zeros(out.graph, in_loop)) totals.push_back(in_loop);
       for (const Value term : terms) totals.push_back(sum(term));
       outputs[carry] = out.broadcast_to(out.sum(totals), out.shape(initial));
     }
@@ -128,7 +129,7 @@ class Mover {
     return moved_[value] && flow_.gives_sum(*body_.producer(value));
   }
 
-  /// The value summed over all steps.
+  /// The value summed over all steps. An invariant stays as it is.
   Value sum(Value value) {
     if (!sums_.contains(value)) {
       const Value total = compute_sum(value);
@@ -139,7 +140,7 @@ class Mover {
 
   Value compute_sum(Value value) {
     const Shape& shape = body_.spec(value).shape;
-    if (flow_.is_invariant(value) && is_zeros(body_, value)) return loop_.outside(value);
+    if (flow_.is_invariant(value)) return loop_.outside(value);
     if (!has_sum(value))
       return Builder{loop_.outer(), ops_, loop_.scope()}.sum_to(stack(value), shape);
 
@@ -152,10 +153,7 @@ class Mover {
     if (node.is(names::kSumTo) && !has_sum(node.inputs[0])) {
       return out.sum_to(stack(node.inputs[0]), shape);
     }
-    for (Value& input : node.inputs) {
-      const bool is_factor = node.is(names::kMultiply) && flow_.is_invariant(input);
-      input = is_factor ? loop_.outside(input) : sum(input);
-    }
+    for (Value& input : node.inputs) input = sum(input);
     return add_like(out.graph, node)[0];
   }
 

@@ -44,7 +44,9 @@ class Recomputation {
     const LoopFlow flow(loop_);
     for (const auto& [stack, row] : rows_) {
       // A product that moves behind the loop needs the stack after all.
-      const auto fuses = [](const Node* user) { return user->op->kind == graph::OpKind::elementwise; };
+      const auto fuses = [](const Node* user) {
+        return user->op->kind == graph::OpKind::elementwise;
+      };
       if (std::all_of(flow.users(row).begin(), flow.users(row).end(), fuses)) recompute(stack, row);
     }
   }

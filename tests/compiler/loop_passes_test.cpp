@@ -1,6 +1,7 @@
 // Each test compares a compiled loop with the eager one, and reads the optimised graph to see that
 // the work went where it should. The batches are too small to be split among threads.
 
+#include <cmath>
 #include <functional>
 #include <sstream>
 #include <string>
@@ -145,7 +146,8 @@ TEST(HoistInvariants, KeepsAnErrorBehindTheAssignmentsBeforeIt) {
   });
   EXPECT_THROW(f(zeros({4}), 9), IndexError);
   EXPECT_TRUE(has_values(count, {1}));
-  EXPECT_TRUE(has_values(f(constant({0.0F, 0.0F}) + 1e-9F, 0) > 0, {1, 1}));
+  const double factor = std::exp(2.0);
+  EXPECT_TRUE(has_values(f(constant({1.0F, 2.0F}), 0), {factor + 2, 2 * factor + 3}));
   EXPECT_TRUE(has_values(count, {3}));
   EXPECT_EQ(uses_of("exp", LoopListing(f.optimized_graph(zeros({4}), 0)).loops.at(0)), 0);
 }
@@ -298,6 +300,49 @@ TEST(MoveWork, StacksNothingForALongLoopThatStackedNothing) {
   };
   EXPECT_EQ(products_in_loop(100), 1);
   EXPECT_EQ(products_in_loop(1'000'000), 2);
+}
+
+TEST(MoveWork, SumsAValueThatItAlsoStacks) {
+  const LoopListing graph = compare_with_eager(
+      [](const Tensors& in) -> Tensors {
+        const auto step = [&](const Nest& state, const Nest& x) {
+          const Tensor next = cumsum(state.at(0), 1) + Tensor(x);
+          const Tensor flat = reshape(cumsum(x, 1), {3});
+          const Tensor outer = matmul(next, x, {.transpose_a = true}) + in[2];
+          return Recurred{Tensors{next, Tensor(state.at(1)) + outer * in[1] + flat * 2},
+                          Tensors{flat, matmul(reshape(flat, {1, 3}), in[2])}};
+        };
+        const Recurred all = recur(step, Tensors{in[1], in[2]}, in[0]);
+        return {all.state.at(1), all.outputs.at(0), all.outputs.at(1)};
+      },
+      samples({{5, 1, 3}, {1, 3}, {3, 3}}));
+  EXPECT_EQ(uses_of("matmul", graph.outside), 1);
+}
+
+TEST(LoopProducts, TreatWeightsOnTheLeftAlike) {
+  const LoopListing graph = compare_with_eager(
+      with_gradients([](const Tensors& in) -> Tensors {
+        const auto next = [&](const Tensor& h, const Tensor& x) {
+          return tanh(matvec(in[2], h)) * matvec(in[3], x, {.transpose_a = true});
+        };
+        return {states_of(next, in[1], in[0])};
+      }),
+      samples({{5, 2, 4}, {2, 3}, {3, 3}, {4, 3}}));
+  for (const std::string& loop : graph.loops) EXPECT_EQ(uses_of("matmul", loop), 1) << loop;
+}
+
+TEST(LoopResiduals, AreRecomputedIfThatIsOneCheapOp) {
+  const LoopListing graph =
+      compare_with_eager(with_gradients([](const Tensors& in) -> Tensors {
+                           const auto next = [](const Tensor& h, const Tensor& x) {
+                             const Tensor gate = sigmoid(h + x);
+                             return gate * h + (1 - gate) * x;
+                           };
+                           return {states_of(next, in[1], in[0])};
+                         }),
+                         samples({{5, 3}, {3}}));
+  EXPECT_EQ(uses_of("subtract", graph.loops.at(1)), 1);
+  EXPECT_EQ(uses_of("sigmoid", graph.loops.at(1)), 0);
 }
 
 TEST(LoopSums, CostOnlyThePartsThatAreRead) {
