@@ -20,11 +20,8 @@ class MoveChoice {
     try_each(room, [&](const Node& node) {
       return flow.applies_weights(node) && repays_moving(size_of_product(body_, node));
     });
-    // Work that has nothing to do with the carries, such as the whole of a map.
-    try_each(room, [&](const Node& node) {
-      return is_small(node) && flow.can_precede(node.outputs[0]) &&
-             flow.can_follow(node.outputs[0]);
-    });
+    const std::vector<bool> is_detached = detached_values();
+    try_each(room, [&](const Node& node) { return is_detached[node.outputs[0]]; });
     // Gradients of biases, if they need no further stack.
     try_each(extra_bytes(), [&](const Node& node) {
       return node.is(graph::names::kSumTo) && is_small(node) &&
@@ -43,6 +40,25 @@ class MoveChoice {
       return flow_.is_invariant(v) || is_small_step(body_.spec(v));
     };
     return std::all_of(node.inputs.begin(), node.inputs.end(), small) && small(node.outputs[0]);
+  }
+
+  /// Small work that never meets a carry, such as the whole of a map.
+  std::vector<bool> detached_values() const {
+    std::vector<bool> is_detached(body_.value_count());
+    const auto stays_apart = [&](const Node* user) {
+      return flow_.accumulates(*user) || is_detached[user->outputs[0]];
+    };
+    for (auto node = body_.nodes().rbegin(); node != body_.nodes().rend(); ++node) {
+      const auto is_free = [&](Value output) {
+        const std::vector<const Node*>& users = flow_.users(output);
+        return flow_.can_precede(output) && flow_.can_follow(output) &&
+               std::all_of(users.begin(), users.end(), stays_apart);
+      };
+      if (node->outputs.empty()) continue;
+      is_detached[node->outputs[0]] =
+          std::all_of(node->outputs.begin(), node->outputs.end(), is_free) && is_small(*node);
+    }
+    return is_detached;
   }
 
   bool rides_on_early_work(const Node& node) const {
