@@ -2,12 +2,11 @@
 // workers never wait for each other.
 #include <algorithm>
 #include <cstdint>
-#include <limits>
 #include <utility>
-#include <vector>
 
 #include "core/dispatch.h"
 #include "cpu/lookahead.h"
+#include "cpu/matmul_problem.h"
 #include "cpu/panels.h"
 #include "cpu/product.h"
 #include "graph/primitives.h"
@@ -15,117 +14,11 @@
 namespace tideflow::cpu {
 namespace {
 
-/// Where the matrices of one operand lie.
-struct MatrixBatch {
-  std::int64_t row_stride = 0;
-  std::int64_t column_stride = 0;
-  /// For each batch axis of the result, innermost first. It is 0 where the operand is broadcast.
-  Ints batch_strides;
-};
-
-/// `batch` products of [m, k] and [k, n].
-struct Problem {
-  std::int64_t batch = 1;
-  std::int64_t m = 0;
-  std::int64_t k = 0;
-  std::int64_t n = 0;
-  /// Innermost first.
-  Ints batch_sizes;
-  MatrixBatch a;
-  MatrixBatch b;
-
-  std::int64_t offset(const MatrixBatch& operand, std::int64_t index) const {
-    std::int64_t offset = 0;
-    for (std::size_t axis = 0; axis < batch_sizes.size(); ++axis) {
-      offset += index % batch_sizes[axis] * operand.batch_strides[axis];
-      index /= batch_sizes[axis];
-    }
-    return offset;
-  }
-};
-
-MatrixBatch operand_of(const Shape& shape, bool transposed, std::size_t batch_rank) {
-  MatrixBatch operand{shape[-1], 1, Ints(batch_rank, 0)};
-  if (transposed) std::swap(operand.row_stride, operand.column_stride);
-  std::int64_t stride = shape[-2] * shape[-1];
-  for (int axis = 0; axis < shape.rank() - 2 && axis < batch_rank; ++axis) {
-    const std::int64_t size = shape[-3 - axis];
-    if (size > 1) operand.batch_strides[axis] = stride;
-    stride *= size;
-  }
-  return operand;
-}
-
-Problem problem_of(const KernelSpec& spec) {
-  const Shape& result = spec.outputs[0].shape;
-  const bool transpose_a = spec.attrs.flag("transpose_a");
-  Problem problem{.m = result[-2], .k = spec.shape(0)[transpose_a ? -2 : -1], .n = result[-1]};
-  problem.batch = result.size() / (problem.m * problem.n);
-  if (!transpose_a && spec.shape(1).size() == problem.k * problem.n) {
-    // Every matrix of a meets the same b, and their rows follow each other.
-    problem.m *= std::exchange(problem.batch, 1);
-  } else {
-    problem.batch_sizes.assign(result.sizes().rbegin() + 2, result.sizes().rend());
-  }
-  problem.a = operand_of(spec.shape(0), transpose_a, problem.batch_sizes.size());
-  problem.b = operand_of(spec.shape(1), spec.attrs.flag("transpose_b"), problem.batch_sizes.size());
-  return problem;
-}
-
-/// Into how many parts the workers cut each axis of a problem.
-struct Split {
-  int batch = 1;
-  int rows = 1;
-  int columns = 1;
-  int depth = 1;
-
-  int workers() const { return batch * rows * columns * depth; }
-};
-
-// A cache line of float32, which is also whole vectors.
-constexpr std::int64_t kColumnGranule = 16;
-
-std::int64_t largest_share(std::int64_t count, int parts, std::int64_t granule = 1) {
-  return std::min(count, round_up(divide_up(count, parts), granule));
-}
-
-/// In multiply-adds. Moving an element of an operand or the result costs about as much as eight.
-double cost_of(const Problem& problem, const Split& split) {
-  const auto padded = [](std::int64_t size) { return static_cast<double>(size + 8); };
-  return static_cast<double>(largest_share(problem.batch, split.batch)) *
-         padded(largest_share(problem.m, split.rows)) *
-         padded(largest_share(problem.n, split.columns, kColumnGranule)) * padded(problem.k);
-}
-
-Split choose_split(const Problem& problem) {
-  constexpr double kMostWork = 1e18;
-  constexpr std::int64_t kLeastDepth = 384;
-  constexpr std::int64_t kLargestSummedResult = 32'768;
-
-  Split best;
-  const auto work = static_cast<std::int64_t>(std::min(cost_of(problem, best), kMostWork));
-  int workers = workers_for(work, kProductWorkPerWorker);
-  // Cutting a small result would have every worker read a whole, long operand. Cutting the depth
-  // also gives each the rows of a weight that it wrote in the last update, and still has in cache.
-  if (problem.batch == 1 && problem.m * problem.n <= kLargestSummedResult &&
-      problem.k >= 3 * std::max(problem.m, problem.n)) {
-    best.depth = static_cast<int>(std::clamp<std::int64_t>(problem.k / kLeastDepth, 1, workers));
-    workers /= best.depth;
-  }
-  for (int batch = 1; batch <= workers; ++batch) {
-    for (int rows = 1; batch * rows <= workers; ++rows) {
-      const Split split{batch, rows, workers / (batch * rows), best.depth};
-      if (cost_of(problem, split) < cost_of(problem, best)) best = split;
-    }
-  }
-  return best;
-}
-
 /// With a split of the depth, each part writes a result of its own, one after the other.
 template <class T>
 class Matmul {
  public:
-  Matmul(Problem problem, const Split& split, SharedEpilogue epilogue)
+  Matmul(MatmulProblem problem, const MatmulSplit& split, SharedEpilogue epilogue)
       : problem_(std::move(problem)), split_(split) {
     const std::int64_t rows = largest_share(problem_.m, split.rows);
     const std::int64_t columns = largest_share(problem_.n, split.columns, kColumnGranule);
@@ -139,21 +32,18 @@ class Matmul {
     if (problem_.m > 1 && problem_.n > 1) {
       blocking_ = choose_blocking(tile_, depth, columns, kMostDepth);
       const std::int64_t width = std::min(columns, blocking_.columns);
-      const std::int64_t least_rows = problem_.a.column_stride > 1 ? kTransposedRows
-                                      : depth > kMostDepth         ? kDeepRows
-                                                                   : kTileRows;
+      const bool is_deep = depth > blocking_.depth;
+      const std::int64_t least_rows = least_strip_rows(is_deep, problem_.a.column_stride > 1);
       strip_rows_ =
           even_block(rows, std::clamp(kStripSize / width, least_rows, kMostRows), kTileRows);
       // Partial sums wait in cache for the next block of the depth, so there may not be too many.
-      held_rows_ =
-          depth > blocking_.depth
-              ? even_block(rows, std::min(kMostRows, kRightBlockSize<T> / width), strip_rows_)
-              : strip_rows_;
+      const std::int64_t most_held = std::min(kMostRows, kRightBlockSize<T> / width);
+      held_rows_ = is_deep ? even_block(rows, most_held, strip_rows_) : strip_rows_;
       block_size = std::max(block_size, held_rows_ * width);
       left_ = LeftStrips<T>(strip_rows_, problem_.a.column_stride, blocking_, layout_);
       panels_ = layout_.add<T>(blocking_.size());
       // With more blocks of the depth, the addition would not come last, as it does op by op.
-      if (depth <= blocking_.depth) addition_.take_over(epilogue);
+      if (!is_deep) addition_.take_over(epilogue);
     }
     destination_ = Destination<T>(std::move(epilogue), problem_.n, block_size, layout_);
   }
@@ -167,10 +57,13 @@ class Matmul {
   static constexpr std::int64_t kMostRows = 384;
   /// A panel and a tile's part of a transposed left operand then fit L1 together, even unpacked.
   static constexpr std::int64_t kMostDepth = 128;
-  /// Strips are tall where they are not about to go to an epilogue, so that each panel is used
-  /// often, and taller where that reads more of each line of a transposed operand.
-  static constexpr std::int64_t kDeepRows = 8 * kTileRows;
-  static constexpr std::int64_t kTransposedRows = 24 * kTileRows;
+
+  /// Tall strips use each panel often, and more of each cache line of a transposed operand. Low
+  /// ones are still in L1 when they reach an epilogue, which matters unless the product is deep.
+  static std::int64_t least_strip_rows(bool is_deep, bool is_transposed) {
+    if (is_deep && is_transposed) return 24 * kTileRows;
+    return is_deep || is_transposed ? 8 * kTileRows : kTileRows;
+  }
 
   /// A box of one product: `a` has its rows, `b` its columns, and both its part of the depth.
   struct Box {
@@ -197,15 +90,17 @@ class Matmul {
     if (rows.size() == 0 || columns.size() == 0) return;
 
     const auto multiply = [&](std::int64_t index, const Outlet<T>& target) {
-      const Problem& p = problem_;
+      const MatmulProblem& p = problem_;
       const Box box{matrix(args, 0, p.a, index, p.m, p.k).part(rows, depth),
                     matrix(args, 1, p.b, index, p.k, p.n).part(depth, columns),
                     (index + depth_part) * p.m + rows.begin, columns.begin};
       if (p.m == 1 || p.n == 1) {
         multiply_vector(box, target);
+      } else if (depth.size() > blocking_.depth) {
+        multiply_deep(box, target, scratch);
       } else {
-        multiply_matrices(box, target,
-                          addition_.addend<T>(args).from(box.first_row, box.first_column), scratch);
+        multiply_shallow(box, target,
+                         addition_.addend<T>(args).from(box.first_row, box.first_column), scratch);
       }
     };
 
@@ -243,26 +138,40 @@ class Matmul {
     }
   }
 
-  void multiply_matrices(const Box& box, const Outlet<T>& outlet, const Addend<T>& addend,
-                         std::byte* scratch) const {
-    const std::int64_t all_rows = box.a.rows;
-    const std::int64_t all_depth = box.a.columns;
-    const bool is_one_pass = all_depth <= blocking_.depth;
+  /// One block spans the depth, so each strip is complete at once.
+  void multiply_shallow(const Box& box, const Outlet<T>& outlet, const Addend<T>& addend,
+                        std::byte* scratch) const {
     for (const Range columns : Blocks({0, box.b.columns}, blocking_.columns)) {
-      for (const Range rows : Blocks({0, all_rows}, is_one_pass ? all_rows : held_rows_)) {
+      const RightBlock<T> b(tile_, box.b.column_part(columns), box.a.rows, panels_.in(scratch));
+      for (const Range strip : Blocks({0, box.a.rows}, strip_rows_)) {
+        const Matrix<T> c = box.place(outlet, strip, columns);
+        b.multiply(left_.show(box.a.row_part(strip), scratch), c,
+                   addend.from(strip.begin, columns.begin));
+        outlet.finish(c, box.first_row + strip.begin, box.first_column + columns.begin);
+      }
+    }
+  }
+
+  void multiply_deep(const Box& box, const Outlet<T>& outlet, std::byte* scratch) const {
+    const std::int64_t all_depth = box.b.rows;
+    Lookahead& lookahead = Lookahead::of_this_thread();
+    for (const Range columns : Blocks({0, box.b.columns}, blocking_.columns)) {
+      for (const Range rows : Blocks({0, box.a.rows}, held_rows_)) {
+        const Matrix<T> held = box.place(outlet, rows, columns);
         for (const Range depth : Blocks({0, all_depth}, blocking_.depth)) {
           const RightBlock<T> b(tile_, box.b.part(depth, columns), rows.size(),
                                 panels_.in(scratch));
-          if (depth.end < all_depth) expect_block(box, rows, depth.end, columns);
+          const Range next{depth.end, std::min(depth.end + blocking_.depth, all_depth)};
+          if (next.size() > 0) {
+            lookahead.clear();
+            lookahead.expect(box.a.part(rows, next));
+            lookahead.expect(box.b.part(next, columns));
+          }
           for (const Range strip : Blocks(rows, strip_rows_)) {
-            const Matrix<T> c =
-                is_one_pass ? box.place(outlet, strip, columns)
-                            : box.place(outlet, rows, columns)
-                                  .row_part({strip.begin - rows.begin, strip.end - rows.begin});
+            const Matrix<T> c = held.row_part({strip.begin - rows.begin, strip.end - rows.begin});
             b.multiply(left_.show(box.a.part(strip, depth), scratch), c,
-                       is_one_pass ? addend.from(strip.begin, columns.begin)
-                                   : addend_if(depth.begin > 0, c));
-            if (depth.end < all_depth) continue;
+                       addend_if(depth.begin > 0, c));
+            if (next.size() > 0) continue;
             outlet.finish(c, box.first_row + strip.begin, box.first_column + columns.begin);
           }
         }
@@ -270,16 +179,8 @@ class Matmul {
     }
   }
 
-  void expect_block(const Box& box, Range rows, std::int64_t first_step, Range columns) const {
-    const Range depth{first_step, std::min(first_step + blocking_.depth, box.a.columns)};
-    Lookahead& lookahead = Lookahead::of_this_thread();
-    lookahead.clear();
-    lookahead.expect(box.a.part(rows, depth));
-    lookahead.expect(box.b.part(depth, columns));
-  }
-
-  Problem problem_;
-  Split split_;
+  MatmulProblem problem_;
+  MatmulSplit split_;
   TileRoutines<T> tile_ = tile_routines<T>();
   Blocking blocking_;
   std::int64_t matrices_per_strip_ = 1;
@@ -295,8 +196,8 @@ class Matmul {
 }  // namespace
 
 Kernel bind_matmul(const KernelSpec& spec, SharedEpilogue epilogue) {
-  Problem problem = problem_of(spec);
-  const Split split = choose_split(problem);
+  MatmulProblem problem = problem_of(spec);
+  const MatmulSplit split = choose_split(problem);
   Kernel kernel = dispatch_numeric(spec.dtype(0), [&]<class T>() {
     return kernel_of(Matmul<T>(std::move(problem), split, split.depth == 1 ? epilogue : nullptr));
   });

@@ -92,7 +92,7 @@ constexpr TilesByHeight tiles_by_height() {
 }
 
 struct TilesOfWidth {
-  std::int64_t most_rows;
+  std::uint32_t most_rows;
   std::array<TilesByHeight, 2> by_layout;
 };
 
@@ -122,10 +122,11 @@ void multiply_matrix(const Matrix<const float>& a, const Panels<float>& b, const
   const auto take = [&](std::int64_t vectors, std::int64_t times) HWY_ATTR {
     const TilesOfWidth& tiles = kTilesByWidth[vectors - 1];
     const TilesByHeight& by_height = tiles.by_layout[transposed ? 1 : 0];
-    // The heights are as even as can be.
-    const std::int64_t count = divide_up(c.rows, tiles.most_rows);
-    const std::int64_t height = c.rows / count;
-    const std::int64_t taller = c.rows % count;
+    // The heights are as even as can be. Some processors take long to divide 64 bits.
+    const auto all_rows = static_cast<std::uint32_t>(c.rows);
+    const std::uint32_t count = (all_rows + tiles.most_rows - 1) / tiles.most_rows;
+    const std::int64_t height = all_rows / count;
+    const std::int64_t taller = all_rows % count;
     for (; times > 0; --times, panel += vectors / kPanelVectors) {
       for (std::int64_t tile = 0, row = 0; tile < count; ++tile) {
         const std::int64_t rows = tile < taller ? height + 1 : height;

@@ -46,15 +46,22 @@ class PackedMatmul {
     strip_rows_ = even_block(divide_up(rows_, row_parts_), kMostRows);
     strip_columns_ = even_block(columns_, kLargestBlock / strip_rows_, kPackedColumns);
     addition_.take_over(epilogue);
+    is_one_block_ = workers == 1 && rows_ <= strip_rows_ && columns_ <= strip_columns_;
     destination_ = Destination<float>(std::move(epilogue), columns_,
                                       strip_rows_ * std::min(strip_columns_, columns_), layout_);
   }
 
   void run(const KernelArgs& args) const {
-    if (row_parts_ * column_parts_ == 1) return run_part(args, {0, rows_}, {0, columns_});
+    if (is_one_block_) return run_block(args, open(args), {0, rows_}, {0, columns_});
     run_workers(row_parts_ * column_parts_, [&](int worker) {
-      run_part(args, share(rows_, worker / column_parts_, row_parts_),
-               share(columns_, worker % column_parts_, column_parts_, kPackedColumns));
+      const Outlet<float> outlet = open(args);
+      const Range all_rows = share(rows_, worker / column_parts_, row_parts_);
+      const Range all_columns =
+          share(columns_, worker % column_parts_, column_parts_, kPackedColumns);
+      for (const Range columns : Blocks(all_columns, strip_columns_)) {
+        for (const Range rows : Blocks(all_rows, strip_rows_))
+          run_block(args, outlet, rows, columns);
+      }
     });
   }
 
@@ -65,23 +72,23 @@ class PackedMatmul {
   /// Partial sums limit rounding errors.
   static constexpr std::int64_t kMostDepth = 1024;
 
-  void run_part(const KernelArgs& args, Range all_rows, Range all_columns) const {
-    const Outlet<float> outlet = destination_.open(args, thread_scratch(layout_.bytes()));
+  Outlet<float> open(const KernelArgs& args) const {
+    return destination_.open(args, layout_.bytes() > 0 ? thread_scratch(layout_.bytes()) : nullptr);
+  }
+
+  void run_block(const KernelArgs& args, const Outlet<float>& outlet, Range rows,
+                 Range columns) const {
     const Matrix<const float> a{args.input<float>(0), rows_, depth_, depth_};
+    const float* panels = args.input<float>(1) + columns.begin * depth_;
     const std::int64_t width = tile_.panel_width;
-    for (const Range columns : Blocks(all_columns, strip_columns_)) {
-      const float* panels = args.input<float>(1) + columns.begin * depth_;
-      for (const Range rows : Blocks(all_rows, strip_rows_)) {
-        const Matrix<float> c = outlet.place(rows, columns);
-        Addend<float> addend = addition_.addend<float>(args).from(rows.begin, columns.begin);
-        for (const Range depth : Blocks({0, depth_}, kMostDepth)) {
-          multiply_(a.part(rows, depth),
-                    {panels + depth.begin * width, depth.size(), width, depth_ * width}, c, addend);
-          addend = addend_if(true, c);
-        }
-        outlet.finish(c, rows.begin, columns.begin);
-      }
+    const Matrix<float> c = outlet.place(rows, columns);
+    Addend<float> addend = addition_.addend<float>(args).from(rows.begin, columns.begin);
+    for (const Range depth : Blocks({0, depth_}, kMostDepth)) {
+      multiply_(a.part(rows, depth),
+                {panels + depth.begin * width, depth.size(), width, depth_ * width}, c, addend);
+      addend = addend_if(true, c);
     }
+    outlet.finish(c, rows.begin, columns.begin);
   }
 
   TileRoutines<float> tile_ = tile_routines<float>();
@@ -93,6 +100,7 @@ class PackedMatmul {
   int column_parts_ = 1;
   std::int64_t strip_rows_ = 0;
   std::int64_t strip_columns_ = 0;
+  bool is_one_block_ = false;
   TileAddition addition_;
   ScratchLayout layout_;
   Destination<float> destination_;

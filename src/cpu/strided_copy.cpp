@@ -138,6 +138,13 @@ StridedCopy::StridedCopy(const TensorSpec& block, const Layout& source, const La
   copy_piece_ = dispatch_copy(block.dtype, []<class T>() { return &copy_piece<T>; });
   const std::vector<Axis> axes = collapsed_axes(block.shape, source, target);
   const int workers = workers_for_copy(static_cast<std::int64_t>(block.bytes()));
+  const bool is_one_run = axes.size() == 2 && axes[0].size == 1 && axes[1].source_stride == 1 &&
+                          axes[1].target_stride == 1;
+  if (is_one_run && workers == 1 && block.dtype != DType::string) {
+    const auto size = static_cast<std::int64_t>(size_of(block.dtype));
+    run_ = {source.offset * size, target.offset * size, block.bytes()};
+    return;
+  }
   const std::size_t shared = axis_to_share(axes, workers);
   for (int worker = 0; worker < workers; ++worker) {
     const Range range = share(axes[shared].size, worker, workers);
@@ -158,7 +165,7 @@ void StridedCopy::copy_piece(const Piece& piece, const void* source, void* targe
             static_cast<T*>(target) + piece.target_offset);
 }
 
-void StridedCopy::operator()(const void* source, void* target) const {
+void StridedCopy::copy_pieces(const void* source, void* target) const {
   if (pieces_.empty()) return;
   run_workers(static_cast<int>(pieces_.size()),
               [&](int worker) { copy_piece_(pieces_[worker], source, target); });

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string>
 #include <vector>
 
@@ -45,7 +46,11 @@ class StridedCopy {
   explicit StridedCopy(const TensorSpec& spec);
 
   /// The buffers must not overlap.
-  void operator()(const void* source, void* target) const;
+  void operator()(const void* source, void* target) const {
+    if (run_.bytes == 0) return copy_pieces(source, target);
+    std::memcpy(static_cast<std::byte*>(target) + run_.target_offset,
+                static_cast<const std::byte*>(source) + run_.source_offset, run_.bytes);
+  }
 
  private:
   /// One worker's part.
@@ -55,9 +60,18 @@ class StridedCopy {
     std::int64_t target_offset = 0;
   };
 
+  /// A copy that is one short run of bytes, and so needs no pieces.
+  struct Run {
+    std::int64_t source_offset = 0;
+    std::int64_t target_offset = 0;
+    std::size_t bytes = 0;
+  };
+
+  void copy_pieces(const void* source, void* target) const;
   template <class T>
   static void copy_piece(const Piece& piece, const void* source, void* target);
 
+  Run run_;
   std::vector<Piece> pieces_;
   void (*copy_piece_)(const Piece&, const void*, void*) = nullptr;
 };
