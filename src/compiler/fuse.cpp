@@ -4,6 +4,7 @@
 // Nodes gather into groups in program order, and a group runs where its last member stood. It stays
 // open to new members until a node outside it uses one of its values, so no cycle can form. A
 // weight gradient is first used by the optimizer, so its product ends up carrying the whole update.
+// A later node can still move up into a closed group, if all its inputs are ready by then.
 //
 // A concat of equal parts joins the groups that compute them, which then write straight into it.
 
@@ -31,6 +32,7 @@ struct Group {
   Shape shape;
   /// In program order, except that a product comes first.
   std::vector<const Node*> members;
+  /// Where it runs.
   const Node* last = nullptr;
   bool is_open = true;
 
@@ -77,19 +79,42 @@ class Grouping {
 
  private:
   void place(const Node& node) {
-    if (can_fuse(graph_, node)) {
-      const bool is_concat = node.is(graph::names::kConcat);
-      const Shape& shape = graph_.spec(is_concat ? node.inputs[0] : node.outputs[0]).shape;
-      const auto group = std::make_shared<Group>(Group{shape, {&node}, &node});
-      group_of_[node.outputs[0]] = group;
-      // The others read their inputs out of order, so those must be complete in memory.
-      if (node.op->kind == OpKind::elementwise || is_concat) {
-        for (const Value input : node.inputs) try_to_absorb(group, input);
-      }
-    }
+    if (can_fuse(graph_, node)) find_group_for(node);
     for (const Value input : node.inputs) {
       if (group_of_[input] && group_of_[input] != group_of(node)) group_of_[input]->is_open = false;
     }
+  }
+
+  void find_group_for(const Node& node) {
+    const bool is_concat = node.is(graph::names::kConcat);
+    // The others read their inputs out of order, so those must be complete in memory.
+    const bool follows_inputs = node.op->kind == OpKind::elementwise || is_concat;
+    const Shape& shape = graph_.spec(is_concat ? node.inputs[0] : node.outputs[0]).shape;
+    std::shared_ptr<Group>& group = group_of_[node.outputs[0]];
+    if (follows_inputs) group = closed_group_for(node, shape);
+    if (group) return group->members.push_back(&node);
+    group = std::make_shared<Group>(Group{shape, {&node}, &node});
+    if (!follows_inputs) return;
+    for (const Value input : node.inputs) try_to_absorb(group, input);
+  }
+
+  /// The group that makes the last of the node's inputs, if the node can move up into it.
+  std::shared_ptr<Group> closed_group_for(const Node& node, const Shape& shape) const {
+    std::shared_ptr<Group> group;
+    const Node* latest = nullptr;
+    for (const Value input : node.inputs) {
+      const std::shared_ptr<Group>& source = group_of_[input];
+      if (source && source->is_open) return nullptr;
+      const Node* place = source ? source->last : graph_.producer(input);
+      if (place == nullptr || place->op == &graph::kConstant) continue;
+      if (latest != nullptr && place < latest) continue;
+      latest = place;
+      group = source;
+    }
+    // A product whose own result is needed does better to write it directly.
+    const bool fits = group && group->shape == shape && !group->has_product() &&
+                      group->members.size() < kMostMembers;
+    return fits ? group : nullptr;
   }
 
   void try_to_absorb(const std::shared_ptr<Group>& group, Value input) {
@@ -155,7 +180,13 @@ Graph fuse(const Graph& graph) {
   const Grouping grouping(graph);
   Rewriter rewriter(graph);
   rewriter.copy_parameters();
+  // Constants come first, because a node that uses one may move up.
+  const auto is_constant = [](const Node& node) { return node.op == &graph::kConstant; };
   for (const Node& node : graph.nodes()) {
+    if (is_constant(node)) rewriter.copy(node);
+  }
+  for (const Node& node : graph.nodes()) {
+    if (is_constant(node)) continue;
     const std::shared_ptr<Group> group = grouping.group_of(node);
     if (!group || group->members.size() == 1) {
       rewriter.copy(node);

@@ -92,6 +92,22 @@ TEST(Passes, FuseAChainWithItsSlicesAndBroadcasts) {
   EXPECT_TRUE(has_values(gate(x), {16, 10}));
 }
 
+TEST(Passes, FuseALaterOpWhoseInputsAreReady) {
+  const auto f = function([](const Tensor& x) {
+    const Tensor doubled = x * 2;
+    const Tensor total = reduce_sum(doubled);
+    const Tensor shifted = doubled + 3;
+    return std::pair(shifted, shifted - total);
+  });
+  const Tensor x = constant({1.0F, 2.0F});
+  const Profile profile = f.profile(x, 1);
+  ASSERT_EQ(profile.steps.size(), 3) << f.optimized_graph(x);
+  EXPECT_EQ(count_of("fused", f.optimized_graph(x)), 1);
+  EXPECT_LT(f.optimized_graph(x).find(" add("), f.optimized_graph(x).find(" sum_to("));
+  EXPECT_TRUE(has_values(f(x).first, {5, 7}));
+  EXPECT_TRUE(has_values(f(x).second, {-1, 1}));
+}
+
 TEST(Passes, UpdateAWeightInOnePassThatRidesOnItsGradient) {
   const Variable weight(ones({8, 4}));
   Adam optimizer({.learning_rate = 0.25});
