@@ -24,6 +24,8 @@ using graph::OpKind;
 
 // A larger group would have more live tiles than fit in the first-level cache.
 constexpr std::size_t kMostMembers = 96;
+// Moving up saves a call, but may keep in memory what a later group would have computed in passing.
+constexpr std::int64_t kLargestToMoveUp = 8192;
 // Narrower parts of a concat would leave most of each vector empty.
 constexpr std::int64_t kNarrowestPart = 8;
 
@@ -91,7 +93,7 @@ class Grouping {
     const bool follows_inputs = node.op->kind == OpKind::elementwise || is_concat;
     const Shape& shape = graph_.spec(is_concat ? node.inputs[0] : node.outputs[0]).shape;
     std::shared_ptr<Group>& group = group_of_[node.outputs[0]];
-    if (follows_inputs) group = closed_group_for(node, shape);
+    if (follows_inputs && shape.size() <= kLargestToMoveUp) group = closed_group_for(node, shape);
     if (group) return group->members.push_back(&node);
     group = std::make_shared<Group>(Group{shape, {&node}, &node});
     if (!follows_inputs) return;
