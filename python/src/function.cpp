@@ -87,9 +87,9 @@ class PythonFunction {
   std::vector<Observed> cached_;
 };
 
-void construct(nb::pointer_and_handle<PythonFunction> self, const std::string& name,
-               std::optional<std::size_t> arity, const std::optional<nb::list>& specs,
-               bool reduce_retracing) {
+void construct_function(nb::pointer_and_handle<PythonFunction> self, const std::string& name,
+                        std::optional<std::size_t> arity, const std::optional<nb::list>& specs,
+                        bool reduce_retracing) {
   FunctionOptions options{.name = name, .reduce_retracing = reduce_retracing};
   if (specs) {
     options.input_signature.emplace();
@@ -103,7 +103,7 @@ void construct(nb::pointer_and_handle<PythonFunction> self, const std::string& n
 /// The interpreter lock guards it.
 constinit bool runs_functions_eagerly = false;
 
-Any call(const PythonFunction& self, const nb::args& args, const nb::kwargs& kwargs) {
+Any call_function(const PythonFunction& self, const nb::args& args, const nb::kwargs& kwargs) {
   if (runs_functions_eagerly) return self.call_eagerly(args, kwargs);
   const Nest arguments = self.pack(args, kwargs);
   return nest_to_python(without_gil([&] { return self.get()(arguments); }));
@@ -148,8 +148,8 @@ void bind_function(nb::module_& m) {
       "functions_run_eagerly", [] { return runs_functions_eagerly; },
       "What `run_functions_eagerly` was last given.");
   nb::class_<PythonFunction>(m, "Function", collector_slots<PythonFunction>())
-      .def("__init__", construct, "name"_a, "arity"_a, "specs"_a, "reduce_retracing"_a)
-      .def("__call__", call)
+      .def("__init__", construct_function, "name"_a, "arity"_a, "specs"_a, "reduce_retracing"_a)
+      .def("__call__", call_function)
       .def("graph", printer(&Function::graph), "The graph for these arguments as it was traced.")
       .def("optimized_graph", printer(&Function::optimized_graph),
            "The graph for these arguments after the passes, as it runs.")

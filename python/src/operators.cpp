@@ -45,8 +45,8 @@ Tensor eager_value(Operand self, const char* use) {
   if (!tensor.is_symbolic()) return tensor;
   const std::string message =
       std::string(use) + " needs a tensor's value, which a " + to_string(tensor.spec()) +
-      " does not have while a function is traced. Use ops, such as tf.where in place of `if` and "
-      "tf.cast in place of int(), or pass the value as a Python argument.";
+      " does not have while a function is traced. Use ops, such as tf.cond or tf.where for `if`, "
+      "tf.while_loop for `while` and tf.cast for int(), or pass the value as a Python argument.";
   raise_error("OperatorNotAllowedInGraphError", message.c_str());
 }
 

@@ -269,7 +269,14 @@ TensorArray TensorArray::split(const Tensor& values, const Dims& lengths) const 
     const State& state = used(*state_);
     const Tensors pieces = tideflow::split(values, lengths, 0);
     if (!stays_listed(state)) return unstack(tideflow::stack(pieces));
-    return written(with_written(state, first_indices(pieces.size()), pieces), state_);
+    State target = state;
+    const auto is_like_first = [&](const Tensor& x) { return x.shape() == pieces[0].shape(); };
+    if (!std::all_of(pieces.begin(), pieces.end(), is_like_first)) {  // Uneven lengths are meant.
+      const ArrayFamily& family = *state.family;
+      target.family = std::make_shared<ArrayFamily>(family.dtype, family.dynamic_size, false,
+                                                    family.element_shape, family.label);
+    }
+    return written(with_written(target, first_indices(pieces.size()), pieces), state_);
   });
 }
 

@@ -24,7 +24,7 @@ def test_reading_and_writing(mode):
 @in_every_mode
 def test_pieces_of_different_lengths(mode):
     def run(x):
-        array = tf.TensorArray(x.dtype, 2, infer_shape=False).split(x, [1, 3])
+        array = tf.TensorArray(x.dtype, 2).split(x, [1, 3])
         return array.read(1), array.concat(), array.size()
 
     assert_close(run_in(mode, run, [1, 2, 3, 4]), [[2, 3, 4], [1, 2, 3, 4], 2])
