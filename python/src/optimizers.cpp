@@ -75,8 +75,8 @@ void def_constructor(Class&& type, Construct construct, const Names&... paramete
 }
 
 template <class T, class Bound, class Options>
-void construct(nb::pointer_and_handle<Bound> self, const Options& options, const OptionalName& name,
-               const nb::kwargs& others) {
+void construct_optimizer(nb::pointer_and_handle<Bound> self, const Options& options,
+                         const OptionalName& name, const nb::kwargs& others) {
   refuse_keywords(self.h, others);
   fix_keywords(self.h, "weight_decay"_a = options.weight_decay, "clipnorm"_a = options.clipnorm,
                "clipvalue"_a = options.clipvalue, "global_clipnorm"_a = options.global_clipnorm);
@@ -94,7 +94,7 @@ void bind_base(nb::module_& m) {
       [](nb::pointer_and_handle<Optimizer> self, Like<double> rate, Limit decay, Limit norm,
          Limit value, Limit global, const OptionalName& name, const nb::kwargs& others) {
         const OptimizerOptions options{fixed_rate(rate), decay, norm, value, global};
-        construct<PythonOptimizer>(self, options, name, others);
+        construct_optimizer<PythonOptimizer>(self, options, name, others);
       },
       "learning_rate"_a);
   type.def_prop_ro("iterations", &Optimizer::iterations, "Counts the steps taken.")
@@ -147,7 +147,7 @@ void bind_optimizers(nb::module_ m) {
          const nb::kwargs& others) {
         const SGDOptions options{fixed_rate(rate), momentum, nesterov, decay, norm, value, global};
         fix_keywords(self.h, "momentum"_a = momentum, "nesterov"_a = nesterov);
-        construct<SGD>(self, options, name, others);
+        construct_optimizer<SGD>(self, options, name, others);
       },
       "learning_rate"_a = 0.01, "momentum"_a = 0.0, "nesterov"_a = false);
   def_constructor(
@@ -160,7 +160,7 @@ void bind_optimizers(nb::module_ m) {
             fixed_rate(rate), beta_1, beta_2, epsilon, amsgrad, decay, norm, value, global};
         fix_keywords(self.h, "beta_1"_a = beta_1, "beta_2"_a = beta_2, "epsilon"_a = epsilon,
                      "amsgrad"_a = amsgrad);
-        construct<Adam>(self, options, name, others);
+        construct_optimizer<Adam>(self, options, name, others);
       },
       "learning_rate"_a = 0.001, "beta_1"_a = 0.9, "beta_2"_a = 0.999, "epsilon"_a = 1e-7,
       "amsgrad"_a = false);
