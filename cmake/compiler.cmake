@@ -23,6 +23,13 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64"
+   AND NOT CMAKE_CXX_FLAGS MATCHES "-m(arch|cpu)=")
+  # Highway marks its NEON code "+crypto", and GCC will not inline that into std::array without it.
+  # No such instruction is generated.
+  add_compile_options(-march=armv8-a+crypto)
+endif()
+
 if(TIDEFLOW_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)

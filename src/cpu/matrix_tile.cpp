@@ -56,6 +56,7 @@ HWY_FLATTEN void multiply_tile(const float* a, const float* b, float* c, const f
   const std::int64_t row_stride = kTransposed ? 1 : strides.left;
   const std::int64_t depth_stride = kTransposed ? strides.left : 1;
   RegisterTile<kRows, kVectors> tile;
+  tile.clear();
   tile.prefetch_target({c, strides.target, kLanes, {addend, strides.addend}});
   const auto step = [&](std::int64_t k) HWY_ATTR {
     tile.add([&](int i) { return a[i * row_stride + k * depth_stride]; }, b + k * strides.panel_row,
@@ -155,6 +156,8 @@ HWY_FLATTEN void multiply_row_tile(const float* a, const float* b, float* c, con
                                    const TileStrides& strides) {
   constexpr int kTurns = std::clamp(kSumsInFlight / kVectors, 1, 4);
   std::array<RegisterTile<1, kVectors>, kTurns> tiles;
+#pragma GCC unroll 4
+  for (auto& tile : tiles) tile.clear();
   const auto add = [&](int turn, std::int64_t k) HWY_ATTR {
     tiles[turn].add([&](int /*row*/) { return a[k]; }, b + k * kPanelWidth, strides.panel);
   };

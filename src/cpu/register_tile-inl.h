@@ -49,6 +49,11 @@ struct Target {
 template <int kRows, int kVectors>
 class RegisterTile {
  public:
+  /// No constructor does this, because std::array's could not inline one for every target.
+  HWY_INLINE void clear() {
+    for_each([](Floats& sum, int /*row*/, int /*vector*/) HWY_ATTR { sum = hn::Zero(kFloats); });
+  }
+
   /// Adds one step of the depth: `factor(i)` times a row of the panels, to each row i.
   template <class Factor>
   HWY_INLINE void add(const Factor& factor, const float* panel_row, std::int64_t panel_stride) {
@@ -116,7 +121,7 @@ class RegisterTile {
     }
   }
 
-  std::array<std::array<Floats, kVectors>, kRows> sums_{};
+  std::array<std::array<Floats, kVectors>, kRows> sums_;
 };
 
 }  // namespace tideflow::cpu::HWY_NAMESPACE

@@ -121,6 +121,7 @@ HWY_INLINE void multiply_tile(const Scattered<float>& a, const float* panel, std
 #pragma GCC unroll 8
   for (int i = 0; i < kRows; ++i) rows[i] = a.data + a.row_offsets[i];
   RegisterTile<kRows, kVectors> tile;
+  tile.clear();
   tile.prefetch_target(c);
   const std::int64_t scouted = a.row_offsets[scouted_row] + a.lookahead;
   for (std::int64_t k = 0; k < depth; ++k) {
