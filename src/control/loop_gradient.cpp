@@ -85,6 +85,11 @@ class LoopGradient {
   /// more.
   std::optional<LoopDraft> try_to_trace() {
     LoopDraft draft{.sliced = sliced_, .steps = steps_, .reversed = !loop_.reversed};
+    const bool may_be_idle = !steps_.is_known() || steps_.value() == 0;
+    draft.has_unsure_sizes =
+        may_be_idle && std::any_of(sliced_.begin(), sliced_.end(), [](const Tensor& x) {
+          return !graph::row_of(x.spec()).shape.is_known();
+        });
     for (std::size_t i = 0; i < is_carried_.size(); ++i) {
       if (!is_carried_[i]) continue;
       if (loop_.varies(i)) draft.varying.push_back(std::ssize(draft.carries));

@@ -36,7 +36,7 @@ LoopDraft without_invariants(const LoopDraft& draft) {
     if (draft.passes_on(i)) region.fix_value(i, draft.carries[i]);
     if (!draft.varies(i)) region.fix_shape(i, draft.carries[i]);
   }
-  region.hoist_invariants();
+  if (!draft.has_unsure_sizes) region.hoist_invariants();
 
   const graph::Graph& body = region.graph();
   const std::vector<bool> live = compiler::live_values(body);

@@ -20,6 +20,8 @@ struct LoopDraft {
   bool conditional = false;
   Ints varying{};
   std::size_t first_residual = graph::Loop::kNoResiduals;
+  /// Whether the sizes in its body may be wrong if it takes no steps. Work then stays inside.
+  bool has_unsure_sizes = false;
 
   bool varies(std::size_t carry) const;
   /// Whether the body returns the carry as it came.

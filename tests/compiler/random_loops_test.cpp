@@ -313,5 +313,11 @@ auto loop_seeds() {
 
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomLoops, loop_seeds(), ::testing::PrintToStringParamName());
 
+#ifndef __SANITIZE_ADDRESS__
+// Rare cases: gradients of loops that take no steps, and of some results, with unknown sizes.
+INSTANTIATE_TEST_SUITE_P(Rare, RandomLoops, ::testing::Values(68U, 132U, 188U, 1118U, 2017U),
+                         ::testing::PrintToStringParamName());
+#endif
+
 }  // namespace
 }  // namespace tideflow::testing
