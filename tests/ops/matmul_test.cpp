@@ -83,7 +83,8 @@ const std::vector<Sizes> kLargeSizes = {
     {500, 40, 70},               // rows shared
     {20, 300, 500},              // several blocks of columns
     {400, 530, 17},              // several blocks of depth and of rows
-    {101, 520, 70},              // a transposed left side packed
+    {101, 520, 70},              // a right side read in place, up to its ragged end
+    {512, 9, 70},                // a transposed left side copied
     {9, 9000, 10},               // depth shared
     {1, 20000, 1},               // a long dot product
     {1, 70, 9000},               // a row of several strips
