@@ -46,7 +46,8 @@ std::int64_t element_count(const Graph& graph, const Values& values) {
 }
 
 bool should_fold(const Graph& graph, const Node& node) {
-  return node.op != &graph::kConstant && node.op->is_pure() &&
+  const bool is_bare_check = node.op->effect == graph::Effect::asserts && node.outputs.empty();
+  return node.op != &graph::kConstant && (node.op->is_pure() || is_bare_check) &&
          std::all_of(node.inputs.begin(), node.inputs.end(),
                      [&](Value input) { return graph.constant(input) != nullptr; }) &&
          element_count(graph, node.outputs) <=
@@ -97,6 +98,8 @@ class Folder {
     if (node.is(graph::names::kLoop)) return fold_loop(out, node);
     if (node.is(graph::names::kBranch)) return fold_branch(out, node);
 
+    if (node.outputs.empty() && should_fold(out, node) && try_to_evaluate(out, node))
+      return Values();
     Values outputs = add_like(out, node);
     const Node& added = out.nodes().back();
     if (!should_fold(out, added)) return outputs;

@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "control/ragged_array.h"
 #include "graph/primitives.h"
 #include "ops/rows.h"
 #include "runtime/apply.h"
@@ -35,8 +36,8 @@ Tensor stack_items(const State& state) {
   for (const auto& [index, item] : state.items.entries()) {
     if (!item.shape().is_compatible_with(state.model.shape())) {
       throw ShapeError(fmt::format(
-          "{} holds both {} and {}. Such an array cannot be stacked, used at a computed index, or "
-          "carried by a compiled loop.",
+          "{} holds both {} and {}. Elements may differ only in their first size if the array is "
+          "stacked, used at a computed index, or carried by a compiled loop.",
           state.family->label, state.model.spec(), item.spec()));
     }
     skip_to(index);
@@ -76,7 +77,10 @@ Dims State::element_dims() const {
 }
 
 State State::as_dense() const {
-  if (is_dense()) return {family, is_shaped, rows};
+  if (is_dense()) return {family, is_shaped, rows, spans};
+  for (const auto& [index, item] : items.entries()) {
+    if (needs_spans(*this, item.shape())) return as_ragged(*this, row_dims(item));
+  }
   return {family, is_shaped,
           is_shaped ? stack_items(*this) : zeros({item_count, 0}, family->dtype)};
 }
@@ -87,17 +91,20 @@ State State::as_shaped(const Dims& element) const {
 }
 
 State State::as_listed() const {
-  if (!is_dense()) return {family, is_shaped, {}, items, item_count, model};
+  if (!is_dense()) return {family, is_shaped, {}, {}, items, item_count, model};
   State listed{.family = family, .is_shaped = is_shaped, .item_count = size().value()};
   if (!is_shaped) return listed;
-  listed.model = zeros(row_dims(rows), family->dtype);
+  listed.model =
+      zeros(is_ragged() ? stacked_dims(0, row_dims(rows)) : row_dims(rows), family->dtype);
   std::int64_t index = 0;
-  for (const Tensor& item : tideflow::unstack(rows)) listed.items.set(index++, item);
+  for (const Tensor& item : tideflow::unstack(is_ragged() ? spans : rows)) {
+    listed.items.set(index++, is_ragged() ? joined_pieces(*this, expand_dims(item, 0)) : item);
+  }
   return listed;
 }
 
-TensorArray with_rows(const TensorArray& array, const Tensor& rows) {
-  return TensorArray(std::make_shared<const State>(State{array.state().family, true, rows}));
+State State::made_of(const Tensors& parts) const {
+  return {family, is_shaped, parts[0], parts.size() > 1 ? parts[1] : Tensor()};
 }
 
 void ElementGuesses::around(const std::function<void()>& trace) {

@@ -44,6 +44,8 @@ struct TensorArray::State {
 
   /// Defined if it is dense. Without a shape that is [size, 0].
   Tensor rows{};
+  /// Defined if it is also ragged: the first row and the length of each element, as int64[size, 2].
+  Tensor spans{};
 
   TensorMap items{};
   std::int64_t item_count = 0;
@@ -53,7 +55,8 @@ struct TensorArray::State {
   std::shared_ptr<Receipt> receipt{};
 
   bool is_dense() const { return rows.defined(); }
-  Dim size() const { return is_dense() ? dim(rows, 0) : Dim(item_count); }
+  bool is_ragged() const { return spans.defined(); }
+  Dim size() const { return is_dense() ? dim(is_ragged() ? spans : rows, 0) : Dim(item_count); }
   /// Throws unless it is shaped, or an `ElementGuesses` is open.
   Dims element_dims() const;
 
@@ -61,10 +64,13 @@ struct TensorArray::State {
   /// Dense, and zeros of this shape if it had none.
   State as_shaped(const Dims& element) const;
   State as_listed() const;
+  /// Dense, with these rows and, if there are two tensors, spans.
+  State made_of(const Tensors& parts) const;
 };
 
-/// The dense array of the same family with these rows.
-TensorArray with_rows(const TensorArray& array, const Tensor& rows);
+inline TensorArray as_array(TensorArray::State state) {
+  return TensorArray(std::make_shared<const TensorArray::State>(std::move(state)));
+}
 
 /// A loop learns the shape of an unwritten array's elements by tracing its body once, and that body
 /// may read before it writes. While one of these is open, such a read gives zeros of a guessed

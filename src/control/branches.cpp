@@ -1,10 +1,12 @@
 #include "tideflow/control/branches.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "control/array_state.h"
 #include "control/branch_op.h"
 #include "control/hoisting.h"
+#include "control/leaf_parts.h"
 #include "control/leaves.h"
 #include "ops/definition.h"
 #include "ops/rows.h"
@@ -19,36 +21,26 @@ namespace {
 struct Returned {
   std::string name;
   /// By arm. An array is dense.
-  std::vector<Nest> leaves;
+  std::vector<Nest> leaves{};
 
-  Tensor tensor(std::size_t arm) const { return leaves[arm].flatten()[0]; }
-  bool is_array() const { return TensorArray::is_array(leaves[0]); }
-  bool is_shapeless(std::size_t arm) const {
-    return is_array() && !TensorArray::from_nest(leaves[arm]).state().is_shaped;
-  }
-  /// The arm whose leaf says most about the dtype and the shape.
-  std::size_t model() const {
-    const auto weight = [&](std::size_t arm) {
-      return std::tuple(!is_shapeless(arm), tensor(arm).rank(), !tensor(arm).is_literal(),
-                        is_floating(tensor(arm).dtype()));
+  /// The leaf that says most about the parts, the dtype and the shape.
+  const Nest& model() const {
+    const auto weight = [](const Nest& leaf) {
+      const Tensors parts = parts_of(leaf);
+      return std::tuple(!is_shapeless(leaf), parts.size(), parts[0].rank(), !parts[0].is_literal(),
+                        is_floating(parts[0].dtype()));
     };
-    std::size_t best = 0;
-    for (std::size_t arm = 1; arm < leaves.size(); ++arm) {
-      if (weight(arm) > weight(best)) best = arm;
-    }
-    return best;
+    return *std::ranges::max_element(leaves, {}, weight);
   }
   bool is_same_in_all() const {
-    const auto is_first = [&](const Nest& leaf) {
-      return leaf.flatten()[0].id() == tensor(0).id();
-    };
-    return std::all_of(leaves.begin(), leaves.end(), is_first);
+    return std::ranges::all_of(leaves, [&](const Nest& leaf) {
+      return std::ranges::equal(parts_of(leaf), parts_of(leaves[0]), {}, &Tensor::id, &Tensor::id);
+    });
   }
-  /// Whether an arm has an array with no shape yet, and another has written to it.
-  bool is_partly_shaped() const {
-    bool any_shapeless = false;
-    for (std::size_t arm = 0; arm < leaves.size(); ++arm) any_shapeless |= is_shapeless(arm);
-    return any_shapeless && !is_shapeless(model());
+  /// Whether some arm can give only the size of an array, to which another gives a row per element.
+  bool needs_size() const {
+    return std::ranges::any_of(leaves, is_shapeless) && !is_shapeless(model()) &&
+           parts_of(model()).size() == 1;
   }
 };
 
@@ -60,23 +52,24 @@ class BranchTracer {
   }
 
   Nest emit(const Tensor& choice) const {
-    std::vector<ArmDraft> drafts;
-    for (std::size_t arm = 0; arm < arms_.size(); ++arm) drafts.push_back(draft_of(arm));
+    std::vector<ArmDraft> drafts(arms_.size());
+    for (std::size_t arm = 0; arm < arms_.size(); ++arm) drafts[arm] = draft_of(arm);
     const Tensors outputs = emit_branch(choice, drafts);
 
     auto next = outputs.begin();
     auto place = places_.begin();
     return zip_leaves(structure_, structure_, pairing_, [&](auto&&...) {
       const Returned& returned = *place++;
-      const Nest& model = returned.leaves[returned.model()];
+      const Nest& model = returned.model();
       if (returned.is_same_in_all()) return model;
-      Tensor output = *next++;
-      if (returned.is_partly_shaped()) {
-        const Tensor& rows = *next++;
+      Tensors parts = parts_of(model);
+      for (Tensor& part : parts) part = *next++;
+      if (returned.needs_size()) {
+        const Tensor& size = *next++;
         const bool is_fixed = !TensorArray::from_nest(model).dynamic_size();
-        if (!is_fixed || output.shape()[0] == kUnknown) output = resize_rows(output, rows);
+        if (!is_fixed || parts[0].shape()[0] == kUnknown) parts[0] = resize_rows(parts[0], size);
       }
-      return model.with_tensors(Tensors{output});
+      return with_parts(model, parts);
     });
   }
 
@@ -84,52 +77,62 @@ class BranchTracer {
   void trace(const BranchBody& body) {
     Trace trace;
     const Nest given = with_numbers_as_tensors(body());
-    const Nest dense = given.with_tensors(given.flatten());
-    if (arms_.empty()) structure_ = dense;
+    if (arms_.empty()) structure_ = given;
     Tensors results;
-    zip_leaves(structure_, dense, pairing_, [&](const Nest&, const Nest& leaf, auto& name) {
+    std::size_t place = 0;
+    zip_leaves(structure_, given, pairing_, [&](const Nest&, const Nest& leaf, auto& name) {
       if (arms_.empty()) places_.push_back({name});
-      places_[results.size()].leaves.push_back(leaf);
-      results.push_back(leaf.flatten()[0]);
+      const Tensors parts = parts_of(leaf);
+      places_[place++].leaves.push_back(with_parts(leaf, parts));
+      results.insert(results.end(), parts.begin(), parts.end());
       return leaf;
     });
     arms_.push_back(trace.finish(results));
   }
 
-  /// What an arm gives for a place. It is undefined if the arm cannot know the shape.
-  Tensor fitted(const Returned& returned, std::size_t arm, const Tensor& replayed) const {
-    const Tensor model = returned.tensor(returned.model());
-    const Tensor traced = returned.tensor(arm);
+  /// The parts that an arm gives for a place. One is undefined if the arm cannot know its shape.
+  Tensors fitted(const Returned& returned, const Nest& traced, Tensors parts) const {
+    const Tensors wanted = parts_of(returned.model());
+    const Tensor given = parts_of(traced)[0];
     const auto mismatch = [&] {
-      return pairing_.describe(returned.name, to_string(model.spec()), to_string(traced.spec()));
+      return pairing_.describe(returned.name, to_string(wanted[0].spec()), to_string(given.spec()));
     };
-    const Tensor result =
-        traced.is_literal() && traced.dtype() != model.dtype()
-            ? composed(pairing_.op, [&] { return traced.adapted_to(model.dtype()); })
-            : replayed;
-    if (result.dtype() != model.dtype()) fail<DTypeError>(pairing_.op, "{}. Cast one.", mismatch());
-    if (returned.is_shapeless(arm) && returned.is_partly_shaped()) return {};
-    if (result.rank() == model.rank()) return result;
-    if (ElementGuesses::any()) return {};
-    fail<ShapeError>(pairing_.op, "{}. In a compiled function their ranks must match.", mismatch());
+    if (given.is_literal() && given.dtype() != wanted[0].dtype()) {
+      parts[0] = composed(pairing_.op, [&] { return given.adapted_to(wanted[0].dtype()); });
+    }
+    if (parts[0].dtype() != wanted[0].dtype())
+      fail<DTypeError>(pairing_.op, "{}. Cast one.", mismatch());
+
+    const bool lacks_shape = is_shapeless(traced) && !is_shapeless(returned.model());
+    const Tensor size = returned.needs_size() ? to_tensor(dim(parts[0], 0), int64) : Tensor();
+    parts = parts_of(raised_to(with_parts(traced, parts), returned.model(), [] { return Dims(); }));
+    if (size.defined()) parts.push_back(size);
+    if (!lacks_shape && parts[0].rank() == wanted[0].rank()) return parts;
+    if (!lacks_shape && !ElementGuesses::any()) {
+      fail<ShapeError>(pairing_.op, "{}. In a compiled function their ranks must match.",
+                       mismatch());
+    }
+    parts[0] = {};
+    return parts;
   }
 
   ArmDraft draft_of(std::size_t arm) const {
     const HoistedRegion region(arms_[arm]);
     Trace trace;
     const Tensors replayed = region.replay({});
+    auto next = replayed.begin();
     ArmDraft draft;
     Tensors results;
     std::int64_t output = 0;
-    const auto give = [&](const Tensor& result) {
-      if (result.defined()) results.push_back(result);
-      if (result.defined()) draft.outputs.push_back(output);
-      ++output;
-    };
-    for (std::size_t i = 0; i < places_.size(); ++i) {
-      if (places_[i].is_same_in_all()) continue;
-      give(fitted(places_[i], arm, replayed[i]));
-      if (places_[i].is_partly_shaped()) give(to_tensor(dim(replayed[i], 0), int64));
+    for (const Returned& returned : places_) {
+      const Nest& traced = returned.leaves[arm];
+      const auto first = std::exchange(next, next + std::ssize(parts_of(traced)));
+      if (returned.is_same_in_all()) continue;
+      for (const Tensor& part : fitted(returned, traced, {first, next})) {
+        if (part.defined()) results.push_back(part);
+        if (part.defined()) draft.outputs.push_back(output);
+        ++output;
+      }
     }
     draft.body = trace.finish(results);
     return draft;

@@ -5,7 +5,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "control/loop_tracing.h"
+#include "control/carries.h"
 #include "ops/blocks.h"
 #include "ops/rows.h"
 #include "ops/sizes.h"

@@ -1,7 +1,7 @@
 #include "tideflow/control/loops.h"
 
 #include "control/leaves.h"
-#include "control/loop_tracing.h"
+#include "control/user_loop.h"
 #include "ops/definition.h"
 #include "ops/rows.h"
 #include "ops/sizes.h"
@@ -51,9 +51,10 @@ UserLoop accumulating(std::string_view op, const Nest& elements, const Nest& ini
   UserLoop loop = over_elements(op, initializer, elements);
   loop.reversed = reverse;
   if (!initializer.is_none()) return loop;
-  if (is_known_as(loop.steps.value_or(0), 0)) {
-    fail<ValueError>(op, "without an initializer it needs at least one element.");
-  }
+  composed(op, [&] {
+    check_true(to_tensor(loop.steps.value_or(0), int64) > 0,
+               "without an initializer there must be at least one element.");
+  });
   loop.initial = loop.inputs.map([&](const Tensor& x) { return x[reverse ? -1 : 0]; });
   loop.inputs = loop.inputs.map(
       [&](const Tensor& x) { return x[reverse ? Slice{.stop = -1} : Slice{.start = 1}]; });
@@ -123,6 +124,7 @@ Nest foldr(const Accumulate& accumulate, const Nest& elements, const Nest& initi
 
 Nest map_fn(const std::function<Nest(const Nest&)>& transform, const Nest& elements) {
   UserLoop loop = over_elements("map_fn", {}, elements);
+  loop.outputs_resemble_inputs = true;
   loop.step = [&](const Nest& none, const Nest& row) { return Recurred{none, transform(row)}; };
   return run_loop(loop).outputs;
 }

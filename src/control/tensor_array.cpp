@@ -4,7 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "control/array_state.h"
+#include "control/ragged_array.h"
 #include "graph/branch.h"
 #include "graph/loop.h"
 #include "ops/blocks.h"
@@ -37,10 +37,12 @@ struct ArrayLeaf final : HostValue {
     return leaf != nullptr && traits(array.state()) == traits(leaf->array.state());
   }
   std::string describe() const override { return array.state().family->label; }
-  Tensors tensors() const override { return {array.state().as_dense().rows}; }
+  Tensors tensors() const override {
+    const ArrayState dense = array.state().as_dense();
+    return dense.is_ragged() ? Tensors{dense.rows, dense.spans} : Tensors{dense.rows};
+  }
   Nest::Host with_tensors(const Tensors& tensors) const override {
-    const ArrayState state{array.state().family, array.state().is_shaped, tensors[0]};
-    return std::make_shared<ArrayLeaf>(TensorArray(std::make_shared<const ArrayState>(state)));
+    return std::make_shared<ArrayLeaf>(as_array(array.state().made_of(tensors)));
   }
 
   TensorArray array;
@@ -58,11 +60,17 @@ const ArrayState& used(const ArrayState& state) {
 
 TensorArray written(ArrayState state, const std::shared_ptr<const ArrayState>& source) {
   state.receipt = std::make_shared<ArrayState::Receipt>(source);
-  return TensorArray(std::make_shared<const ArrayState>(std::move(state)));
+  return as_array(std::move(state));
 }
 
 std::optional<Shape> known_element_shape(const ArrayState& state) {
-  if (state.is_shaped && state.is_dense()) return graph::row_of(state.rows.spec()).shape;
+  if (state.is_shaped && state.is_dense()) {
+    const TensorSpec element =
+        state.is_ragged() ? state.rows.spec() : graph::row_of(state.rows.spec());
+    const bool may_be_ragged = !state.family->infer_shape && element.shape.rank() > 0 &&
+                               !state.family->element_shape.value_or(Shape{kUnknown}).is_known();
+    return may_be_ragged ? graph::stack_of(graph::row_of(element), kUnknown).shape : element.shape;
+  }
   return state.model.defined() && state.family->infer_shape ? state.model.shape()
                                                             : state.family->element_shape;
 }
@@ -114,6 +122,18 @@ ArrayState with_room(const ArrayState& state, const Dims& element, const Dim& en
   ArrayState dense = state.as_shaped(element);
   if (state.family->dynamic_size) dense.rows = resize_rows(dense.rows, max_dim(dense.size(), end));
   return dense;
+}
+
+/// Whether the array is ragged, or must be once it is dense and holds such an element too.
+bool needs_room_to_differ(const ArrayState& state, const Shape& element) {
+  if (state.family->infer_shape) return false;
+  return needs_spans(state, element) || (!state.is_dense() && state.as_dense().is_ragged());
+}
+
+ArrayState with_ragged_rows(const ArrayState& state, const Tensor& indices,
+                            const Tensor& elements) {
+  const Tensor lengths = fill({dim(indices, 0)}, to_tensor(dim(elements, 1), int64));
+  return with_pieces(state, indices, lengths, join_leading_axes(elements));
 }
 
 bool stays_listed(const ArrayState& state) { return !state.is_dense() || executing_eagerly(); }
@@ -170,7 +190,9 @@ Tensor TensorArray::read(const Dim& index) const {
     const State& state = used(*state_);
     const Tensor position = check_read(state, {index});
     if (state.is_shaped && (state.is_dense() || !index.is_known())) {
-      return gather_at(state.as_dense().rows, position, {});
+      const State dense = state.as_dense();
+      if (!dense.is_ragged()) return gather_at(dense.rows, position, {});
+      return joined_pieces(dense, gather_at(dense.spans, expand_dims(position, 0), {}));
     }
     const Tensor item = index.is_known() ? state.items.at(index.value()) : Tensor();
     return item.defined() ? item : zeros(state.element_dims(), dtype());
@@ -183,7 +205,9 @@ Tensor TensorArray::gather(const Tensor& indices) const {
     const Tensor places =
         checked_indices(indices, [&](const Positions& some) { return check_read(state, some); });
     if (state.is_dense() || places.is_symbolic() || places.shape()[0] == 0) {
-      return gather_at(state.as_shaped(state.element_dims()).rows, places, {});
+      const State dense = state.as_shaped(state.element_dims());
+      if (dense.is_ragged()) return stacked_pieces(dense, gather_at(dense.spans, places, {}));
+      return gather_at(dense.rows, places, {});
     }
     Tensors items;
     for (const std::int64_t index : places.to_vector<std::int64_t>()) items.push_back(read(index));
@@ -194,7 +218,10 @@ Tensor TensorArray::gather(const Tensor& indices) const {
 Tensor TensorArray::stack() const {
   return composed("TensorArray.stack", [&] {
     const State& state = used(*state_);
-    if (state.is_shaped) return state.as_dense().rows;
+    if (state.is_shaped) {
+      const State dense = state.as_dense();
+      return dense.is_ragged() ? stacked_pieces(dense, dense.spans) : dense.rows;
+    }
     if (!is_known_as(state.size(), 0)) return state.as_shaped(state.element_dims()).rows;
     const TensorSpec element = {state.family->element_shape.value_or(Shape()), dtype()};
     return Tensor(graph::absent_value(graph::stack_of(element, 0)));
@@ -209,12 +236,10 @@ Tensor TensorArray::concat() const {
       for (std::int64_t index = 0; index < state.item_count; ++index) items.push_back(read(index));
       return tideflow::concat(items, 0);
     }
+    if (state.is_ragged()) return joined_pieces(state, state.spans);
     const Tensor rows = stack();
     if (rows.rank() == 1 && state.is_shaped) throw ShapeError("cannot join scalars. Use stack.");
-    if (rows.rank() == 1) return rows;
-    Dims joined = row_dims(rows);
-    joined[0] = joined[0] * dim(rows, 0);
-    return reshape(rows, joined);
+    return rows.rank() == 1 ? rows : join_leading_axes(rows);
   });
 }
 
@@ -226,6 +251,10 @@ TensorArray TensorArray::write(const Dim& index, const Tensor& value) const {
     }
     const Tensor element = checked_elements(state, value, 0);
     const Tensor position = check_write(state, {index});
+    if (needs_room_to_differ(state, element.shape())) {
+      return written(with_ragged_rows(state, expand_dims(position, 0), expand_dims(element, 0)),
+                     state_);
+    }
     State dense = with_room(state, dims(element), Dim(position) + 1);
     dense.rows = scatter_at(dense.rows, position, element, {}, Combine::update);
     return written(std::move(dense), state_);
@@ -245,6 +274,9 @@ TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& values) co
       return written(with_written(state, places.to_vector<std::int64_t>(), tideflow::unstack(rows)),
                      state_);
     }
+    if (needs_room_to_differ(state, graph::row_of(rows.spec()).shape)) {
+      return written(with_ragged_rows(state, places, rows), state_);
+    }
     const Tensor end = reduce_max(tideflow::concat({places + 1, zeros({1}, int64)}, 0));
     State dense = with_room(state, row_dims(rows), end);
     dense.rows = scatter_at(dense.rows, places, rows, {}, Combine::update);
@@ -256,6 +288,9 @@ TensorArray TensorArray::unstack(const Tensor& values) const {
   return composed("TensorArray.unstack", [&] {
     const State& state = used(*state_);
     const Tensor rows = checked_elements(state, values, 1);
+    if (needs_room_to_differ(state, graph::row_of(rows.spec()).shape)) {
+      return scatter(positions(dim(rows, 0)), rows);
+    }
     Block block = Block::whole(dims(rows));
     block.begin[0] = check_write(state, {0, block.size[0]});
     State dense = with_room(state, row_dims(rows), block.size[0]);
@@ -268,7 +303,6 @@ TensorArray TensorArray::split(const Tensor& values, const Dims& lengths) const 
   return composed("TensorArray.split", [&] {
     const State& state = used(*state_);
     const Tensors pieces = tideflow::split(values, lengths, 0);
-    if (!stays_listed(state)) return unstack(tideflow::stack(pieces));
     State target = state;
     const auto is_like_first = [&](const Tensor& x) { return x.shape() == pieces[0].shape(); };
     if (!std::all_of(pieces.begin(), pieces.end(), is_like_first)) {  // Uneven lengths are meant.
@@ -276,7 +310,12 @@ TensorArray TensorArray::split(const Tensor& values, const Dims& lengths) const 
       target.family = std::make_shared<ArrayFamily>(family.dtype, family.dynamic_size, false,
                                                     family.element_shape, family.label);
     }
-    return written(with_written(target, first_indices(pieces.size()), pieces), state_);
+    if (stays_listed(state)) {
+      return written(with_written(target, first_indices(pieces.size()), pieces), state_);
+    }
+    TensorArray result = as_array(target);
+    for (std::size_t i = 0; i < pieces.size(); ++i) result = result.write(i, pieces[i]);
+    return result;
   });
 }
 

@@ -3,6 +3,7 @@
 #include "graph/loop.h"
 #include "ops/pass_ops.h"
 #include "ops/sizes.h"
+#include "tideflow/ops/shapes.h"
 
 namespace tideflow {
 namespace {
@@ -47,6 +48,12 @@ Dims stacked_dims(const Dim& rows, Dims row) {
   return row;
 }
 
+Tensor join_leading_axes(const Tensor& x) {
+  Dims shape = row_dims(x);
+  shape[0] = shape[0] * dim(x, 0);
+  return reshape(x, shape);
+}
+
 Tensor check_range(const Positions& positions, const Dim& size, const std::string& action) {
   return apply(kCheckRange, {positions.first.tensor()},
                {{"count", Dims{positions.count}},
@@ -56,7 +63,8 @@ Tensor check_range(const Positions& positions, const Dim& size, const std::strin
 }
 
 void check_true(const Tensor& condition, const std::string& message) {
-  apply_multi(kCheckTrue, {condition}, {{"message", message}});
+  if (!condition.is_symbolic() && !condition.item<bool>()) throw ValueError(message);
+  if (condition.is_symbolic()) apply_multi(kCheckTrue, {condition}, {{"message", message}});
 }
 
 }  // namespace tideflow

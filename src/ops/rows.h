@@ -16,6 +16,9 @@ Tensor resize_rows(const Tensor& x, const Dim& rows);
 Dims row_dims(const Tensor& x);
 Dims stacked_dims(const Dim& rows, Dims row);
 
+/// [a, b, ...] as [a * b, ...].
+Tensor join_leading_axes(const Tensor& x);
+
 /// The positions `first + i * stride`, for i below `count`.
 struct Positions {
   Dim first;

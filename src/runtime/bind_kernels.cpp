@@ -52,7 +52,9 @@ std::vector<graph::Kernel> bind_kernels(const graph::Graph& graph, const graph::
 void attribute_to_node(Error& error, const graph::Node& node) {
   const graph::Effect effect = node.op->effect;
   if (effect == graph::Effect::calls_host || effect == graph::Effect::nested) return;
-  error.attribute_to(node.op->name, graph::path_of(node.scope));
+  // A check's message says all, and no user knows its op.
+  const bool is_check = node.is("check_range") || node.is("check_true");
+  error.attribute_to(is_check ? "compiled function" : node.op->name, graph::path_of(node.scope));
 }
 
 }  // namespace tideflow

@@ -12,6 +12,7 @@
 #include "tideflow/ops/shapes.h"
 #include "tideflow/ops/variables.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/runtime/mask.h"
 
 namespace tideflow::testing {
 namespace {
@@ -203,6 +204,25 @@ TEST(WhileLoop, StopsWhenInterrupted) {
   EXPECT_TRUE(has_values(endless(-1.0), {-1}));
 }
 
+TEST(WhileLoop, CarriesMasks) {
+  const auto visible = [](const Tensor& x) {
+    return mask_of(x).defined() ? reduce_sum(where(mask_of(x), x, 0)) : reduce_sum(x);
+  };
+  const auto totals = [&](const Tensors& a) -> Tensors {
+    const Tensor masked = with_mask(a[0], a[0] > 1);
+    const auto body = [&](auto i, auto losing, auto gaining, auto) {
+      const Tensor chosen = cond(i > 0, [&] { return a[0] * 1; }, [&] { return masked; });
+      return std::tuple(i + 1, losing * 1, chosen, stack({visible(losing), visible(gaining)}));
+    };
+    return {std::get<3>(while_loop([&](auto i, auto...) { return i < a[1]; }, body,
+                                   std::tuple(0, masked, a[0], zeros({2}))))};
+  };
+  const Tensor x = constant({1.0F, 2.0F});
+  expect_value_and_gradient(totals, {x, 1}, {2, 3}, {1, 2});
+  expect_value_and_gradient(totals, {x, 2}, {3, 2}, {1, 2});
+  expect_value_and_gradient(totals, {x, 3}, {3, 3}, {2, 2});
+}
+
 TEST(Recur, DrawsWhatEagerCodeDraws) {
   const Computation noise = [](const Tensors& a) {
     random::set_seed(7);
@@ -298,7 +318,8 @@ TEST(Fold, GoesEitherWay) {
   expect_value_and_gradient(
       [&](const Tensors& a) { return foldr(digits, a[0], Tensor(4.0)).flatten(); }, x, {4321},
       {1, 10, 100});
-  EXPECT_TRUE(throws<ValueError>([&] { foldl(digits, zeros({0})); }, {"foldl", "initializer"}));
+  expect_error<ValueError>([&](const Tensors& a) { return foldl(digits, a[0]).flatten(); },
+                           {zeros({0})}, {"initializer"});
 }
 
 TEST(MapFn, GivesNoRowsTheirShape) {
@@ -308,6 +329,11 @@ TEST(MapFn, GivesNoRowsTheirShape) {
   const Tensors x = {zeros({0, 3})};
   in_every_mode(doubled, x,
                 [&](const Computation& f) { EXPECT_EQ(f(x)[0].shape(), (Shape{0, 6})); });
+}
+
+TEST(MapFn, TakesNoRowsEagerlyEvenIfItNeedsData) {
+  const auto by_data = [](const Nest& row) { return row.tensor() * row.tensor().item(); };
+  EXPECT_EQ(map_fn(by_data, zeros({0, 1})).tensor().shape(), (Shape{0, 1}));
 }
 
 TEST(Cond, DifferentiatesOnlyTheBranchTaken) {

@@ -116,6 +116,47 @@ TEST(TensorArray, GathersScattersSplitsAndJoins) {
   expect_value_and_gradient(rejoined, {constant({1.0F, 2.0F, 3.0F})}, {2, 3, 1, 2, 3}, {1, 2, 2});
 }
 
+/// Element i is the first i + 1 of x, but element 1 is only written if `flag`.
+TensorArray prefixes(const Tensor& x, const Tensor& flag) {
+  const auto step = [&](const Tensor& i, const TensorArray& array) {
+    return cond(
+        logical_or(flag, not_equal(i, 1)), [&] { return array.write(i, x[Slice{.stop = i + 1}]); },
+        [&] { return array.write(i, zeros({0})); });
+  };
+  return count_up(dim(x, 0), TensorArray(float32, {.dynamic_size = true, .infer_shape = false}),
+                  step);
+}
+
+TEST(TensorArray, HoldsElementsOfDifferentLengths) {
+  const Tensor x = constant({1.0F, 2.0F, 3.0F});
+  const auto joined = [](const Tensors& a) { return Tensors{prefixes(a[0], a[1]).concat()}; };
+  expect_value_and_gradient(joined, {x, true}, {1, 1, 2, 1, 2, 3}, {3, 2, 1});
+  expect_value_and_gradient(joined, {x, false}, {1, 1, 2, 3}, {2, 1, 1});
+  const auto reread = [](const Tensors& a) -> Tensors {
+    const TensorArray array = prefixes(a[0], true).write(a[1], a[0][Slice{.start = 1}] * 10);
+    return {array.gather(constant({1, 0}))};
+  };
+  expect_value_and_gradient(reread, {x, 0}, {1, 2, 20, 30}, {1, 11, 10});
+  expect_error<ValueError>([](const Tensors& a) { return Tensors{prefixes(a[0], true).stack()}; },
+                           {x}, {"first size", "concat"});
+  const auto returned = function([](const Tensor& y) { return prefixes(y, true); });
+  EXPECT_TRUE(has_values(returned(x).write(0, x).read(1), {1, 2}));
+}
+
+TEST(TensorArray, BecomesRaggedInALoop) {
+  const auto appended = [](const Tensors& a) -> Tensors {
+    const auto step = [&](const Tensor& i, const TensorArray& array) {
+      return cond(
+          i > 0, [&] { return array.write(i, concat({array.read(i - 1), a[0]}, 0)); },
+          [&] { return array; });
+    };
+    const TensorArray first =
+        TensorArray(float32, {.size = 3, .infer_shape = false}).write(0, a[0] * 2);
+    return {count_up(3, first, step).concat()};
+  };
+  expect_value_and_gradient(appended, {constant({1.0F})}, {2, 2, 1, 2, 1, 1}, {9});
+}
+
 TEST(TensorArray, EntersAndLeavesACompiledFunction) {
   const auto appended = function(
       [](const TensorArray& array, const Tensor& x) { return array.write(array.size(), x); });

@@ -16,8 +16,9 @@ struct TensorArrayOptions {
   bool dynamic_size = false;
   /// Sizes may be `kUnknown`. Otherwise the first write tells.
   std::optional<Shape> element_shape{};
-  /// Whether every element must have the shape of the first. Elements of different shapes can only
-  /// be used eagerly, or at indices that are known while tracing.
+  /// Whether every element must have the shape of the first. If not, those of an array that a
+  /// compiled loop carries, or that has computed indices, may still differ only in their first
+  /// size.
   bool infer_shape = true;
   /// For errors and warnings.
   std::string name{};

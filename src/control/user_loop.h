@@ -1,18 +1,13 @@
-// What all loops share: running a user's step, eagerly or once for a graph, and checking what it
-// returns.
+// What all loops share: running a user's step, eagerly or once for a graph.
 #pragma once
 
 #include <functional>
 #include <optional>
 #include <string_view>
 
-#include "control/loop_op.h"
 #include "tideflow/control/loops.h"
 
 namespace tideflow {
-
-/// (x) {shape, carry} -> x; a view that throws, naming the carry, unless x has that shape.
-inline constexpr std::string_view kKeepsShapeName = "keeps_shape";
 
 /// A loop as the user gave it.
 struct UserLoop {
@@ -29,6 +24,8 @@ struct UserLoop {
   bool has_outputs = true;
   /// Whether the outputs are the state after each step, instead of what `step` gives.
   bool stacks_state = false;
+  /// Whether that is a fair guess when there are no steps, and the step cannot be traced.
+  bool outputs_resemble_inputs = false;
   std::vector<std::optional<Shape>> shape_invariants{};
   std::vector<std::string> carry_names{};
 };
