@@ -55,6 +55,7 @@
 #include "tideflow/ops/random.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/segments.h"
+#include "tideflow/ops/sequences.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/ops/softmax.h"
 #include "tideflow/ops/sorting.h"

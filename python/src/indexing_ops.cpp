@@ -9,6 +9,7 @@
 #include "tideflow/core/error.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/ops/sequences.h"
 #include "tideflow/ops/sorting.h"
 
 namespace tideflow::python {
@@ -68,6 +69,14 @@ void bind_indexing(nb::module_ m) {
   def_op(m, "where", select,
          "x where the condition holds and y elsewhere, or the coordinates where it holds.",
          "condition"_a, "x"_a = nb::none(), "y"_a = nb::none());
+  def_op(
+      m, "reverse_sequence",
+      +[](const Tensor& x, const Tensor& lengths, OptionalInt seq_axis, OptionalInt batch_axis) {
+        if (!seq_axis) throw ValueError("reverse_sequence: `seq_axis` must be given.");
+        return reverse_sequence(x, lengths, {*seq_axis, batch_axis.value_or(0)});
+      },
+      "Reverses the first `seq_lengths[i]` steps of row i, and leaves the rest in place.",
+      "input"_a, "seq_lengths"_a, "seq_axis"_a = nb::none(), "batch_axis"_a = nb::none());
   bind_scatters(m);
 
   def_op(m, "sort", sort, "Each line along `axis` in order. NaN counts as the largest.", "values"_a,
