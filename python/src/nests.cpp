@@ -10,6 +10,7 @@
 #include "numpy.h"
 #include "python_value.h"
 #include "tideflow/control/tensor_array.h"
+#include "tideflow/seq2seq/attention_wrapper.h"
 
 namespace tideflow::python {
 namespace {
@@ -157,6 +158,9 @@ nb::object nest_to_python(const Nest& nest) {
   for (const Nest& item : nest.items()) items.append(nest_to_python(item));
   if (nest.kind() == Nest::Kind::dict) {
     const nb::object keys = keys_of(nest);
+    if (seq2seq::AttentionWrapperState::matches(nest)) {
+      host = nb::module_::import_("tideflow.seq2seq").attr("AttentionWrapperState");
+    }
     return host.is_none() ? zipped(keys, items) : host(zipped(keys, items));
   }
   if (host.is_none()) return items;

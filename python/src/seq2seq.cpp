@@ -80,6 +80,20 @@ seq2seq::Embedder keep_embedding(nb::handle self, nb::handle embedding) {
   return embedder_of(self);
 }
 
+/// The last overload of a helper's constructor, for the calls that fit no other.
+template <class T, class... Extra>
+void explain_construction(nb::class_<T, Extra...> type, const char* parameters) {
+  type.def(
+      "__init__",
+      [parameters](nb::handle self, const nb::args&, const nb::kwargs&) {
+        throw DTypeError("write `" + from_python<std::string>(self.type().attr("__name__")) + "(" +
+                         parameters +
+                         ")`. Unlike a sampler of TensorFlow Addons, a helper takes its tensors "
+                         "when it is made, so make it where you decode.");
+      },
+      nb::sig("def __init__(self, *args: typing.Never, **kwargs: typing.Never) -> None"));
+}
+
 void bind_helpers(nb::module_& m) {
   using seq2seq::GreedyEmbeddingHelper;
   using seq2seq::SampleEmbeddingHelper;
@@ -117,41 +131,50 @@ void bind_helpers(nb::module_& m) {
           "known_inputs", [](Helper& self) -> Any { return nest_to_python(self.known_inputs()); },
           "The inputs [time, batch, ...] of all steps, or None if they depend on the outputs.");
 
-  nb::class_<TrainingHelper, Helper>(
-      m, "TrainingHelper", "Teacher forcing: step t takes step t of `inputs`, [batch, time, ...].")
-      .def(
-          "__init__",
-          [](TrainingHelper* self, nb::handle inputs, Like<OptionalTensor> sequence_length,
-             bool time_major) {
-            const Nest nest = nest_of_values(inputs);
-            const Tensor lengths = (*sequence_length).value_or(Tensor());
-            without_gil([&] { new (self) TrainingHelper(nest, {lengths, time_major}); });
-          },
-          "inputs"_a, "sequence_length"_a = nb::none(), "time_major"_a = false);
-  nb::class_<GreedyEmbeddingHelper, Helper>(
-      m, "GreedyEmbeddingHelper",
-      "Feeds the likeliest token back through `embedding`: a layer, a table or a function.")
-      .def(
-          "__init__",
-          [](nb::pointer_and_handle<GreedyEmbeddingHelper> self, nb::handle embedding,
-             Like<Tensor> start_tokens, Like<Tensor> end_token) {
-            new (self.p)
-                GreedyEmbeddingHelper(keep_embedding(self.h, embedding), *start_tokens, *end_token);
-          },
-          "embedding"_a, "start_tokens"_a, "end_token"_a);
-  nb::class_<SampleEmbeddingHelper, GreedyEmbeddingHelper>(
-      m, "SampleEmbeddingHelper", "Draws each token from `softmax(logits / softmax_temperature)`.")
-      .def(
-          "__init__",
-          [](nb::pointer_and_handle<SampleEmbeddingHelper> self, nb::handle embedding,
-             Like<Tensor> start_tokens, Like<Tensor> end_token, Like<OptionalTensor> temperature,
-             Like<OptionalInt> seed) {
-            new (self.p)
-                SampleEmbeddingHelper(keep_embedding(self.h, embedding), *start_tokens, *end_token,
-                                      {(*temperature).value_or(Tensor()), *seed});
-          },
-          "embedding"_a, "start_tokens"_a, "end_token"_a, "softmax_temperature"_a = nb::none(),
-          "seed"_a = nb::none());
+  auto training =
+      nb::class_<TrainingHelper, Helper>(
+          m, "TrainingHelper",
+          "Teacher forcing: step t takes step t of `inputs`, [batch, time, ...].")
+          .def(
+              "__init__",
+              [](TrainingHelper* self, nb::handle inputs, Like<OptionalTensor> sequence_length,
+                 bool time_major) {
+                const Nest nest = nest_of_values(inputs);
+                const Tensor lengths = (*sequence_length).value_or(Tensor());
+                without_gil([&] { new (self) TrainingHelper(nest, {lengths, time_major}); });
+              },
+              "inputs"_a, "sequence_length"_a = nb::none(), "time_major"_a = false);
+  auto greedy =
+      nb::class_<GreedyEmbeddingHelper, Helper>(
+          m, "GreedyEmbeddingHelper",
+          "Feeds the likeliest token back through `embedding`: a layer, a table or a function.")
+          .def(
+              "__init__",
+              [](nb::pointer_and_handle<GreedyEmbeddingHelper> self, nb::handle embedding,
+                 Like<Tensor> start_tokens, Like<Tensor> end_token) {
+                new (self.p) GreedyEmbeddingHelper(keep_embedding(self.h, embedding), *start_tokens,
+                                                   *end_token);
+              },
+              "embedding"_a, "start_tokens"_a, "end_token"_a);
+  auto sampling =
+      nb::class_<SampleEmbeddingHelper, GreedyEmbeddingHelper>(
+          m, "SampleEmbeddingHelper",
+          "Draws each token from `softmax(logits / softmax_temperature)`.")
+          .def(
+              "__init__",
+              [](nb::pointer_and_handle<SampleEmbeddingHelper> self, nb::handle embedding,
+                 Like<Tensor> start_tokens, Like<Tensor> end_token,
+                 Like<OptionalTensor> temperature, Like<OptionalInt> seed) {
+                new (self.p)
+                    SampleEmbeddingHelper(keep_embedding(self.h, embedding), *start_tokens,
+                                          *end_token, {(*temperature).value_or(Tensor()), *seed});
+              },
+              "embedding"_a, "start_tokens"_a, "end_token"_a, "softmax_temperature"_a = nb::none(),
+              "seed"_a = nb::none());
+  explain_construction(training, "inputs, sequence_length=None, time_major=False");
+  explain_construction(greedy, "embedding, start_tokens, end_token");
+  explain_construction(sampling,
+                       "embedding, start_tokens, end_token, softmax_temperature=None, seed=None");
 }
 
 nb::tuple decode_basic(nb::handle decoder, const seq2seq::DecodeOptions& options) {
@@ -194,9 +217,11 @@ void def_decode(nb::module_& m, const char* name) {
 
 Tensor loss_of_sequences(Like<Tensor> logits, Like<Tensor> targets, Like<OptionalTensor> weights,
                          bool average_across_timesteps, bool average_across_batch,
+                         bool sum_over_timesteps, bool sum_over_batch,
                          const std::optional<nb::callable>& loss_function,
                          Like<OptionalName> name) {
-  seq2seq::SequenceLossOptions options{average_across_timesteps, average_across_batch};
+  seq2seq::SequenceLossOptions options{average_across_timesteps, average_across_batch,
+                                       sum_over_timesteps, sum_over_batch};
   if (loss_function) {
     options.softmax_loss_function = [&](const Tensor& labels, const Tensor& scores) {
       const nb::gil_scoped_acquire gil;
@@ -217,6 +242,7 @@ void bind_seq2seq(nb::module_ m) {
   def_decode<decode_beams>(m, "_search");
   m.def("sequence_loss", loss_of_sequences, "logits"_a, "targets"_a, "weights"_a = nb::none(),
         "average_across_timesteps"_a = true, "average_across_batch"_a = true, nb::kw_only(),
+        "sum_over_timesteps"_a = false, "sum_over_batch"_a = false,
         "softmax_loss_function"_a = nb::none(), "name"_a = nb::none(),
         "The weighted mean cross-entropy of logits [batch, time, classes]. An axis that is not "
         "averaged stays. Where a weight is 0, the target and the logits may be anything.");

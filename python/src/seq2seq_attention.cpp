@@ -52,21 +52,40 @@ auto def_mechanism(nb::module_& m, const char* name, const char* doc) {
            "Maps [batch, queries, features] and [batch, time, units] to [batch, queries, time].");
 }
 
+[[noreturn]] void refuse_memory() {
+  throw DTypeError(
+      "an attention mechanism keeps no memory. Pass that to its AttentionWrapper, and decode from "
+      "the result: `state = wrapper.initial_state_for(memory, memory_sequence_length)`.");
+}
+
+/// `tf.contrib` calls them `num_units`.
+std::int64_t take_units(OptionalInt units, const nb::kwargs& others) {
+  const auto alias = from_python<OptionalInt>(others.attr("pop")("num_units", nb::none()));
+  if (units && !alias) return *units;
+  if (alias && !units) return *alias;
+  throw DTypeError("an attention mechanism takes either `units` or `num_units`.");
+}
+
 /// Each stock mechanism has its units and one flag.
 template <class T, class Options>
 auto def_stock_mechanism(nb::module_& m, const char* name, const char* flag, const char* doc) {
   return def_mechanism<T, AttentionMechanism>(m, name, doc)
       .def(
           "__init__",
-          [flag](Self<T> self, std::int64_t units, bool is_set, Name scope, LayerDType dtype,
+          [flag](Self<T> self, Like<OptionalInt> given_units, nb::handle memory,
+                 nb::handle memory_sequence_length, bool is_set, Name scope, LayerDType dtype,
                  bool trainable, const nb::kwargs& others) {
+            if (!memory.is_none() || !memory_sequence_length.is_none()) refuse_memory();
+            const std::int64_t units = take_units(*given_units, others);
             fix_keywords(self.h, nb::arg(flag) = is_set);
             const LayerOptions common = layer_options(self.h, scope, dtype, trainable, others);
             new (self.p) PythonMechanism<T>(Options{units, is_set, common.name, common.dtype});
             if (!trainable) self.p->set_trainable(false);
           },
-          "units"_a, nb::kw_only(), nb::arg(flag) = false, "name"_a = nb::none(),
-          "dtype"_a = nb::none(), "trainable"_a = true, "kwargs"_a);
+          "units"_a = nb::none(), "memory"_a = nb::none(), "memory_sequence_length"_a = nb::none(),
+          nb::kw_only(), nb::arg(flag) = false, "name"_a = nb::none(), "dtype"_a = nb::none(),
+          "trainable"_a = true, "kwargs"_a,
+          "A memory is refused: it goes to `AttentionWrapper.initial_state_for`.");
 }
 
 nb::typed<nb::object, Layer> layer_object(Layer& layer) { return module_to_python(layer); }
@@ -98,6 +117,10 @@ void bind_mechanisms(nb::module_& m) {
           },
           "memory"_a, "memory_sequence_length"_a = nb::none(), "memory_mask"_a = nb::none(),
           "The keys, values and mask of a memory [batch, time, depth], as a dict.")
+      .def(
+          "setup_memory",
+          [](AttentionMechanism&, const nb::args&, const nb::kwargs&) { refuse_memory(); },
+          "Refused: the memory goes to `AttentionWrapper.initial_state_for`.")
       .def_prop_ro("units", &AttentionMechanism::units)
       .def_prop_ro("memory_layer",
                    [](AttentionMechanism& self) { return layer_object(self.memory_layer()); });
@@ -117,6 +140,11 @@ void construct_wrapper(Self<AttentionWrapper> self, nb::handle cell, nb::handle 
   AttentionMechanism* attention = nullptr;
   if (!nb::try_cast(mechanism, attention) || attention == nullptr) {
     throw_expected("an attention mechanism", mechanism);
+  }
+  if (from_python<bool>(others.attr("pop")("alignment_history", false))) {
+    throw DTypeError(
+        "AttentionWrapper needs no `alignment_history`: `dynamic_decode` always gives "
+        "`outputs.alignments`. In an RNN, set `return_alignments=True`.");
   }
   fix_keywords(self.h, "attention_layer_size"_a = attention_layer_size.object,
                "input_feeding"_a = input_feeding, "output_attention"_a = output_attention,

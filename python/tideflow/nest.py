@@ -26,6 +26,7 @@ def _pack(structure: Any, leaves: Iterator[Any]) -> Any:
     items = {key: _pack(structure[key], leaves) for key in _keys(structure)}
     if isinstance(structure, dict):
         container = OrderedDict if isinstance(structure, OrderedDict) else dict
+        container = getattr(type(structure), "_make", container)
         return container((key, items[key]) for key in structure)
     return getattr(structure, "_make", type(structure))(items.values())
 

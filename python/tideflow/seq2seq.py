@@ -7,15 +7,39 @@ The weights are in the layers that they are given.
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, overload, runtime_checkable
+from dataclasses import KW_ONLY, InitVar, dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, Self, overload, runtime_checkable
 
 from tideflow._core import Layer, Tensor
 from tideflow._core import seq2seq as _native
 from tideflow._core.seq2seq import *
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from tideflow.types import TensorLike
+
+
+class AttentionWrapperState(dict[str, Any]):
+    """The state of an `AttentionWrapper`: a dict whose entries can also be read as attributes."""
+
+    __slots__ = ()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self:
+            return self[name]
+        advice = " See `outputs.alignments`." if name == "alignment_history" else ""
+        raise AttributeError(f"the state has {', '.join(self)}, but no `{name}`.{advice}")
+
+    def clone(self, **changes: Any) -> Self:
+        """A copy with some entries replaced."""
+        for name in changes:
+            getattr(self, name)
+        return self._make({**self, **changes}.items())
+
+    @classmethod
+    def _make(cls, entries: Iterable[tuple[str, Any]]) -> Self:
+        return cls(entries)
 
 
 @runtime_checkable
@@ -56,9 +80,20 @@ class BasicDecoder:
     """Steps `cell` on what `helper` feeds it. `output_layer` maps its outputs to logits."""
 
     cell: Layer
-    helper: Helper
+    helper: Helper | None = None
     initial_state: Any = None
     output_layer: Layer | None = None
+    _: KW_ONLY
+    #: TensorFlow Addons' name for `helper`.
+    sampler: InitVar[Helper | None] = None
+
+    def __post_init__(self, sampler: Helper | None) -> None:
+        if (self.helper is None) == (sampler is None):
+            raise TypeError("BasicDecoder takes either `helper` or `sampler`.")
+        if isinstance(self.initial_state, Layer):
+            raise TypeError("BasicDecoder got a layer as `initial_state`. Write `output_layer=`.")
+        if sampler is not None:
+            object.__setattr__(self, "helper", sampler)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +140,8 @@ def dynamic_decode(
     impute_finished: bool = ...,
     maximum_iterations: TensorLike | None = ...,
     *,
+    parallel_iterations: int = ...,
+    swap_memory: bool = ...,
     training: bool | None = ...,
 ) -> tuple[BasicDecoderOutput, Any, Tensor]: ...
 @overload
@@ -114,6 +151,8 @@ def dynamic_decode(
     impute_finished: bool = ...,
     maximum_iterations: TensorLike | None = ...,
     *,
+    parallel_iterations: int = ...,
+    swap_memory: bool = ...,
     training: bool | None = ...,
 ) -> tuple[FinalBeamSearchDecoderOutput, Any, Tensor]: ...
 def dynamic_decode(
@@ -122,6 +161,8 @@ def dynamic_decode(
     impute_finished: bool = True,
     maximum_iterations: TensorLike | None = None,
     *,
+    parallel_iterations: int = 32,
+    swap_memory: bool = False,
     training: bool | None = None,
 ) -> tuple[Any, Any, Tensor]:
     """Runs a decoder in one loop, and returns `(outputs, final state, lengths)`.
@@ -129,6 +170,7 @@ def dynamic_decode(
     Teacher forcing takes a step for each input. Any other decoding stops once all rows have
     finished, or after `maximum_iterations`. A length counts the end token. With `impute_finished`
     a row that has finished keeps its state, and has zeros for its later outputs.
+    `parallel_iterations` and `swap_memory` are performance hints, and have no effect.
     """
     options = maximum_iterations, impute_finished, output_time_major, training
     if isinstance(decoder, BasicDecoder):

@@ -29,9 +29,9 @@ Tensor mask_of_padding(const Tensor& memory, const MemoryPadding& padding) {
     throw ValueError("give the memory's lengths or its mask, not both.");
   }
   if (padding.lengths.defined()) {
+    const Dim time = dim(memory, 1);
     return sequence_mask(
-        as_int32(padding.lengths, {dim(memory, 0)}, "the memory's lengths", "[batch]"),
-        dim(memory, 1));
+        checked_lengths(padding.lengths, dim(memory, 0), time, "the memory's lengths"), time);
   }
   const Tensor mask = padding.mask.defined() ? padding.mask : mask_of(memory);
   if (!mask.defined()) return {};

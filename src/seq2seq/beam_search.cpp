@@ -58,6 +58,18 @@ Tensor along(const Tensor& places, const Tensor& history) {
   return gather(history, places, {.batch_dims = 2});
 }
 
+/// Code that was written for TensorFlow tiles the memory and the state.
+void refuse_tiled(const Nest& state, const Dim& batch) {
+  const Tensors parts = state.flatten();
+  if (parts.empty() || parts.front().rank() == 0) return;
+  const std::int64_t rows = parts.front().shape()[0];
+  if (rows == kUnknown || !batch.is_known() || rows == batch.value()) return;
+  fail<ShapeError>(kSearch,
+                   "there are {} start tokens, but the initial state has {} rows. Do not tile it "
+                   "or the memory: the search does that itself.",
+                   batch.value(), rows);
+}
+
 class Search {
  public:
   Search(const BeamSearchDecoder& decoder, const DecodeOptions& options)
@@ -82,6 +94,7 @@ class Search {
   /// Only one beam of a row is alive at first, or all would pick the same token.
   Frontier first() {
     const DType dtype = stepper_.dtype_for(decoder_.embedding(start_tokens_));
+    refuse_tiled(decoder_.initial_state, batch_);
     const Nest state = stepper_.start(decoder_.initial_state, batch_, dtype);
     const Tensor is_spare = broadcast_to(range(Dim(width_)) > 0, {batch_, width_});
     return {.ids = broadcast_to(expand_dims(start_tokens_, 1), {batch_, width_}),
@@ -105,12 +118,7 @@ class Search {
   Tensor candidates(const Frontier& now, const Tensor& logits) const {
     const Tensor next = as_beams(log_softmax(cast(logits, now.log_probs.dtype())));
     const Dim vocabulary = dim(next, 2);
-    if (!end_token_.is_symbolic() && vocabulary.is_known()) {
-      if (const int end = end_token_.item<int>(); end < 0 || end >= vocabulary.value()) {
-        fail<IndexError>(kSearch, "end_token is {}, but the logits are for {} tokens.", end,
-                         vocabulary.value());
-      }
-    }
+    composed(kSearch, [&] { check_end_token(end_token_, vocabulary); });
     const Tensor only_end = one_hot(
         end_token_, vocabulary, {.on_value = 0.0, .off_value = kImpossible, .dtype = next.dtype()});
     return expand_dims(now.log_probs, -1) + where(expand_dims(now.finished, -1), only_end, next);

@@ -19,4 +19,12 @@ Tensor as_int32(const Tensor& x, const Dims& sizes, std::string_view role, std::
 Tensor checked_start_tokens(std::string_view op, const Tensor& tokens);
 Tensor checked_end_token(std::string_view op, const Tensor& token);
 
+/// As int32[batch]. Throws ValueError, now or when the function runs, unless all lie in [0, steps].
+Tensor checked_lengths(const Tensor& lengths, const Dim& batch, const Dim& steps,
+                       std::string_view role);
+
+/// Throws ValueError for a token that no step could decode. If both are known, the graph gains
+/// nothing.
+void check_end_token(const Tensor& token, const Dim& vocabulary);
+
 }  // namespace tideflow::seq2seq

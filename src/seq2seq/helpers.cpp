@@ -12,10 +12,6 @@
 namespace tideflow::seq2seq {
 namespace {
 
-Tensor as_logits(const Tensor& outputs) {
-  return with_sizes(outputs, {-1, -1}, "the logits", "[batch, vocabulary]");
-}
-
 /// For `inputs` [time, batch, ...]: up to the last step that `mask` [batch, time] keeps.
 Tensor implied_lengths(const Tensor& inputs, const Tensor& mask) {
   const Dim time = dim(inputs, 0);
@@ -54,7 +50,8 @@ TrainingHelper::TrainingHelper(const Nest& inputs, const TrainingHelperOptions& 
     if (all.empty()) throw ValueError(fmt::format("{} holds no inputs.", to_string(inputs)));
     const Dim batch = dim(all.front(), 1);
     lengths_ = options.sequence_length.defined()
-                   ? as_int32(options.sequence_length, {batch}, "sequence_length", "[batch]")
+                   ? checked_lengths(options.sequence_length, batch, dim(all.front(), 0),
+                                     "sequence_length")
                    : implied_lengths(all.front(), mask_of(inputs.flatten().front()));
   });
 }
@@ -79,6 +76,12 @@ GreedyEmbeddingHelper::GreedyEmbeddingHelper(Embedder embedding, const Tensor& s
 
 Helper::Start GreedyEmbeddingHelper::initialize() {
   return {zeros_like(start_tokens_, boolean), embedding_(start_tokens_)};
+}
+
+Tensor GreedyEmbeddingHelper::as_logits(const Tensor& outputs) const {
+  Tensor logits = with_sizes(outputs, {-1, -1}, "the logits", "[batch, vocabulary]");
+  check_end_token(end_token_, dim(logits, 1));
+  return logits;
 }
 
 Tensor GreedyEmbeddingHelper::sample(const Tensor& /*time*/, const Tensor& outputs,

@@ -41,6 +41,12 @@ Tensor token_losses(const Tensor& logits, const Tensor& targets, const Tensor& i
 Tensor sequence_loss(const Tensor& logits, const Tensor& targets, const Tensor& weights,
                      const SequenceLossOptions& options) {
   return composed("sequence_loss", [&] {
+    const bool counts = options.sum_over_timesteps || options.sum_over_batch;
+    if (counts && (options.average_across_timesteps || options.average_across_batch)) {
+      throw ValueError(
+          "to use sum_over_timesteps or sum_over_batch, turn off average_across_timesteps and "
+          "average_across_batch.");
+    }
     const Tensor scores = with_sizes(logits, {-1, -1, -1}, "logits", "[batch, time, classes]");
     const Dims positions = {dim(scores, 0), dim(scores, 1)};
     const Tensor given = weights.defined() ? weights : mask_of(logits);
@@ -53,10 +59,11 @@ Tensor sequence_loss(const Tensor& logits, const Tensor& targets, const Tensor& 
         where(is_real, token_losses(scores, targets, is_real, options), 0) * shares;
 
     Ints axes;
-    if (options.average_across_batch) axes.push_back(0);
-    if (options.average_across_timesteps) axes.push_back(1);
+    if (options.average_across_batch || options.sum_over_batch) axes.push_back(0);
+    if (options.average_across_timesteps || options.sum_over_timesteps) axes.push_back(1);
     if (axes.empty()) return weighted;
-    return divide_no_nan(reduce_sum(weighted, axes), reduce_sum(shares, axes));
+    const Tensor total = reduce_sum(counts ? cast(is_real, shares.dtype()) : shares, axes);
+    return divide_no_nan(reduce_sum(weighted, axes), total);
   });
 }
 

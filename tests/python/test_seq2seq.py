@@ -187,7 +187,7 @@ def test_training_reaches_the_cell_and_seeds_repeat():
 
     def drawn(seed):
         tf.random.set_seed(0)
-        helper = seq2seq.SampleEmbeddingHelper(COUNTDOWN, [4] * 9, 5, 2.0, seed)
+        helper = seq2seq.SampleEmbeddingHelper(COUNTDOWN, [4] * 9, 0, 2.0, seed)
         outputs, _, _ = seq2seq.dynamic_decode(seq2seq.BasicDecoder(Echo(), helper), False, True, 3)
         return outputs.sample_id.numpy().tolist()
 

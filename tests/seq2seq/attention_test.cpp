@@ -189,6 +189,10 @@ TEST(SequenceLoss, AveragesOverTheChosenAxes) {
   EXPECT_TRUE(has_values(loss({.average_across_timesteps = false}), {2.5, 2, 0}));
   EXPECT_TRUE(has_values(loss({.average_across_batch = false}), {7.0 / 4, 4}));
   EXPECT_TRUE(has_values(loss({false, false}), {1, 6, 0, 4, 0, 0}));
+  EXPECT_TRUE(has_values(loss({false, false, true, true}), {11.0 / 3}));
+  EXPECT_TRUE(has_values(loss({false, false, true, false}), {3.5, 4}));
+  EXPECT_TRUE(has_values(loss({false, false, false, true}), {2.5, 6, 0}));
+  EXPECT_TRUE(throws<ValueError>([&] { loss({.sum_over_batch = true}); }, {"turn off"}));
   EXPECT_TRUE(has_values(sequence_loss(logits, targets), {3.5}));
   EXPECT_TRUE(has_values(sequence_loss(with_mask(logits, weights > 0), targets), {7.0 / 3}));
 

@@ -109,7 +109,7 @@ TEST(Decoder, TeacherForcingTakesAStepForEachInput) {
 }
 
 TEST(Decoder, SamplesAtTheGivenTemperature) {
-  const Tensor table = log(constant<float>({1, 9, 1, 9}, {2, 2}));
+  const Tensor table = log(constant<float>({1, 9, 0, 1, 9, 0}, {2, 3}));
   const auto ones_drawn = [&](double temperature) {
     return in_every_mode(
         [&](const Tensors& in) -> Tensors {
@@ -208,9 +208,14 @@ TEST(Decoder, NamesBadArguments) {
   EXPECT_TRUE(throws<ValueError>([&] { SampleEmbeddingHelper(countdown(), starts, kEnd, {0.0}); },
                                  {"softmax_temperature", "positive"}));
   EXPECT_TRUE(throws<ValueError>([&] { search(kEnd, {}, 0); }, {"beam_width"}));
-  EXPECT_TRUE(throws<IndexError>([&] { search(5, {}, 2); }, {"end_token", "5 tokens"}));
+  EXPECT_TRUE(throws<ValueError>([&] { search(5, {}, 2); }, {"end_token", "5 tokens"}));
   EXPECT_TRUE(throws<ShapeError>([&] { search(kEnd, zeros({4}, int32), 2); },
-                                 {"initial state", "[2]", "[4]"}));
+                                 {"2 start tokens", "4 rows", "Do not tile"}));
+  EXPECT_TRUE(throws<ValueError>(
+      [&] { dynamic_decode({Echo(), GreedyEmbeddingHelper(countdown(), starts, 5)}); },
+      {"end_token", "5 tokens"}));
+  EXPECT_TRUE(throws<ValueError>([] { TrainingHelper(zeros({2, 3, 1}), {constant({4, 1})}); },
+                                 {"sequence_length", "3"}));
 }
 
 TEST(BeamSearch, OfWidthOneIsGreedy) {

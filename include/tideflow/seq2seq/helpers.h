@@ -61,7 +61,8 @@ class Helper : public Counted {
 };
 
 struct TrainingHelperOptions {
-  /// Integers [batch]. By default a row ends where the inputs' mask does, if they have one.
+  /// Integers [batch], from 0 to the number of steps. By default a row ends where the inputs' mask
+  /// does, if they have one.
   Tensor sequence_length{};
   /// Whether the inputs are [time, batch, ...].
   bool time_major = false;
@@ -87,13 +88,18 @@ class TrainingHelper : public Helper {
 /// Takes the token with the highest logit, as int32, and feeds it back embedded.
 class GreedyEmbeddingHelper : public Helper {
  public:
-  /// `start_tokens` are integers [batch]. A row finishes with the scalar `end_token`.
+  /// `start_tokens` are integers [batch]. A row finishes with the scalar `end_token`; decoding
+  /// throws ValueError if the logits have no such token.
   GreedyEmbeddingHelper(Embedder embedding, const Tensor& start_tokens, const Tensor& end_token);
 
   Start initialize() override;
   Tensor sample(const Tensor& time, const Tensor& outputs, const Nest& state) override;
   Next next_inputs(const Tensor& time, const Tensor& outputs, const Nest& state,
                    const Tensor& sample_ids) override;
+
+ protected:
+  /// `outputs`, once they are checked to be [batch, vocabulary] and to cover the end token.
+  Tensor as_logits(const Tensor& outputs) const;
 
  private:
   Embedder embedding_;

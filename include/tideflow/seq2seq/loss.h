@@ -10,6 +10,10 @@ struct SequenceLossOptions {
   /// An axis that is not averaged stays in the result.
   bool average_across_timesteps = true;
   bool average_across_batch = true;
+  /// As in TensorFlow Addons, these divide the weighted sum by the number of weights that are not
+  /// 0. Either needs both averages to be off.
+  bool sum_over_timesteps = false;
+  bool sum_over_batch = false;
   /// Replaces the cross-entropy. It maps the targets and logits of all n positions, [n, ...] and
   /// [n, classes], to losses [n].
   std::function<Tensor(const Tensor& labels, const Tensor& logits)> softmax_loss_function{};
