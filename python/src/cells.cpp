@@ -94,10 +94,25 @@ struct StockArguments {
   OptionalInt seed;
 };
 
+/// They choose among Keras's kernels. Here the compiler does that.
+void take_performance_hints(nb::handle self, const nb::kwargs& others) {
+  const auto take = [&](const char* name, const nb::tuple& choices) {
+    const nb::object hint = others.attr("pop")(name, choices[0]);
+    if (PySequence_Contains(choices.ptr(), hint.ptr()) != 1) {
+      throw ValueError(
+          nb::str("`{}` must be one of {}, not {!r}.").format(name, choices, hint).c_str());
+    }
+    fix_keywords(self, nb::arg(name) = hint);
+  };
+  take("implementation", nb::make_tuple(2, 1));
+  take("use_cudnn", nb::make_tuple("auto", true, false));
+}
+
 CellOptions keep_cell_options(nb::handle self, const StockArguments& given, nb::handle state_size,
                               const nb::kwargs& others) {
   fix_keywords(self, "units"_a = given.units, "dropout"_a = given.dropout,
                "recurrent_dropout"_a = given.recurrent_dropout, "seed"_a = given.seed);
+  take_performance_hints(self, others);
   keep_weight_options(self, given.use_bias, others);
   take_unset_options(self, others, {"recurrent_regularizer", "recurrent_constraint"});
   nb::inst_dict(self)["state_size"] = state_size;
@@ -185,14 +200,8 @@ void bind_stacked_cells(nb::module_& m) {
       m, "StackedRNNCells", "Feeds each cell's output to the next. Its state lists theirs.",
       [](Self<StackedRNNCells> self, const nb::iterable& cells, Name name, LayerDType dtype,
          bool trainable, const nb::kwargs& others) {
-        // A cell that comes twice keeps one adapter, so that the library sees the repeat.
         std::vector<Ref<Cell>> stacked;
-        for (const nb::handle cell : cells) {
-          const auto twin = std::find_if(stacked.begin(), stacked.end(), [&](const Ref<Cell>& c) {
-            return cell_to_python(*c).is(cell);
-          });
-          stacked.push_back(twin != stacked.end() ? *twin : cell_from_python(cell));
-        }
+        for (const nb::handle cell : cells) stacked.push_back(cell_from_python(cell));
         LayerOptions options = layer_options(self.h, name, dtype, trainable, others);
         if (!*dtype && !stacked.empty()) options.dtype = stacked.front()->dtype();
         new (self.p) Overridable<StackedRNNCells>(stacked, options);
@@ -216,8 +225,7 @@ void bind_dropout_wrapper(nb::module_& m) {
   def_layer<DropoutWrapper, Cell, true>(
       m, "DropoutWrapper",
       "In training, drops these shares of a cell's inputs, outputs and next state; an LSTM's "
-      "memory "
-      "is spared. Each step draws new masks, unless `per_sequence` is set.",
+      "memory is spared. Each step draws new masks, unless `per_sequence` is set.",
       [](Self<DropoutWrapper> self, nb::handle cell, double input_dropout, double output_dropout,
          double state_dropout, bool per_sequence, OptionalInt seed, Name name, LayerDType dtype,
          bool trainable, const nb::kwargs& others) {

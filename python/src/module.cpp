@@ -120,7 +120,7 @@ Module& constructed(nb::handle self) {
   if (nb::inst_ready(self)) return *module;
   if (nb::type_info(self.type()) != typeid(Module)) {
     throw StateError(std::string(nb::inst_name(self).c_str()) +
-                     " must call `super().__init__()` before it sets an attribute.");
+                     " must call `super().__init__()` first.");
   }
   new (module) Tracking<Module>();
   finish_construction(self);
@@ -135,8 +135,28 @@ bool may_name(const Module& holder, const Module& child) {
                       [&](const Ref<Module>& part) { return part.get() == &holder; });
 }
 
+/// Names the modules in an attribute, and freezes what a frozen module gains.
+void adopt(Module& module, const nb::str& name, nb::handle value) {
+  Finder finder;
+  finder.search(name.c_str(), value);
+  for (const Member& member : finder.found) {
+    const auto* child = std::get_if<Ref<Module>>(&member.value);
+    if (child != nullptr && may_name(module, **child)) (*child)->suggest_name(member.name);
+  }
+  if (!module.trainable() && !finder.found.empty()) module.set_trainable(false);
+}
+
+/// Lists the attributes that a layer set before it called `super().__init__()`.
+constexpr const char* kEarlyAttributes = "_early_attributes";
+
+/// A layer's own properties, such as `trainable`, have nowhere to go that early.
+bool is_early_attribute(nb::handle self, const nb::str& name) {
+  return nb::isinstance<Layer>(self) && !nb::inst_ready(self) &&
+         !nb::hasattr(nb::type<Layer>(), name);
+}
+
 void set_attribute(nb::handle self, const nb::str& name, nb::handle value) {
-  Module& module = constructed(self);
+  Module* module = is_early_attribute(self, name) ? nullptr : &constructed(self);
   if (restates_option(self, name, value)) return;
   if (PyObject_GenericSetAttr(self.ptr(), name.ptr(), value.ptr()) != 0) {
     // Python's own message does not name a property that has no setter.
@@ -145,13 +165,15 @@ void set_attribute(nb::handle self, const nb::str& name, nb::handle value) {
     }
     nb::raise_python_error();
   }
-  Finder finder;
-  finder.search(name.c_str(), value);
-  for (const Member& member : finder.found) {
-    const auto* child = std::get_if<Ref<Module>>(&member.value);
-    if (child != nullptr && may_name(module, **child)) (*child)->suggest_name(member.name);
-  }
-  if (!module.trainable() && !finder.found.empty()) module.set_trainable(false);
+  if (module != nullptr) return adopt(*module, name, value);
+  nb::inst_dict(self).attr("setdefault")(kEarlyAttributes, nb::list()).attr("append")(name);
+}
+
+void adopt_early_attributes(nb::handle self) {
+  Module& module = constructed(self);
+  const nb::dict attributes = nb::inst_dict(self);
+  const nb::object names = attributes.attr("pop")(kEarlyAttributes, nb::tuple());
+  for (const nb::handle name : names) adopt(module, nb::str(name), attributes.attr("get")(name));
 }
 
 nb::typed<nb::list, Module> submodules(const Module& self) {
@@ -247,6 +269,7 @@ void bind_module(nb::module_& m) {
           },
           "name"_a = nb::none())
       .def("__setattr__", set_attribute, "name"_a, "value"_a.none())
+      .def("_adopt_early_attributes", adopt_early_attributes)
       .def_prop_ro("name", &Module::name, "For messages and name scopes; no part of any key.")
       .def_prop_ro("name_scope",
                    [](const Module& self) { return Scope::of<NameScope>(self.name()); })

@@ -64,22 +64,24 @@ void bind_normalization(nb::module_& m) {
       m, "LayerNormalization",
       "Gives each example mean 0 and variance 1 along `axis`, then scales and shifts it.",
       [](Self<LayerNormalization> self, Like<Ints> axis, double epsilon, bool center, bool scale,
-         nb::handle beta_initializer, nb::handle gamma_initializer, Name name, LayerDType dtype,
-         bool trainable, const nb::kwargs& others) {
+         nb::handle beta_initializer, nb::handle gamma_initializer, bool rms_scaling, Name name,
+         LayerDType dtype, bool trainable, const nb::kwargs& others) {
         fix_keywords(self.h, "axis"_a = axis.object, "epsilon"_a = epsilon, "center"_a = center,
-                     "scale"_a = scale);
+                     "scale"_a = scale, "rms_scaling"_a = rms_scaling);
         take_unset_options(
             self.h, others,
             {"beta_regularizer", "gamma_regularizer", "beta_constraint", "gamma_constraint"});
-        construct(self.p,
-                  LayerNormalizationOptions{
-                      *axis, epsilon, center, scale,
-                      keep_initializer(self.h, "beta_initializer", beta_initializer),
-                      keep_initializer(self.h, "gamma_initializer", gamma_initializer)},
-                  layer_options(self.h, name, dtype, trainable, others));
+        construct(
+            self.p,
+            LayerNormalizationOptions{
+                *axis, epsilon, center, scale,
+                keep_initializer(self.h, "beta_initializer", beta_initializer),
+                keep_initializer(self.h, "gamma_initializer", gamma_initializer), rms_scaling},
+            layer_options(self.h, name, dtype, trainable, others));
       },
       "axis"_a = -1, "epsilon"_a = 1e-3, "center"_a = true, "scale"_a = true,
-      "beta_initializer"_a = "zeros", "gamma_initializer"_a = "ones", nb::kw_only())
+      "beta_initializer"_a = "zeros", "gamma_initializer"_a = "ones", nb::kw_only(),
+      "rms_scaling"_a = false)
       .def_prop_ro("gamma", &LayerNormalization::gamma, "None until built, and without `scale`.")
       .def_prop_ro("beta", &LayerNormalization::beta, "None until built, and without `center`.");
 }
@@ -105,10 +107,11 @@ void bind_multi_head_attention(nb::module_& m) {
          Like<std::optional<Ints>> output_shape, Like<std::optional<Ints>> attention_axes,
          nb::handle kernel_initializer, nb::handle bias_initializer, OptionalInt seed, Name name,
          LayerDType dtype, bool trainable, const nb::kwargs& others) {
-        require_default((*attention_axes).value_or(Ints{1}) == Ints{1}, "attention_axes");
+        const Ints axes = (*attention_axes).value_or(Ints{1});
+        require_default(axes == Ints{1} || axes == Ints{-2}, "attention_axes");
         fix_keywords(self.h, "num_heads"_a = num_heads, "key_dim"_a = key_dim,
                      "value_dim"_a = value_dim.value_or(key_dim), "dropout"_a = dropout,
-                     "seed"_a = seed);
+                     "output_shape"_a = output_shape.object, "seed"_a = seed);
         keep_weight_options(self.h, use_bias, others);
         construct(
             self.p,

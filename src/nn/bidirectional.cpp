@@ -44,6 +44,7 @@ Tensor merge_directions(MergeMode mode, const Tensors& directions) {
 Bidirectional::Bidirectional(const Ref<RNN>& layer, const BidirectionalOptions& options)
     : Layer({options.name, options.dtype, options.trainable}),
       merge_mode_(options.merge_mode),
+      given_dtype_(options.dtype),
       forward_(add("forward_layer", layer)),
       backward_(add("backward_layer", backward_layer_for(forward_, options.backward_layer))) {
   const RNNOptions& a = forward_.options();
@@ -62,8 +63,10 @@ Bidirectional::Bidirectional(const Ref<RNN>& layer, const BidirectionalOptions& 
 }
 
 void Bidirectional::on_build(const InputSpecs& inputs) {
-  forward_.build_own_weights(inputs);
-  backward_.build_own_weights(inputs);
+  for (RNN* layer : {&forward_, &backward_}) {
+    build_wrapped(*layer, inputs, given_dtype_, "Bidirectional");
+    require_wrapped_dtype(layer->cell(), given_dtype_, "Bidirectional");
+  }
 }
 
 Nest Bidirectional::call(const Nest& inputs, const CallArguments& arguments) {

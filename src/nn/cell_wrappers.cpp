@@ -6,13 +6,29 @@
 #include "runtime/apply.h"
 
 namespace tideflow {
+namespace {
+
+/// What has the weights of a level: the cell inside any dropout, or the layer that it stands for,
+/// which is its only member and has no name there.
+const Module* weights_owner(const Cell* cell) {
+  while (const auto* wrapper = dynamic_cast<const DropoutWrapper*>(cell)) cell = &wrapper->cell();
+  if (cell == nullptr) return nullptr;
+  const std::vector<Member> members = cell->members();
+  if (members.size() != 1 || !members.front().name.empty()) return cell;
+  const auto* layer = std::get_if<Ref<Module>>(&members.front().value);
+  return layer != nullptr ? layer->get() : cell;
+}
+
+}  // namespace
 
 StackedRNNCells::StackedRNNCells(const std::vector<Ref<Cell>>& cells, const LayerOptions& options)
     : Cell(options), options_(options) {
   if (cells.empty()) fail<ValueError>("StackedRNNCells", "it needs at least one cell.");
   bool has_warned = false;
   for (const Ref<Cell>& cell : cells) {
-    const auto twin = std::find(cells_.begin(), cells_.end(), cell.get());
+    const auto twin = std::find_if(cells_.begin(), cells_.end(), [&](const Cell* lower) {
+      return weights_owner(lower) == weights_owner(cell.get());
+    });
     if (twin != cells_.end() && !std::exchange(has_warned, true)) {
       warn(fmt::format(
           "StackedRNNCells: one cell is stacked twice, at levels {} and {}, which therefore share "

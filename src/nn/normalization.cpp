@@ -34,6 +34,10 @@ LayerNormalization::LayerNormalization(LayerNormalizationOptions options)
   if (!(options_.epsilon >= 0)) {
     fail<ValueError>(kLayerNormalization, "epsilon cannot be {}.", options_.epsilon);
   }
+  if (options_.rms_scaling) {
+    options_.center = false;
+    options_.scale = true;
+  }
   set_supports_masking(true);
 }
 
@@ -56,7 +60,8 @@ Nest LayerNormalization::call(const Nest& inputs, const CallArguments& arguments
   const Ints axes = axes_of(x.spec());
   // The variance of centred values stays accurate when the mean is large.
   const Tensor centred = x - reduce_mean(x, axes, true);
-  Tensor y = centred * rsqrt(reduce_mean(square(centred), axes, true) + options_.epsilon);
+  Tensor y = (options_.rms_scaling ? x : centred) *
+             rsqrt(reduce_mean(square(centred), axes, true) + options_.epsilon);
   if (options_.scale) y *= lined_up(gamma_, x, axes);
   if (options_.center) y += lined_up(beta_, x, axes);
   return y;

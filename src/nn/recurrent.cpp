@@ -33,6 +33,24 @@ void require_rate(std::string_view op, std::string_view name, double rate) {
   fail<ValueError>(op, "{} must lie in [0, 1), but is {}.", name, rate);
 }
 
+void require_wrapped_dtype(const Layer& inner, std::optional<DType> dtype, std::string_view op) {
+  if (!dtype || inner.dtype() == *dtype) return;
+  fail<DTypeError>(op,
+                   "its dtype is {}, but what it wraps computes in {}. Give the dtype to the "
+                   "innermost cell or layer.",
+                   *dtype, inner.dtype());
+}
+
+void build_wrapped(Layer& inner, const InputSpecs& inputs, std::optional<DType> dtype,
+                   std::string_view op) {
+  std::vector<TensorSpec> specs = inputs.specs();
+  for (TensorSpec& spec : specs) {
+    if (dtype && is_floating(spec.dtype)) spec.dtype = *dtype;
+  }
+  inner.build_own_weights({inputs.structure(), std::move(specs)});
+  require_wrapped_dtype(inner, dtype, op);
+}
+
 std::vector<Nest> items_of(const Nest& state) {
   return state.kind() == Nest::Kind::list ? state.items() : std::vector{state};
 }

@@ -1,6 +1,7 @@
 // What cells and recurrent layers share.
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -13,6 +14,14 @@ Dim batch_size_of(const Nest& inputs, std::string_view op);
 
 /// Throws ValueError unless `rate` lies in [0, 1).
 void require_rate(std::string_view op, std::string_view name, double rate);
+
+/// Throws DTypeError if a wrapper has a `dtype`, and its built `inner` layer another.
+void require_wrapped_dtype(const Layer& inner, std::optional<DType> dtype, std::string_view op);
+
+/// Builds the `inner` layer of a wrapper, for inputs that are cast to the wrapper's `dtype` if it
+/// has one, and then makes that check.
+void build_wrapped(Layer& inner, const InputSpecs& inputs, std::optional<DType> dtype,
+                   std::string_view op);
 
 /// The items of a list. Anything else is the only item.
 std::vector<Nest> items_of(const Nest& state);

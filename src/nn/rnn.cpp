@@ -20,10 +20,14 @@ using Step = std::function<Recurred(const Nest& state, const Nest& inputs)>;
 Tensor swap_batch_and_time(const Tensor& x) { return move_axis(x, 0, 1); }
 
 /// The [batch, time] that all `specs` start with.
-Shape batch_and_time(const std::vector<TensorSpec>& specs, std::string_view op) {
+Shape batch_and_time(const std::vector<TensorSpec>& specs, const Cell& cell, std::string_view op) {
   if (specs.empty()) fail<ValueError>(op, "it needs at least one tensor as its input.");
   Shape found{kUnknown, kUnknown};
   for (const TensorSpec& spec : specs) {
+    // The cell would report the shape of a step, which the user never passed.
+    if (spec.shape.rank() != 3 && dynamic_cast<const StockCell*>(&cell) != nullptr) {
+      fail<ShapeError>(op, "it takes [batch, time, features], but was given {}.", spec);
+    }
     if (spec.shape.rank() < 2) {
       fail<ShapeError>(op, "it takes [batch, time, ...], but was given {}.", spec);
     }
@@ -137,7 +141,7 @@ RNN::RNN(const Ref<Cell>& cell, RNNOptions options)
 }
 
 void RNN::on_build(const InputSpecs& inputs) {
-  const std::int64_t batch = batch_and_time(inputs.specs(), default_name())[0];
+  const std::int64_t batch = batch_and_time(inputs.specs(), cell_, default_name())[0];
   if (options_.stateful && batch == kUnknown) {
     fail<ShapeError>(default_name(), "a stateful layer needs a known batch size, but was given {}.",
                      inputs.specs().front());
@@ -148,7 +152,7 @@ void RNN::on_build(const InputSpecs& inputs) {
     sizes.erase(sizes.begin() + 1);
     step_specs.push_back({sizes, spec.dtype});
   }
-  cell_.build_own_weights({inputs.structure(), std::move(step_specs)});
+  build_wrapped(cell_, {inputs.structure(), std::move(step_specs)}, options_.dtype, default_name());
   if (kept_ != nullptr) kept_->create(cell_.initial_state(batch, cell_.dtype()).flatten());
 }
 
@@ -179,7 +183,7 @@ Nest RNN::first_state(const Dim& batch, const Nest& given) {
 Nest RNN::call(const Nest& inputs, const CallArguments& arguments) {
   const std::string op = default_name();
   const SequenceArguments given = sequence_arguments(arguments, op);
-  const Shape leading = batch_and_time(InputSpecs::of(inputs).specs(), op);
+  const Shape leading = batch_and_time(InputSpecs::of(inputs).specs(), cell_, op);
   if (options_.unroll && leading[1] < 1) {
     fail<ShapeError>(op, "`unroll` needs a known number of steps, but [batch, time] is {}.",
                      leading);

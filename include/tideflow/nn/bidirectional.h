@@ -56,6 +56,7 @@ class Bidirectional : public Layer {
 
  private:
   MergeMode merge_mode_;
+  std::optional<DType> given_dtype_;
   RNN& forward_;
   RNN& backward_;
 };

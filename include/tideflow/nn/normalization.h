@@ -18,6 +18,9 @@ struct LayerNormalizationOptions {
   bool scale = true;
   Initializer beta_initializer = initializers::zeros();
   Initializer gamma_initializer = initializers::ones();
+  /// Keras's `x / sqrt(variance + epsilon) * gamma`, whatever `center` and `scale` say. Despite
+  /// its name it divides by the standard deviation, not by the root mean square.
+  bool rms_scaling = false;
   /// See `LayerOptions`.
   std::string name{};
   std::optional<DType> dtype{};

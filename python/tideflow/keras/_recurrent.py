@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from tideflow._cloning import clone
@@ -10,11 +11,15 @@ from tideflow._core.recurrent import RNN, GRUCell, LSTMCell, SimpleRNNCell, _Bid
 from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from tideflow.types import DTypeLike
 
 
 class _StockRNN(RNN):
     _cell_type: ClassVar[type[Layer]]
+    #: The cell's options, such as `units`, are the layer's too.
+    _cell_options: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -25,17 +30,16 @@ class _StockRNN(RNN):
         stateful: bool = False,
         unroll: bool = False,
         zero_output_for_mask: bool = False,
-        use_cudnn: bool | str = "auto",
         name: str | None = None,
         dtype: DTypeLike | None = None,
         trainable: bool = True,
         input_shape: Any = None,
         **cell_options: Any,
     ) -> None:
-        if use_cudnn not in ("auto", False):
-            raise InvalidArgumentError('There is no cuDNN, so `use_cudnn` must be "auto" or False.')
+        with self._speaking_for_cell():
+            cell = self._cell_type(*cell_arguments, dtype=dtype, **cell_options)
         super().__init__(
-            self._cell_type(*cell_arguments, dtype=dtype, **cell_options),
+            cell,
             return_sequences,
             return_state,
             go_backwards,
@@ -46,10 +50,26 @@ class _StockRNN(RNN):
             trainable=trainable,
             input_shape=input_shape,
         )
+        self._cell_options = frozenset(name for name in vars(cell) if not name.startswith("_"))
+
+    @contextmanager
+    def _speaking_for_cell(self) -> Iterator[None]:
+        """Has errors name this layer, since the user made no cell."""
+        try:
+            yield
+        except (TypeError, AttributeError) as error:
+            error.args = (str(error).replace(self._cell_type.__name__, type(self).__name__),)
+            raise
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._cell_options:
+            with self._speaking_for_cell():
+                setattr(self.cell, name, value)
+        else:
+            super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:
-        """The cell's options, such as `units`, are the layer's too."""
-        if name != "cell" and not name.startswith("_") and name in vars(self.cell):
+        if name in self._cell_options:
             return getattr(self.cell, name)
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
@@ -73,7 +93,7 @@ class GRU(_StockRNN):
 
 
 class Bidirectional(_Bidirectional):
-    """Runs a copy of `layer` each way, with its own weights, and merges their outputs.
+    """Runs `layer` forwards and a copy with its own weights backwards, and merges their outputs.
 
     `merge_mode` is "concat", "sum", "mul", "ave", or None for a list of both.
     """
@@ -89,9 +109,7 @@ class Bidirectional(_Bidirectional):
         for given in (layer, backward_layer or layer):
             if not isinstance(given, RNN):
                 raise InvalidArgumentError(f"Bidirectional wraps an RNN, but got {given!r}.")
-        forward_layer = clone(layer)
-        forward_layer.go_backwards = layer.go_backwards
         if backward_layer is None:
             backward_layer = clone(layer)
             backward_layer.go_backwards = True
-        super().__init__(forward_layer, backward_layer, merge_mode, **kwargs)
+        super().__init__(layer, backward_layer, merge_mode, **kwargs)
