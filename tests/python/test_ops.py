@@ -163,6 +163,13 @@ case("gather", X[:, [2, 0]], params=X, indices=[2, 0], axis=1)
 case("gather", X[[0, 1], [2, 0]], params=X, indices=[2, 0], batch_dims=1)
 case("gather_nd", X[[1], [2]], params=X, indices=[[1, 2]], batch_dims=0)
 case("take_along_axis", X[[[0], [1]], [[2], [0]]], arr=X, indices=[[2], [0]], axis=1)
+case(
+    "reverse_sequence",
+    X[[[0], [1]], [[1, 0, 2], [2, 1, 0]]],
+    input=X,
+    seq_lengths=[2, 3],
+    seq_axis=1,
+)
 case("boolean_mask", ROWS[Q], tensor=ROWS, mask=Q, axis=0)
 case("where", np.where(X > 0, X, 2), condition=X > 0, x=X, y=2.0)
 case("where", [[0], [2]], condition=Q)
