@@ -210,10 +210,6 @@ void bind_nn(nb::module_ m) {
       },
       "The mean and the variance over `axes`.", "x"_a, "axes"_a.none(), "shift"_a = nb::none(),
       "keepdims"_a.none() = false);
-  def_op(
-      m, "embedding_lookup",
-      +[](const Tensor& params, const Tensor& ids) { return gather(params, ids); },
-      "The rows of a table. Its gradient is sparse.", "params"_a, "ids"_a);
 }
 
 void bind_activations(nb::module_ m) {

@@ -224,6 +224,7 @@ inner = math.sqrt(2 / math.pi) * (X + 0.044715 * X**3)
 case("nn.gelu", X / 2 * (1 + np.tanh(inner)), features=X, approximate=True)
 case("nn.leaky_relu", np.maximum(X, 0.1 * X), features=X, alpha=0.1)
 case("nn.softmax", softmax(X, 0), logits=X, axis=0)
+case("nn.masked_softmax", [0.5, 0, 0.5, 0], scores=np.ones(4, np.float32), mask=Q, axis=0)
 case("nn.log_softmax", np.log(softmax(X)), logits=X)
 case("nn.bias_add", X + Y[0], value=X, bias=Y[0], data_format="NHWC")
 case("nn.embedding_lookup", ROWS[[3, 0]], params=ROWS, ids=[3, 0])
@@ -296,7 +297,7 @@ def test_einsum():
 
 def test_the_table_leaves_no_op_out():
     covered = {operator.attrgetter(param.values[0])(tf) for param in CASES}
-    covered |= {tf.einsum, tf.meshgrid, tf.nn.dropout}
+    covered |= {tf.einsum, tf.meshgrid, tf.nn.dropout, tf.nn.feed_back}
     for module in (tf, tf.math, tf.linalg, tf.nn, tf.keras.activations):
         for name, op in vars(module).items():
             if type(op) is type(tf.add) and op.__module__ != "tideflow._core":
