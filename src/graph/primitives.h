@@ -21,10 +21,10 @@ extern const OpDef kHostCall;
 
 /// (inputs...) {body: Region} -> the body's results, computed in one pass over memory.
 ///
-/// Only the compiler makes these. Every node of the body has one output, and all those outputs have
-/// the same, known shape, with at least one element. No value is a string. A node is one of:
+/// Only the compiler makes these. Every node of the body has one output, and all but a concat's
+/// have the same, known shape, with at least one element. No value is a string. A node is one of:
 /// - an elementwise op, whose inputs are nodes, or parameters that broadcast to that shape;
-/// - a `broadcast_to` or a `slice` of a parameter;
+/// - a `broadcast_to` or a `slice` of a parameter, or a last-axis `concat` that no other node uses;
 /// - a product. There is at most one; it is the first node, its operands are parameters 0 and 1,
 ///   and no other node uses those two.
 /// The results are distinct outputs of nodes.
