@@ -13,7 +13,7 @@ TENSORFLOW_LOSSES = {
     "stock_lstm": [4.16769, 4.16134, 4.15502],
     "custom_cell": [4.18344, 4.17671, 4.16997],
     "grid_lstm": [2.99881, 2.99866, 2.99851],
-    # From JAX. TensorFlow's Adam squares the gradients of an embedding's repeated rows one by one.
+    # From JAX, because TensorFlow's differ from it by 3e-5.
     "seq2seq": [4.61162, 4.60522, 4.599],
     "generate": [0.400718, 0.400718, 0.400718],
     "gru_cell": [3.569322, 3.556529, 3.543895],
