@@ -191,7 +191,7 @@ class Folder {
     try {
       loop = with_folded_body(traced, std::move(parameters));
     } catch (const ValueError&) {
-      // A loop that took no steps could not tell its gradient the shapes of their values.
+      // A body that never runs need not make sense of its shapes, which may be placeholders.
       if (traced.steps > 0) throw;
     }
     node.attrs = loop.attrs();

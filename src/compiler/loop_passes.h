@@ -9,6 +9,7 @@ namespace tideflow::compiler {
 
 using graph::Graph;
 
+Graph lift_branch_terms(const Graph& graph, const graph::OpTable& ops);
 Graph simplify_loop_sums(const Graph& graph, const graph::OpTable& ops);
 Graph hoist_invariants(const Graph& graph, const graph::OpTable& ops);
 Graph hoist_draws(const Graph& graph);

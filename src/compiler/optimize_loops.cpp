@@ -20,7 +20,8 @@ bool has_loops(const Graph& graph) {
 
 Graph optimize_loops(const Graph& graph, const graph::OpTable& ops, const graph::Device& device) {
   if (!has_loops(graph)) return graph;
-  Graph result = simplify_loop_sums(graph, ops);
+  Graph result = lift_branch_terms(graph, ops);
+  result = simplify_loop_sums(result, ops);
   result = hoist_invariants(result, ops);
   result = hoist_draws(result);
   result = recompute_residuals(result);

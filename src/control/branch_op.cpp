@@ -13,6 +13,7 @@
 #include "ops/definition.h"
 #include "ops/gradient_ops.h"
 #include "tideflow/ops/creation.h"
+#include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {
@@ -101,6 +102,13 @@ struct ArmGradient {
   std::vector<Form> forms;
 };
 
+/// If another arm ran, these are zeros for row 0, which an empty table does not have.
+Tensor sparse_part(const Tensor& table, const Tensor& indices, const Tensor& values) {
+  const Tensor last_row = to_tensor(dim(table, 0) - 1, indices.dtype());
+  return sparse_from_rows(table.shape()[0] > 0 ? indices : minimum(indices, last_row), values,
+                          dims(table));
+}
+
 Gradients branch_gradient(const Backward& b) {
   using Form = ArmGradient::Form;
   std::vector<ArmGradient> arms;
@@ -135,8 +143,7 @@ Gradients branch_gradient(const Backward& b) {
   Gradients gradients(b.input_count());
   auto next = outputs.begin();
   for (const auto& [input, is_sparse] : parts) {
-    const Tensor part =
-        is_sparse ? sparse_from_rows(next[0], next[1], dims(b.input(input))) : *next;
+    const Tensor part = is_sparse ? sparse_part(b.input(input), next[0], next[1]) : *next;
     next += is_sparse ? 2 : 1;
     gradients[input] = gradients[input].defined() ? add_gradients(gradients[input], part) : part;
   }

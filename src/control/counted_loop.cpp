@@ -1,11 +1,13 @@
 #include "control/counted_loop.h"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <string>
-#include <unordered_map>
 
+#include "compiler/regions.h"
 #include "control/carries.h"
+#include "control/counters.h"
 #include "ops/blocks.h"
 #include "ops/rows.h"
 #include "ops/sizes.h"
@@ -18,83 +20,6 @@ namespace {
 using graph::Node;
 using graph::Value;
 
-/// The integer values of a body that are a carry plus a number.
-class Counters {
- public:
-  struct Count {
-    std::size_t carry;
-    std::int64_t offset;
-    /// Whether a negative one counts from the end.
-    bool wraps = false;
-    /// What a `check_range` on the way called this use.
-    std::string action{};
-  };
-
-  explicit Counters(const LoopDraft& draft) : draft_(draft), body_(draft.body.graph) {
-    for (std::size_t i = 0; i < draft.carries.size(); ++i) {
-      const TensorSpec& spec = body_.spec(body_.parameters()[i]);
-      if (spec.shape.rank() == 0 && (spec.dtype == int32 || spec.dtype == int64)) {
-        counts_[body_.parameters()[i]] = {i, 0};
-      }
-    }
-    for (const Node& node : body_.nodes()) visit(node);
-  }
-
-  /// Null unless the value follows a carry that changes by the same number at each step.
-  const Count* find(Value value) const {
-    const auto found = counts_.find(value);
-    return found != counts_.end() && stride(found->second.carry) != 0 ? &found->second : nullptr;
-  }
-
-  std::int64_t stride(std::size_t carry) const {
-    const auto next = counts_.find(body_.results()[carry]);
-    return next != counts_.end() && next->second.carry == carry && is_plain(next->second)
-               ? next->second.offset
-               : 0;
-  }
-
-  static bool is_plain(const Count& count) { return !count.wraps && count.action.empty(); }
-
-  /// The tensor that a capture or a constant is outside the loop. Undefined for other values.
-  Tensor outside(Value value) const {
-    if (const Array* constant = body_.constant(value)) return Tensor(*constant);
-    const graph::Values& parameters = body_.parameters();
-    const auto from_end = parameters.end() - std::find(parameters.begin(), parameters.end(), value);
-    const Tensors& captures = draft_.body.captures;
-    return from_end > 0 && from_end <= std::ssize(captures) ? captures.end()[-from_end] : Tensor();
-  }
-
- private:
-  void visit(const Node& node) {
-    if (node.inputs.empty() || node.outputs.size() != 1) return;
-    const TensorSpec& spec = body_.spec(node.outputs[0]);
-    const bool is_swapped = node.is(graph::names::kAdd) && !counts_.contains(node.inputs[0]);
-    const auto source = counts_.find(node.inputs[is_swapped ? 1 : 0]);
-    if (source == counts_.end() || spec.shape.size() != 1) return;
-
-    Count count = source->second;
-    if (node.is(graph::names::kAdd) || node.is("subtract")) {
-      const Tensor number = outside(node.inputs[is_swapped ? 0 : 1]);
-      if (!is_plain(count) || !number.defined() || number.is_symbolic()) return;
-      // Larger numbers are not worth the care that overflow would take.
-      if (!std::in_range<std::int32_t>(number.item<std::int64_t>())) return;
-      count.offset += (node.is("subtract") ? -1 : 1) * number.item<std::int64_t>();
-    } else if (node.is(kCheckRangeName)) {
-      count.action = node.attrs.text("action");
-      if (node.attrs.ints("count")[0] != 1) return;
-    } else if (node.is("wrap_indices")) {
-      count.wraps = true;
-    } else if (!node.is(graph::names::kReshape) && !(node.is("cast") && spec.dtype == int64)) {
-      return;
-    }
-    counts_[node.outputs[0]] = std::move(count);
-  }
-
-  const LoopDraft& draft_;
-  const graph::Graph& body_;
-  std::unordered_map<Value, Count> counts_;
-};
-
 /// How many steps the condition allows, if that can be told beforehand.
 std::optional<Dim> steps_allowed(const LoopDraft& draft, const Counters& counters) {
   const Node* test = draft.body.graph.producer(draft.body.graph.results()[0]);
@@ -105,28 +30,45 @@ std::optional<Dim> steps_allowed(const LoopDraft& draft, const Counters& counter
 
   const std::size_t side = counters.find(test->inputs[0]) != nullptr ? 0 : 1;
   const Counters::Count* count = counters.find(test->inputs[side]);
-  const Tensor bound = counters.outside(test->inputs[1 - side]);
-  if (count == nullptr || !Counters::is_plain(*count) || !bound.defined()) return std::nullopt;
+  const Tensor bound = draft.outside(test->inputs[1 - side]);
+  if (count == nullptr || !count->is_plain() || !bound.defined()) return std::nullopt;
   const std::int64_t stride = counters.stride(count->carry);
   if ((stride > 0) != (is_less == (side == 0))) return std::nullopt;
 
-  // The body tests the carries of the next step.
-  const Dim first = Dim(draft.carries[count->carry]) + (count->offset - stride);
-  const Dim distance = stride > 0 ? Dim(bound) - first : first - Dim(bound);
-  return max_dim((distance - (is_strict ? 1 : 0)) / std::abs(stride) + 1, 0);
+  // The body decides on each step but the first. Counting down is counting the negatives up.
+  const std::int64_t sign = stride > 0 ? 1 : -1;
+  const Dim tested = (Dim(draft.carries[count->carry]) + count->offset) * sign;
+  const Dim end = max_dim(bound, -std::numeric_limits<std::int64_t>::max()) * sign;
+  // No loop will take this many steps, and the difference then cannot overflow.
+  constexpr std::int64_t kFar = std::int64_t{1} << 61;
+  const Dim reach = min_dim(max_dim(end, tested - 1), min_dim(tested, 2 * kFar) + kFar) - tested;
+  const Dim later = max_dim((reach - (is_strict ? 1 : 0)) / std::abs(stride) + 1, 0);
+  return (later + 1) * Dim(cast(draft.carries[0], int64));
 }
 
-bool is_always_true(const LoopDraft& draft, const Counters& counters) {
+bool is_always_true(const LoopDraft& draft) {
   const auto is_true = [](const Tensor& x) {
     return x.defined() && !x.is_symbolic() && x.item<bool>();
   };
-  return is_true(draft.carries[0]) && is_true(counters.outside(draft.body.graph.results()[0]));
+  return is_true(draft.carries[0]) && is_true(draft.outside(draft.body.graph.results()[0]));
+}
+
+bool shows_effect(const Node& node) {
+  return compiler::any_within(node, [](const Node& inner) {
+    return inner.op == &graph::kAssignVariable ||
+           (inner.op == &graph::kHostCall &&
+            graph::host_function_of(inner.attrs).access() != graph::VariableAccess::draws);
+  });
 }
 
 class CountedLoop {
  public:
   CountedLoop(const LoopDraft& draft, const Counters& counters, Dim steps)
-      : draft_(draft), body_(draft.body.graph), counters_(counters), steps_(std::move(steps)) {
+      : draft_(draft),
+        body_(draft.body.graph),
+        counters_(counters),
+        steps_(std::move(steps)),
+        has_effects_(std::ranges::any_of(body_.nodes(), shows_effect)) {
     for (const Node& node : body_.nodes()) try_to_slice(node);
     for (std::size_t carry = 1; carry < draft.carries.size(); ++carry) try_to_stack(carry);
   }
@@ -170,6 +112,10 @@ class CountedLoop {
     const std::int64_t size = table.shape()[node.attrs.integer("axis")];
     const bool is_small_part = steps_.is_known() && steps_.value() < size / 4;
     if ((count->wraps && may_wrap) || is_small_part) return std::nullopt;
+    // All positions are checked at once, so an error would come before or after the wrong effects.
+    const Dim highest = max_dim(positions.first, positions.first + (steps_ - 1) * positions.stride);
+    const bool is_inside = !may_wrap && highest.is_known() && highest.value() < size;
+    if (has_effects_ && !is_inside) return std::nullopt;
     return positions;
   }
 
@@ -188,7 +134,7 @@ class CountedLoop {
 
   void try_to_slice(const Node& node) {
     if (!node.is(graph::names::kGather)) return;
-    const Tensor table = counters_.outside(node.inputs[0]);
+    const Tensor table = draft_.outside(node.inputs[0]);
     if (!table.defined()) return;
     const std::optional<Positions> positions = positions_of(node, table);
     if (!positions) return;
@@ -237,8 +183,7 @@ class CountedLoop {
   LoopDraft counted_draft() const {
     LoopDraft counted{.carries = draft_.carries, .steps = steps_, .varying = draft_.varying};
     Tensors values(body_.value_count());
-    for (const Value parameter : body_.parameters())
-      values[parameter] = counters_.outside(parameter);
+    for (const Value parameter : body_.parameters()) values[parameter] = draft_.outside(parameter);
     for (const auto& [node, rows] : reads_) counted.sliced.push_back(rows);
 
     Trace trace;
@@ -282,6 +227,7 @@ class CountedLoop {
   const graph::Graph& body_;
   const Counters& counters_;
   Dim steps_;
+  bool has_effects_;
   /// By gather, in program order: all that it reads.
   std::map<const Node*, Tensor> reads_;
   /// By carry.
@@ -294,7 +240,7 @@ std::optional<Tensors> emit_counted_loop(const LoopDraft& draft, bool is_limited
   const Counters counters(draft);
   std::optional<Dim> steps = steps_allowed(draft, counters);
   if (steps && is_limited) steps = min_dim(*steps, draft.steps);
-  if (is_limited && is_always_true(draft, counters)) steps = draft.steps;
+  if (is_limited && is_always_true(draft)) steps = draft.steps;
   if (!steps) return std::nullopt;
   return CountedLoop(draft, counters, *steps).emit();
 }

@@ -18,7 +18,8 @@ const OpDef kReadOf = {
     .gradient = [](const Backward& b) -> Gradients { return {Tensor(), b.upstream()}; },
 };
 
-/// A loop may take no steps, so what leaves it must not be able to reject its data.
+/// A loop may take no steps, so what leaves it must not be able to reject its data, or to reject a
+/// tensor for being empty.
 bool is_harmless(const graph::Graph& graph, const graph::Node& node) {
   if (node.op->kind == OpKind::elementwise && is_floating(graph.spec(node.outputs[0]).dtype)) {
     return node.op->is_pure();
@@ -26,7 +27,10 @@ bool is_harmless(const graph::Graph& graph, const graph::Node& node) {
   const bool only_takes_shapes = node.op->kind == OpKind::view ||
                                  node.is(graph::names::kBroadcastTo) ||
                                  node.is(graph::names::kSumTo);
-  return node.op->effect == Effect::none && (node.attrs.dynamic_count() == 0 || only_takes_shapes);
+  const bool takes_any_size = node.op->kind != OpKind::general || node.op == &graph::kDimension ||
+                              node.is(graph::names::kTranspose) || node.is(graph::names::kConcat);
+  return node.op->effect == Effect::none && (graph.is_static(node) || only_takes_shapes ||
+                                             (takes_any_size && node.attrs.dynamic_count() == 0));
 }
 
 /// These cost nothing inside, where passes can see what they are.

@@ -29,6 +29,14 @@ bool LoopDraft::passes_on(std::size_t carry) const {
   return body.graph.results()[carry] == body.graph.parameters()[carry];
 }
 
+Tensor LoopDraft::outside(graph::Value value) const {
+  if (const Array* constant = body.graph.constant(value)) return Tensor(*constant);
+  const graph::Values& parameters = body.graph.parameters();
+  const auto from_end = parameters.end() - std::find(parameters.begin(), parameters.end(), value);
+  const bool is_capture = from_end > 0 && from_end <= std::ssize(body.captures);
+  return is_capture ? body.captures.end()[-from_end] : Tensor();
+}
+
 LoopDraft without_invariants(const LoopDraft& draft) {
   HoistedRegion region(draft.body);
   const std::size_t carry_count = draft.carries.size();

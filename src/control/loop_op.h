@@ -26,6 +26,8 @@ struct LoopDraft {
   bool varies(std::size_t carry) const;
   /// Whether the body returns the carry as it came.
   bool passes_on(std::size_t carry) const;
+  /// The tensor that a capture or a constant of the body is outside it. Undefined for other values.
+  Tensor outside(graph::Value value) const;
 };
 
 /// Computes what no step changes, and returns the loop that is left. It has the same carries and

@@ -70,9 +70,9 @@ Nest fold(UserLoop loop, const Accumulate& accumulate) {
 
 }  // namespace
 
-Nest while_loop(const std::function<Tensor(const Nest&)>& condition,
-                const std::function<Nest(const Nest&)>& body, const Nest& initial,
-                const WhileOptions& options) {
+Nest detail::while_loop(const std::function<Tensor(const Nest&)>& condition,
+                        const std::function<Nest(const Nest&)>& body, const Nest& initial,
+                        const WhileOptions& options) {
   UserLoop loop{
       .op = "while_loop",
       .initial = initial,

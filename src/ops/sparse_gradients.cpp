@@ -11,7 +11,7 @@ namespace tideflow {
 namespace {
 
 Tensor add_rows(const Tensor& table, const Tensor& indices, const Tensor& values) {
-  return scatter_at(table, indices, values, {}, Combine::add);
+  return scatter_at(table, indices, values, {.drop_negative = table.shape()[0] <= 0}, Combine::add);
 }
 
 }  // namespace

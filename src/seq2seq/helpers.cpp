@@ -80,7 +80,9 @@ Helper::Start GreedyEmbeddingHelper::initialize() {
 
 Tensor GreedyEmbeddingHelper::as_logits(const Tensor& outputs) const {
   Tensor logits = with_sizes(outputs, {-1, -1}, "the logits", "[batch, vocabulary]");
-  check_end_token(end_token_, dim(logits, 1));
+  // A negative token is how people ask for no end.
+  const bool is_endless = !end_token_.is_symbolic() && end_token_.item<int>() < 0;
+  if (!is_endless) check_end_token(end_token_, dim(logits, 1));
   return logits;
 }
 

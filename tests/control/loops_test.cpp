@@ -7,6 +7,7 @@
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/ops/matmul.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
@@ -62,6 +63,61 @@ TEST(WhileLoop, CountsInStridesEitherWay) {
   EXPECT_TRUE(has_values(visited(5, -2, [](auto i, auto n) { return i > n; })(1), {1, 53}));
   EXPECT_TRUE(has_values(visited(5, -2, [](auto i, auto n) { return i + 1 >= n; })(2), {-1, 531}));
   EXPECT_TRUE(has_values(visited(5, 1, [](auto i, auto n) { return i > n; })(9), {5, 0}));
+}
+
+TEST(WhileLoop, TestsTheFirstCarriesEvenIfTheyDoNotCount) {
+  const auto lagging = [](const Tensors& a) -> Tensors {
+    return {std::get<0>(while_loop([&](auto, auto last) { return last < a[1]; },
+                                   [](auto i, auto) { return std::tuple(i + 1, i); },
+                                   std::tuple(a[0], 0)))};
+  };
+  in_every_mode(lagging, {0, 0}, [](const Computation& f) {
+    EXPECT_TRUE(has_values(f({0, 0})[0], {0}));
+    EXPECT_TRUE(has_values(f({5, 3})[0], {6}));
+    EXPECT_TRUE(has_values(f({0, 3})[0], {4}));
+  });
+}
+
+TEST(WhileLoop, CountsTowardsTheLargestInteger) {
+  const auto few = [](const Tensors& a) -> Tensors {
+    return {std::get<0>(while_loop([&](auto i) { return i <= a[0]; },
+                                   [](auto i) { return std::tuple(i + 1); },
+                                   std::tuple(scalar(-2, int64)), {.maximum_iterations = 5}))};
+  };
+  in_every_mode(few, {kLargestInt64}, [](const Computation& f) {
+    EXPECT_TRUE(has_values(f({kLargestInt64})[0], {3}));
+    EXPECT_TRUE(has_values(f({-kLargestInt64 - 1})[0], {-2}));
+  });
+}
+
+TEST(WhileLoop, KeepsTheEffectsBeforeABadIndex) {
+  const Variable count(Tensor(0.0));
+  const auto overrun = [&](const Tensors& a) -> Tensors {
+    count.assign(0.0);
+    const auto body = [&](auto i) {
+      assign_add(count, a[0][i]);
+      return std::tuple(i + 1);
+    };
+    return {std::get<0>(while_loop([](auto i) { return i < 7; }, body, std::tuple(0)))};
+  };
+  in_every_mode(overrun, {ones({5})}, [&](const Computation& f) {
+    EXPECT_TRUE(throws<IndexError>([&] { f({ones({5})}); }, {"index 5"}));
+    EXPECT_TRUE(has_values(count.value(), {5}));
+  });
+}
+
+TEST(WhileLoop, AddsTheGradientsOfWindowsInPlace) {
+  const Computation windows = [](const Tensors& a) -> Tensors {
+    const auto body = [&](auto i, auto total) {
+      const Tensor window = cond(
+          i > 0, [&] { return a[0][Slice{i, i + 2}]; }, [&] { return a[0][Slice{0, 2}] * 10; });
+      return std::tuple(i + 1, total + reduce_sum(window));
+    };
+    return {std::get<1>(while_loop([](auto i, auto) { return i < 8; }, body, std::tuple(0, 0.0)))};
+  };
+  expect_value_and_gradient(windows, {ones({8})}, {33}, {10, 11, 2, 2, 2, 2, 2, 2});
+  EXPECT_THAT(function(with_gradient(windows)).optimized_graph({ones({8})}),
+              Not(::testing::ContainsRegex(R"(float32\[8\] = add)")));
 }
 
 TEST(WhileLoop, StopsAtMaximumIterations) {
@@ -334,6 +390,30 @@ TEST(MapFn, GivesNoRowsTheirShape) {
 TEST(MapFn, TakesNoRowsEagerlyEvenIfItNeedsData) {
   const auto by_data = [](const Nest& row) { return row.tensor() * row.tensor().item(); };
   EXPECT_EQ(map_fn(by_data, zeros({0, 1})).tensor().shape(), (Shape{0, 1}));
+}
+
+TEST(MapFn, RunsNothingOfItsBodyForNoRows) {
+  const auto below_top = [](const Tensors& a) {
+    return map_fn([&](const Nest& x) { return x.tensor() - gather(a[0], argmax(a[0], 0)); }, a[0])
+        .flatten();
+  };
+  const auto compiled =
+      function(Computation(below_top), {.input_signature = {{{{kUnknown}, float32}}}});
+  EXPECT_TRUE(has_values(compiled({zeros({0})})[0], {}));
+  EXPECT_TRUE(has_values(compiled({constant({1.0F, 3.0F})})[0], {-2, 0}));
+}
+
+TEST(Cond, LetsALoopPackAndMoveItsProducts) {
+  const Computation guarded = [](const Tensors& a) -> Tensors {
+    const auto step = [&](const Nest& h, const Nest& is_on) {
+      return Recurred{
+          cond(is_on.tensor(), [&] { return matmul(h, a[0]); }, [&] { return h.tensor(); })};
+    };
+    return {recur(step, ones({1, 3}), a[1]).state};
+  };
+  const Tensors arguments = {eye(3) * 2, constant({true, false, true})};
+  expect_value_and_gradient(guarded, arguments, {4, 4, 4}, std::vector<double>(9, 4));
+  EXPECT_THAT(function(guarded).optimized_graph(arguments), HasSubstr("packed_matmul"));
 }
 
 TEST(Cond, DifferentiatesOnlyTheBranchTaken) {

@@ -90,6 +90,17 @@ TEST(TensorArray, LearnsItsShapeFromAWriteThatFollowsTheRead) {
                             {2, 2, 1, 1});
 }
 
+TEST(TensorArray, IsReadUnderAGuardWhileStillEmpty) {
+  const auto running = [](const Tensors& a) -> Tensors {
+    const auto step = [&](const Tensor& i, const TensorArray& sums) {
+      return sums.write(
+          i, a[0][i] + cond(i > 0, [&] { return sums.read(i - 1); }, [] { return Tensor(0.0); }));
+    };
+    return {count_up(3, TensorArray(float32, {.dynamic_size = true}), step).stack()};
+  };
+  expect_value_and_gradient(running, {ones({3})}, {1, 2, 3}, {3, 2, 1});
+}
+
 TEST(TensorArray, IsWrittenInOnlyOneBranch) {
   const auto positives = [](const Tensors& a) -> Tensors {
     const auto step = [&](const Tensor& i, const TensorArray& kept) {

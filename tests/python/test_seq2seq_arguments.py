@@ -108,7 +108,8 @@ def test_the_end_token_must_be_among_the_logits(mode, helper):
         decoder = seq2seq.BasicDecoder(cell, helper(TABLE, [1], end))
         return seq2seq.dynamic_decode(decoder, maximum_iterations=3)[2]
 
-    with pytest.raises(ValueError, match="end_token is -1, but the logits are for 4 tokens"):
-        run_in(mode, lambda: decode(-1))
+    assert run_in(mode, lambda: decode(-1)).numpy().tolist() == [3]
+    with pytest.raises(ValueError, match="end_token is 4, but the logits are for 4 tokens"):
+        run_in(mode, lambda: decode(4))
     with pytest.raises(ValueError, match="end_token"):
         run_in(mode, decode, 4)

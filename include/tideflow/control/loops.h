@@ -30,13 +30,24 @@ struct WhileOptions {
   std::vector<std::string> carry_names{};
 };
 
+namespace detail {
+
+// Not an overload of the others, whose generic lambdas it would try on nests.
+Nest while_loop(const std::function<Tensor(const Nest& carried)>& condition,
+                const std::function<Nest(const Nest& carried)>& body, const Nest& initial,
+                const WhileOptions& options);
+
+}  // namespace detail
+
 /// `while (condition(carried)) carried = body(carried);` The condition gives a bool scalar.
 ///
 /// A loop is fastest when it counts: its condition is `i < n`, its body adds 1 to `i`, and it reads
 /// and writes arrays at `i`.
-Nest while_loop(const std::function<Tensor(const Nest& carried)>& condition,
-                const std::function<Nest(const Nest& carried)>& body, const Nest& initial,
-                const WhileOptions& options = {});
+template <class Condition, class Body>
+Nest while_loop(const Condition& condition, const Body& body, const Nest& initial,
+                const WhileOptions& options = {}) {
+  return detail::while_loop(condition, body, initial, options);
+}
 
 /// The same with a parameter for each carry:
 ///
@@ -47,7 +58,7 @@ template <class Condition, class Body, class... Initial>
 auto while_loop(const Condition& condition, const Body& body, const std::tuple<Initial...>& initial,
                 const WhileOptions& options = {}) {
   using Carried = std::tuple<std::conditional_t<std::is_arithmetic_v<Initial>, Tensor, Initial>...>;
-  return from_nest<Carried>(while_loop(
+  return from_nest<Carried>(detail::while_loop(
       [&](const Nest& carried) -> Tensor {
         return std::apply(condition, from_nest<Carried>(carried));
       },

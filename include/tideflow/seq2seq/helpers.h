@@ -98,7 +98,7 @@ class GreedyEmbeddingHelper : public Helper {
                    const Tensor& sample_ids) override;
 
  protected:
-  /// `outputs`, once they are checked to be [batch, vocabulary] and to cover the end token.
+  /// `outputs`, once they are checked to be [batch, vocabulary] and to cover any end token.
   Tensor as_logits(const Tensor& outputs) const;
 
  private:
