@@ -34,7 +34,7 @@ bool expands(const Graph& arm, const Node& node) {
     return is_zeros(arm, node.inputs[0]) &&
            std::ranges::all_of(steps, [](auto s) { return s > 0; });
   }
-  return node.is(names::kScatter) && node.attrs.text("combine") == "add" &&
+  return node.is(names::kScatter) && arm.is_static(node) && node.attrs.text("combine") == "add" &&
          is_zeros(arm, node.inputs[0]);
 }
 
@@ -68,6 +68,21 @@ std::optional<std::vector<Terms>> terms_of_output(const graph::Branch& branch, s
 /// Its first input is the zeros, unless it is a product.
 std::size_t first_small_input(const Node& term) { return term.is(names::kMatmul) ? 0 : 1; }
 
+/// The inputs of a term, in a form whose absent values still fit each other.
+Values small_inputs(Graph& arm, const Node& term, const graph::OpTable& ops) {
+  Values inputs(term.inputs.begin() + static_cast<std::ptrdiff_t>(first_small_input(term)),
+                term.inputs.end());
+  if (!term.is("update_slice")) return inputs;
+  // The update must have an unknown size just where its block has.
+  const Ints& sizes = term.attrs.ints("size");
+  const auto first =
+      inputs.begin() + 1 + std::ranges::count(term.attrs.ints("begin"), graph::kDynamic);
+  Values operands = {inputs[0]};
+  operands.insert(operands.end(), first, first + std::ranges::count(sizes, graph::kDynamic));
+  inputs[0] = arm.add(ops.reshape, operands, {{"shape", sizes}}, term.scope)[0];
+  return inputs;
+}
+
 Values lift_terms(Graph& out, const Node& node, const graph::OpTable& ops) {
   const graph::Branch before = graph::Branch::of(node.attrs);
   const graph::Specs specs = before.output_specs();
@@ -86,8 +101,8 @@ Values lift_terms(Graph& out, const Node& node, const graph::OpTable& ops) {
       Values results = bodies[arm].results();
       for (const Node* term : by_arm[arm]) {
         lifted[output].push_back(term);
-        for (std::size_t i = first_small_input(*term); i < term->inputs.size(); ++i) {
-          results.push_back(term->inputs[i]);
+        for (const Value input : small_inputs(bodies[arm], *term, ops)) {
+          results.push_back(input);
           branch.arms[arm].outputs.push_back(next_output++);
         }
       }
