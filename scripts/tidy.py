@@ -79,8 +79,10 @@ def sources_of(build: Path) -> Iterator[Source]:
 def batches_of(sources: list[Source]) -> Iterator[list[Source]]:
     groups = defaultdict(list)
     for source in sources:
-        if "#include <hwy/foreach_target.h>" in source.path.read_text():
-            yield [source]  # It includes itself once per instruction set.
+        text = source.path.read_text()
+        # The first kind includes itself once per instruction set.
+        if "#include <hwy/foreach_target.h>" in text or "\nint main(" in text:
+            yield [source]
         else:
             groups[source.path.parent, source.flags].append(source)
     for group in groups.values():

@@ -96,8 +96,8 @@ void build_attention(nb::handle self, nb::handle query, nb::handle value, nb::ha
 }
 
 void bind_multi_head_attention(nb::module_& m) {
-  nb::class_<Projection, AffineLayer>(m, "Projection", module_slots(),
-                                      "A part of `MultiHeadAttention`, with a kernel and a bias.");
+  const nb::class_<Projection, AffineLayer> projection(
+      m, "Projection", module_slots(), "A part of `MultiHeadAttention`, with a kernel and a bias.");
   auto type = def_layer<MultiHeadAttention>(
       m, "MultiHeadAttention",
       "Maps queries and values, both [batch, time, features], to what each query attends to. The "

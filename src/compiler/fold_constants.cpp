@@ -181,6 +181,7 @@ class Folder {
     const graph::LoopInputs<Value> inputs = traced.split(node.inputs);
     require_valid(out, node);  // Its shape rule explains a bad input better than the body's would.
     std::vector<Known> parameters;
+    parameters.reserve(node.inputs.size());
     for (const Value carry : inputs.carries) parameters.push_back({out.spec(carry)});
     for (const Value rows : inputs.sliced) {
       parameters.push_back({graph::row_of(out.spec(rows)), repeated_size(out, rows)});

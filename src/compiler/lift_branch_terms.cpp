@@ -88,6 +88,7 @@ Values lift_terms(Graph& out, const Node& node, const graph::OpTable& ops) {
   const graph::Specs specs = before.output_specs();
   graph::Branch branch = before;
   std::vector<Graph> bodies;
+  bodies.reserve(before.arms.size());
   for (const graph::Branch::Arm& arm : before.arms) bodies.push_back(*arm.body);
 
   // By output. The inputs of these terms become further outputs, in this order.

@@ -138,6 +138,7 @@ Gradients branch_gradient(const Backward& b) {
   }
 
   std::vector<ArmDraft> drafts;
+  drafts.reserve(arms.size());
   for (ArmGradient& arm : arms) drafts.push_back(std::move(arm.draft));
   const Tensors outputs = emit_branch(b.input(0), drafts);
   Gradients gradients(b.input_count());

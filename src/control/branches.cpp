@@ -157,7 +157,7 @@ Nest choose(std::string_view op, const Tensor& choice, const std::vector<BranchB
 Nest switch_case(const Tensor& index, const std::vector<BranchBody>& branches) {
   if (branches.empty()) fail<ValueError>("switch_case", "needs at least one branch.");
   const Tensor choice = composed("switch_case", [&] {
-    const Tensor given = Dim(index).tensor();
+    Tensor given = Dim(index).tensor();
     if (given.dtype() == int32) return given;
     return cast(minimum(maximum(given, -1), branches.size()), int32);
   });

@@ -104,8 +104,8 @@ class CountedLoop {
         node.attrs.flag("coordinates") || node.attrs.flag("drop_negative")) {
       return std::nullopt;
     }
-    const Positions positions = {Dim(draft_.carries[count->carry]) + count->offset, steps_,
-                                 counters_.stride(count->carry)};
+    Positions positions = {Dim(draft_.carries[count->carry]) + count->offset, steps_,
+                           counters_.stride(count->carry)};
     const Dim last =
         positions.stride > 0 ? positions.first : positions.first + (steps_ - 1) * positions.stride;
     const bool may_wrap = !last.is_known() || last.value() < 0;

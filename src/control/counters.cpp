@@ -48,7 +48,7 @@ void Counters::visit(const graph::Node& node) {
     if (node.attrs.ints("count")[0] != 1) return;
   } else if (node.is("wrap_indices")) {
     count.wraps = true;
-  } else if (!node.is(graph::names::kReshape) && !(node.is("cast") && spec.dtype == int64)) {
+  } else if (!node.is(graph::names::kReshape) && (!node.is("cast") || spec.dtype != int64)) {
     return;
   }
   counts_[node.outputs[0]] = std::move(count);

@@ -16,6 +16,7 @@ Nest with_items(const Nest& container, std::vector<Nest> items) {
   const Nest::Host type = host != nullptr ? *host : nullptr;
   if (container.kind() == Nest::Kind::list) return Nest::list(std::move(items), type);
   std::vector<std::pair<std::string, Nest>> entries;
+  entries.reserve(items.size());
   for (Nest& item : items) entries.emplace_back(container.keys()[entries.size()], std::move(item));
   return Nest::dict(std::move(entries), type);
 }

@@ -25,7 +25,7 @@ struct Pairing {
   std::string_view second_verb;
 
   /// "carry 2 was float32[], but the body returns int32[]"
-  std::string describe(const std::string& name, const std::string& first,
+  std::string describe(const std::string& place, const std::string& first,
                        const std::string& second) const;
 };
 

@@ -27,8 +27,8 @@ struct Steadiness {
   std::vector<bool> shape;
 
  private:
-  /// `invariants` says which of them are steady, when the loop is inside another.
-  Steadiness(const graph::Loop& loop, const std::vector<bool>& invariants);
+  /// `inputs` says which of them are steady, for when the loop is inside another.
+  Steadiness(const graph::Loop& loop, const std::vector<bool>& inputs);
   void visit(const graph::Graph& body, const graph::Node& node);
 };
 

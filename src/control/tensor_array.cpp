@@ -53,9 +53,9 @@ const ArrayLeaf* array_leaf(const Nest& nest) {
   return host != nullptr ? dynamic_cast<const ArrayLeaf*>(host->get()) : nullptr;
 }
 
-const ArrayState& used(const ArrayState& state) {
-  if (state.receipt) state.receipt->is_used = true;
-  return state;
+const ArrayState& used(const std::shared_ptr<const ArrayState>& state) {
+  if (state->receipt) state->receipt->is_used = true;
+  return *state;
 }
 
 TensorArray written(ArrayState state, const std::shared_ptr<const ArrayState>& source) {
@@ -183,11 +183,11 @@ bool TensorArray::dynamic_size() const { return state_->family->dynamic_size; }
 
 std::optional<Shape> TensorArray::element_shape() const { return known_element_shape(*state_); }
 
-Tensor TensorArray::size() const { return to_tensor(used(*state_).size(), int32); }
+Tensor TensorArray::size() const { return to_tensor(used(state_).size(), int32); }
 
 Tensor TensorArray::read(const Dim& index) const {
   return composed("TensorArray.read", [&] {
-    const State& state = used(*state_);
+    const State& state = used(state_);
     const Tensor position = check_read(state, {index});
     if (state.is_shaped && (state.is_dense() || !index.is_known())) {
       const State dense = state.as_dense();
@@ -201,7 +201,7 @@ Tensor TensorArray::read(const Dim& index) const {
 
 Tensor TensorArray::gather(const Tensor& indices) const {
   return composed("TensorArray.gather", [&] {
-    const State& state = used(*state_);
+    const State& state = used(state_);
     const Tensor places =
         checked_indices(indices, [&](const Positions& some) { return check_read(state, some); });
     if (state.is_dense() || places.is_symbolic() || places.shape()[0] == 0) {
@@ -217,7 +217,7 @@ Tensor TensorArray::gather(const Tensor& indices) const {
 
 Tensor TensorArray::stack() const {
   return composed("TensorArray.stack", [&] {
-    const State& state = used(*state_);
+    const State& state = used(state_);
     if (state.is_shaped) {
       const State dense = state.as_dense();
       return dense.is_ragged() ? stacked_pieces(dense, dense.spans) : dense.rows;
@@ -230,7 +230,7 @@ Tensor TensorArray::stack() const {
 
 Tensor TensorArray::concat() const {
   return composed("TensorArray.concat", [&] {
-    const State& state = used(*state_);
+    const State& state = used(state_);
     if (!state.is_dense() && state.item_count > 0) {
       Tensors items;
       for (std::int64_t index = 0; index < state.item_count; ++index) items.push_back(read(index));
@@ -245,7 +245,7 @@ Tensor TensorArray::concat() const {
 
 TensorArray TensorArray::write(const Dim& index, const Tensor& value) const {
   return composed("TensorArray.write", [&] {
-    const State& state = used(*state_);
+    const State& state = used(state_);
     if (index.is_known() && stays_listed(state)) {
       return written(with_written(state, {index.value()}, {value}), state_);
     }
@@ -263,7 +263,7 @@ TensorArray TensorArray::write(const Dim& index, const Tensor& value) const {
 
 TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& values) const {
   return composed("TensorArray.scatter", [&] {
-    const State& state = used(*state_);
+    const State& state = used(state_);
     const Tensor rows = checked_elements(state, values, 1);
     const Tensor places =
         checked_indices(indices, [&](const Positions& some) { return check_write(state, some); });
@@ -286,7 +286,7 @@ TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& values) co
 
 TensorArray TensorArray::unstack(const Tensor& values) const {
   return composed("TensorArray.unstack", [&] {
-    const State& state = used(*state_);
+    const State& state = used(state_);
     const Tensor rows = checked_elements(state, values, 1);
     if (needs_room_to_differ(state, graph::row_of(rows.spec()).shape)) {
       return scatter(positions(dim(rows, 0)), rows);
@@ -301,7 +301,7 @@ TensorArray TensorArray::unstack(const Tensor& values) const {
 
 TensorArray TensorArray::split(const Tensor& values, const Dims& lengths) const {
   return composed("TensorArray.split", [&] {
-    const State& state = used(*state_);
+    const State& state = used(state_);
     const Tensors pieces = tideflow::split(values, lengths, 0);
     State target = state;
     const auto is_like_first = [&](const Tensor& x) { return x.shape() == pieces[0].shape(); };
@@ -320,7 +320,7 @@ TensorArray TensorArray::split(const Tensor& values, const Dims& lengths) const 
 }
 
 Nest TensorArray::to_nest() const {
-  used(*state_);
+  used(state_);
   return Nest::of(std::make_shared<ArrayLeaf>(*this));
 }
 

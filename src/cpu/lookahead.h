@@ -34,8 +34,8 @@ class Lookahead {
 
   /// Asks L2 for a line.
   static void fetch(std::uintptr_t line) {
-    __builtin_prefetch(reinterpret_cast<const void*>(line), 0,
-                       2);  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<const void*>(line), 0, 2);
   }
 
  private:

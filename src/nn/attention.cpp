@@ -35,7 +35,8 @@ MultiHeadAttentionOptions checked_heads(MultiHeadAttentionOptions options) {
         std::pair{"value_dim", *options.value_dim}}) {
     if (size < 1) fail<ValueError>(kMultiHead, "{} must be at least 1, but is {}.", name, size);
   }
-  if (!(options.dropout >= 0 && options.dropout < 1)) {
+  const bool is_rate = options.dropout >= 0 && options.dropout < 1;
+  if (!is_rate) {
     fail<ValueError>(kMultiHead, "dropout must lie in [0, 1), but is {}.", options.dropout);
   }
   return options;

@@ -16,7 +16,7 @@ namespace tideflow {
 class SealedGraph {
  public:
   /// The graph must be optimised, and `compiler::is_sealed`.
-  SealedGraph(graph::Region graph, const graph::Device& device);
+  SealedGraph(graph::Region region, const graph::Device& device);
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
   /// The results that may be given the address of a parameter.

@@ -102,6 +102,7 @@ Array borrow_row(const std::shared_ptr<const Array>& rows, std::int64_t index) {
 std::int64_t checked_steps(graph::Loop loop, const Arrays& inputs) {
   if (loop.steps == graph::kDynamic) loop.steps = graph::size_from(inputs.back());
   std::vector<const TensorSpec*> specs;
+  specs.reserve(inputs.size());
   for (std::size_t i = 0; i < loop.body->parameters().size(); ++i) {
     specs.push_back(&inputs[i].spec());
   }
@@ -116,6 +117,7 @@ Arrays step_through(const graph::Loop& loop, Arrays inputs, const RunRegion& run
   auto [carries, whole_sliced, invariants] = loop.split(inputs);
   inputs.clear();
   std::vector<std::shared_ptr<const Array>> sliced;
+  sliced.reserve(whole_sliced.size());
   for (Array& rows : whole_sliced) sliced.push_back(std::make_shared<const Array>(std::move(rows)));
   std::vector<RowStack> stacks;
   for (std::size_t i = loop.carries; i < loop.body->results().size(); ++i) {

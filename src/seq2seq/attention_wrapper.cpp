@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kWrapper = "AttentionWrapper";
 
 template <class T>
-const Ref<T>& given(const Ref<T>& part, std::string_view role) {
+Ref<T> given(const Ref<T>& part, std::string_view role) {
   if (!part) fail<ValueError>(kWrapper, "it needs {}.", role);
   return part;
 }

@@ -55,8 +55,7 @@ Tensor sequence_loss(const Tensor& logits, const Tensor& targets, const Tensor& 
             ? cast(with_sizes(given, positions, "weights", "[batch, time]"), scores.dtype())
             : ones(positions, scores.dtype());
     const Tensor is_real = shares != 0;
-    const Tensor weighted =
-        where(is_real, token_losses(scores, targets, is_real, options), 0) * shares;
+    Tensor weighted = where(is_real, token_losses(scores, targets, is_real, options), 0) * shares;
 
     Ints axes;
     if (options.average_across_batch || options.sum_over_batch) axes.push_back(0);

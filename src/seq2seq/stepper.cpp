@@ -29,7 +29,7 @@ Nest edit_wrappers(const Nest& state, const std::function<void(AttentionWrapperS
   return Nest::dict(std::move(entries), type);
 }
 
-const Ref<Cell>& required(const Ref<Cell>& cell) {
+Ref<Cell> required(const Ref<Cell>& cell) {
   if (!cell) fail<ValueError>(kDecode, "the decoder needs a cell.");
   return cell;
 }

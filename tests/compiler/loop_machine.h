@@ -136,7 +136,7 @@ struct LoopMachine {
 };
 
 inline Tensor LoopMachine::compute(const Command& c) {
-  const Tensor a = pick(values, c.first, 2);
+  Tensor a = pick(values, c.first, 2);
   const Tensor b = pick(values, c.second, 5);
   const unsigned s = c.setting;
   // In float32, some element of thousands would fall on the other side of a kink.

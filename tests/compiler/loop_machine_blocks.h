@@ -41,7 +41,17 @@ inline Nest LoopMachine::next_carried(const Command& c, const Nest& state) const
 }
 
 inline Tensor LoopMachine::run_while(const Command& c, Commands body) {
-  enum Kind { counted, limited, from_one, by_twos, downwards, triangular, never, until, endless };
+  enum Kind : std::uint8_t {
+    counted,
+    limited,
+    from_one,
+    by_twos,
+    downwards,
+    triangular,
+    never,
+    until,
+    endless
+  };
   const int drawn = static_cast<int>(c.setting / 8 % 13);
   const Kind kind =
       drawn <= (is_regular ? downwards : endless) ? static_cast<Kind>(drawn) : counted;
@@ -102,7 +112,7 @@ inline Tensor LoopMachine::run_while(const Command& c, Commands body) {
 }
 
 inline Tensor LoopMachine::run_recur(const Command& c, Commands body) {
-  enum Kind { forwards, reversed, without_inputs, until };
+  enum Kind : std::uint8_t { forwards, reversed, without_inputs, until };
   const auto kind = static_cast<Kind>(c.setting / 8 % 6 % (is_regular ? 2 : 4));
   const auto step = [&](const Nest& state, const Nest& row) -> Recurred {
     LoopMachine machine = inner();
@@ -149,7 +159,7 @@ inline Tensor LoopMachine::run_block(const Command& c, Commands body) {
     varied.setting += index;
     return machine.next_carried(varied, state);
   };
-  const Nest state = carried(c);
+  Nest state = carried(c);
   const auto arm = [&](std::size_t index, std::size_t count) -> BranchBody {
     return [&, index, count] { return part(state, index, count); };
   };

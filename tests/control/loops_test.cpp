@@ -24,14 +24,14 @@ using ::testing::Not;
 /// x to the power of n, by counting.
 Tensors power_by_counting(const Tensors& a) {
   const auto [i, power] =
-      while_loop([&](auto i, auto) { return i < a[1]; },
-                 [&](auto i, auto p) { return std::tuple(i + 1, p * a[0]); }, std::tuple(0, 1.0));
+      while_loop([&](auto& i, auto&) { return i < a[1]; },
+                 [&](auto& i, auto& p) { return std::tuple(i + 1, p * a[0]); }, std::tuple(0, 1.0));
   return {power, i};
 }
 
 Tensors square_until_large(const Tensors& a) {
-  return {std::get<0>(while_loop([](auto x) { return x < 100; },
-                                 [](auto x) { return std::tuple(x * x); }, std::tuple(a[0])))};
+  return {std::get<0>(while_loop([](auto& x) { return x < 100; },
+                                 [](auto& x) { return std::tuple(x * x); }, std::tuple(a[0])))};
 }
 
 TEST(WhileLoop, Counts) {
@@ -52,23 +52,25 @@ TEST(WhileLoop, HasALengthThatDependsOnData) {
 TEST(WhileLoop, CountsInStridesEitherWay) {
   const auto visited = [](int first, int stride, auto test) {
     return function([=](const Tensor& bound) {
-      const auto [last, digits] = while_loop(
-          [&](auto i, auto) { return test(i, bound); },
-          [&](auto i, auto n) { return std::tuple(i + stride, n * 10 + i); }, std::tuple(first, 0));
+      const auto [last, digits] =
+          while_loop([&](auto& i, auto&) { return test(i, bound); },
+                     [&](auto& i, auto& n) { return std::tuple(i + stride, n * 10 + i); },
+                     std::tuple(first, 0));
       return stack({last, digits});
     });
   };
-  EXPECT_TRUE(has_values(visited(1, 3, [](auto i, auto n) { return i < n; })(7), {7, 14}));
-  EXPECT_TRUE(has_values(visited(1, 3, [](auto i, auto n) { return n >= i; })(7), {10, 147}));
-  EXPECT_TRUE(has_values(visited(5, -2, [](auto i, auto n) { return i > n; })(1), {1, 53}));
-  EXPECT_TRUE(has_values(visited(5, -2, [](auto i, auto n) { return i + 1 >= n; })(2), {-1, 531}));
-  EXPECT_TRUE(has_values(visited(5, 1, [](auto i, auto n) { return i > n; })(9), {5, 0}));
+  EXPECT_TRUE(has_values(visited(1, 3, [](auto& i, auto& n) { return i < n; })(7), {7, 14}));
+  EXPECT_TRUE(has_values(visited(1, 3, [](auto& i, auto& n) { return n >= i; })(7), {10, 147}));
+  EXPECT_TRUE(has_values(visited(5, -2, [](auto& i, auto& n) { return i > n; })(1), {1, 53}));
+  EXPECT_TRUE(
+      has_values(visited(5, -2, [](auto& i, auto& n) { return i + 1 >= n; })(2), {-1, 531}));
+  EXPECT_TRUE(has_values(visited(5, 1, [](auto& i, auto& n) { return i > n; })(9), {5, 0}));
 }
 
 TEST(WhileLoop, TestsTheFirstCarriesEvenIfTheyDoNotCount) {
   const auto lagging = [](const Tensors& a) -> Tensors {
-    return {std::get<0>(while_loop([&](auto, auto last) { return last < a[1]; },
-                                   [](auto i, auto) { return std::tuple(i + 1, i); },
+    return {std::get<0>(while_loop([&](auto&, auto& last) { return last < a[1]; },
+                                   [](auto& i, auto&) { return std::tuple(i + 1, i); },
                                    std::tuple(a[0], 0)))};
   };
   in_every_mode(lagging, {0, 0}, [](const Computation& f) {
@@ -80,8 +82,8 @@ TEST(WhileLoop, TestsTheFirstCarriesEvenIfTheyDoNotCount) {
 
 TEST(WhileLoop, CountsTowardsTheLargestInteger) {
   const auto few = [](const Tensors& a) -> Tensors {
-    return {std::get<0>(while_loop([&](auto i) { return i <= a[0]; },
-                                   [](auto i) { return std::tuple(i + 1); },
+    return {std::get<0>(while_loop([&](auto& i) { return i <= a[0]; },
+                                   [](auto& i) { return std::tuple(i + 1); },
                                    std::tuple(scalar(-2, int64)), {.maximum_iterations = 5}))};
   };
   in_every_mode(few, {kLargestInt64}, [](const Computation& f) {
@@ -94,11 +96,11 @@ TEST(WhileLoop, KeepsTheEffectsBeforeABadIndex) {
   const Variable count(Tensor(0.0));
   const auto overrun = [&](const Tensors& a) -> Tensors {
     count.assign(0.0);
-    const auto body = [&](auto i) {
+    const auto body = [&](auto& i) {
       assign_add(count, a[0][i]);
       return std::tuple(i + 1);
     };
-    return {std::get<0>(while_loop([](auto i) { return i < 7; }, body, std::tuple(0)))};
+    return {std::get<0>(while_loop([](auto& i) { return i < 7; }, body, std::tuple(0)))};
   };
   in_every_mode(overrun, {ones({5})}, [&](const Computation& f) {
     EXPECT_TRUE(throws<IndexError>([&] { f({ones({5})}); }, {"index 5"}));
@@ -108,12 +110,13 @@ TEST(WhileLoop, KeepsTheEffectsBeforeABadIndex) {
 
 TEST(WhileLoop, AddsTheGradientsOfWindowsInPlace) {
   const Computation windows = [](const Tensors& a) -> Tensors {
-    const auto body = [&](auto i, auto total) {
+    const auto body = [&](auto& i, auto& total) {
       const Tensor window = cond(
           i > 0, [&] { return a[0][Slice{i, i + 2}]; }, [&] { return a[0][Slice{0, 2}] * 10; });
       return std::tuple(i + 1, total + reduce_sum(window));
     };
-    return {std::get<1>(while_loop([](auto i, auto) { return i < 8; }, body, std::tuple(0, 0.0)))};
+    return {
+        std::get<1>(while_loop([](auto& i, auto&) { return i < 8; }, body, std::tuple(0, 0.0)))};
   };
   expect_value_and_gradient(windows, {ones({8})}, {33}, {10, 11, 2, 2, 2, 2, 2, 2});
   EXPECT_THAT(function(with_gradient(windows)).optimized_graph({ones({8})}),
@@ -122,8 +125,8 @@ TEST(WhileLoop, AddsTheGradientsOfWindowsInPlace) {
 
 TEST(WhileLoop, StopsAtMaximumIterations) {
   const auto limited = [](const Tensors& a) -> Tensors {
-    return {std::get<0>(while_loop([](auto x) { return x < 100; },
-                                   [](auto x) { return std::tuple(x * 3); }, std::tuple(a[0]),
+    return {std::get<0>(while_loop([](auto& x) { return x < 100; },
+                                   [](auto& x) { return std::tuple(x * 3); }, std::tuple(a[0]),
                                    {.maximum_iterations = a[1]}))};
   };
   expect_value_and_gradient(limited, {1.0, 2}, {9}, {9});
@@ -141,11 +144,12 @@ TEST(WhileLoop, HasHigherDerivatives) {
 
 TEST(WhileLoop, NestsDeeply) {
   // Each level runs the one below twice.
-  std::function<Tensor(int, const Tensor&, const Tensor&)> level = [&](int depth, auto y, auto x) {
+  std::function<Tensor(int, const Tensor&, const Tensor&)> level = [&](int depth, auto& y,
+                                                                       auto& x) {
     if (depth == 0) return y + x;
     return std::get<1>(
-        while_loop([](auto i, auto) { return i < 2; },
-                   [&](auto i, auto z) { return std::tuple(i + 1, level(depth - 1, z, x)); },
+        while_loop([](auto& i, auto&) { return i < 2; },
+                   [&](auto& i, auto& z) { return std::tuple(i + 1, level(depth - 1, z, x)); },
                    std::tuple(0, y)));
   };
   expect_value_and_gradient([&](const Tensors& a) { return Tensors{level(4, a[0], a[0])}; }, {3.0},
@@ -154,10 +158,12 @@ TEST(WhileLoop, NestsDeeply) {
 
 TEST(WhileLoop, DifferentiatesAnInnerLoopWhoseLengthChanges) {
   const auto series = [](const Tensors& a) -> Tensors {
-    return {std::get<1>(while_loop(
-        [](auto n, auto) { return n < 4; },
-        [&](auto n, auto sum) { return std::tuple(n + 1, sum + power_by_counting({a[0], n})[0]); },
-        std::tuple(0, 0.0)))};
+    return {std::get<1>(while_loop([](auto& n, auto&) { return n < 4; },
+                                   [&](auto& n, auto& sum) {
+                                     return std::tuple(n + 1,
+                                                       sum + power_by_counting({a[0], n})[0]);
+                                   },
+                                   std::tuple(0, 0.0)))};
   };
   expect_value_and_gradient(series, {2.0}, {1 + 2 + 4 + 8}, {1 + 4 + 12});
 }
@@ -165,8 +171,8 @@ TEST(WhileLoop, DifferentiatesAnInnerLoopWhoseLengthChanges) {
 TEST(WhileLoop, LetsShapesChangeWhereInvariantsAllow) {
   const auto doubling = [](const Tensors& a) -> Tensors {
     return {std::get<1>(
-        while_loop([](auto i, auto) { return i < 2; },
-                   [](auto i, auto x) { return std::tuple(i + 1, concat({x, x * x}, 0)); },
+        while_loop([](auto& i, auto&) { return i < 2; },
+                   [](auto& i, auto& x) { return std::tuple(i + 1, concat({x, x * x}, 0)); },
                    std::tuple(0, a[0]), {.shape_invariants = {std::nullopt, Shape{kUnknown}}}))};
   };
   expect_value_and_gradient(doubling, {constant({2.0F})}, {2, 4, 4, 16}, {1 + 4 + 4 + 32});
@@ -174,10 +180,11 @@ TEST(WhileLoop, LetsShapesChangeWhereInvariantsAllow) {
 
 TEST(WhileLoop, ReadsRowsAndColumnsAtItsCounter) {
   const Computation weighted = [](const Tensors& a) -> Tensors {
-    const auto body = [&](auto i, auto sum) {
+    const auto body = [&](auto& i, auto& sum) {
       return std::tuple(i + 1, sum + reduce_sum(a[0][i] * a[0][{Slice{}, i}]));
     };
-    return {std::get<1>(while_loop([](auto i, auto) { return i < 2; }, body, std::tuple(0, 0.0)))};
+    return {
+        std::get<1>(while_loop([](auto& i, auto&) { return i < 2; }, body, std::tuple(0, 0.0)))};
   };
   const Tensor x = constant({1.0F, 2.0F, 3.0F, 4.0F}, {2, 2});
   expect_value_and_gradient(weighted, {x}, {1 + 6 + 6 + 16}, {2, 6, 4, 8});
@@ -221,7 +228,7 @@ TEST(WhileLoop, AssignsSlicesInProgramOrder) {
       assign_at(v, {i}, v.value()[i - 1] + v.value()[i - 2]);
       return std::tuple(i + 1);
     };
-    while_loop([&](auto i) { return i < a[0]; }, body, std::tuple(2));
+    while_loop([&](auto& i) { return i < a[0]; }, body, std::tuple(2));
     return {v.value()};
   };
   in_every_mode(fibonacci, {6}, [](const Computation& f) {
@@ -251,8 +258,8 @@ TEST(WhileLoop, SendsGradientsToVariablesThatItReadsOrAssigns) {
 TEST(WhileLoop, StopsWhenInterrupted) {
   struct Interrupted : std::exception {};
   const auto endless = function([](const Tensor& x) {
-    return std::get<0>(while_loop([](auto y) { return y > 0; },
-                                  [](auto y) { return std::tuple(abs(y)); }, std::tuple(x)));
+    return std::get<0>(while_loop([](auto& y) { return y > 0; },
+                                  [](auto& y) { return std::tuple(abs(y)); }, std::tuple(x)));
   });
   const InterruptCheck before = set_interrupt_check([] { throw Interrupted(); });
   EXPECT_THROW(endless(1.0), Interrupted);
@@ -265,12 +272,12 @@ TEST(WhileLoop, CarriesMasks) {
     return mask_of(x).defined() ? reduce_sum(where(mask_of(x), x, 0)) : reduce_sum(x);
   };
   const auto totals = [&](const Tensors& a) -> Tensors {
-    const Tensor masked = with_mask(a[0], a[0] > 1);
-    const auto body = [&](auto i, auto losing, auto gaining, auto) {
+    Tensor masked = with_mask(a[0], a[0] > 1);
+    const auto body = [&](auto& i, auto& losing, auto& gaining, auto&) {
       const Tensor chosen = cond(i > 0, [&] { return a[0] * 1; }, [&] { return masked; });
       return std::tuple(i + 1, losing * 1, chosen, stack({visible(losing), visible(gaining)}));
     };
-    return {std::get<3>(while_loop([&](auto i, auto...) { return i < a[1]; }, body,
+    return {std::get<3>(while_loop([&](auto& i, auto&...) { return i < a[1]; }, body,
                                    std::tuple(0, masked, a[0], zeros({2}))))};
   };
   const Tensor x = constant({1.0F, 2.0F});

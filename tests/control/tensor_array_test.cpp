@@ -14,8 +14,8 @@ namespace {
 using ArrayStep = std::function<TensorArray(const Tensor& i, const TensorArray& array)>;
 
 TensorArray count_up(const Dim& end, const TensorArray& array, const ArrayStep& step) {
-  return std::get<1>(while_loop([&](auto i, auto) { return i < to_tensor(end); },
-                                [&](auto i, auto a) { return std::tuple(i + 1, step(i, a)); },
+  return std::get<1>(while_loop([&](auto& i, auto&) { return i < to_tensor(end); },
+                                [&](auto& i, auto& a) { return std::tuple(i + 1, step(i, a)); },
                                 std::tuple(0, array)));
 }
 
@@ -56,7 +56,7 @@ TEST(TensorArray, IsSlicedAndStackedAtTheCounter) {
   const Computation squares = [](const Tensors& a) -> Tensors {
     const Dim size = dim(a[0], 0);
     const TensorArray inputs = TensorArray(float32, {.size = size}).unstack(a[0]);
-    const auto step = [&](auto i, auto out) { return out.write(i, square(inputs.read(i))); };
+    const auto step = [&](auto& i, auto& out) { return out.write(i, square(inputs.read(i))); };
     return {count_up(size, TensorArray(float32, {.dynamic_size = true}), step).stack()};
   };
   const Tensors x = {constant({1.0F, 2.0F, 3.0F, 4.0F}, {2, 2})};
@@ -69,8 +69,8 @@ TEST(TensorArray, IsSlicedAndStackedAtTheCounter) {
 TEST(TensorArray, GrowsInALoopOfUnknownLength) {
   const auto halves = [](const Tensors& a) -> Tensors {
     const auto [x, seen] = while_loop(
-        [](auto x, auto) { return reduce_sum(x) > 1; },
-        [](auto x, auto seen) { return std::tuple(x / 2, seen.write(seen.size(), x * x)); },
+        [](auto& x, auto&) { return reduce_sum(x) > 1; },
+        [](auto& x, auto& seen) { return std::tuple(x / 2, seen.write(seen.size(), x * x)); },
         std::tuple(a[0], TensorArray(float32, {.dynamic_size = true})));
     return {seen.stack()};
   };
@@ -185,7 +185,7 @@ TEST(TensorArray, NamesAnIndexOutsideIt) {
   expect_error<IndexError>([&](const Tensors& a) { return Tensors{states().gather(a[0])}; },
                            {constant({0, -2})}, {"\"states\"", "-2"});
   const auto overrun = [&](const Tensors& a) -> Tensors {
-    return {count_up(a[0], states(), [](auto i, auto out) { return out.write(i, 1.0); }).stack()};
+    return {count_up(a[0], states(), [](auto& i, auto& out) { return out.write(i, 1.0); }).stack()};
   };
   expect_error<IndexError>(overrun, {5}, {"write TensorArray \"states\"", "index 3", "[0, 3)"});
 }

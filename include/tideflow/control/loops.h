@@ -60,9 +60,13 @@ auto while_loop(const Condition& condition, const Body& body, const std::tuple<I
   using Carried = std::tuple<std::conditional_t<std::is_arithmetic_v<Initial>, Tensor, Initial>...>;
   return from_nest<Carried>(detail::while_loop(
       [&](const Nest& carried) -> Tensor {
-        return std::apply(condition, from_nest<Carried>(carried));
+        const auto values = from_nest<Carried>(carried);
+        return std::apply(condition, values);
       },
-      [&](const Nest& carried) { return to_nest(std::apply(body, from_nest<Carried>(carried))); },
+      [&](const Nest& carried) {
+        const auto values = from_nest<Carried>(carried);
+        return to_nest(std::apply(body, values));
+      },
       to_nest(Carried(initial)), options));
 }
 

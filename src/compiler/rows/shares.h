@@ -63,7 +63,7 @@ struct GraphSplit;
 struct NodeSplit : Ports {
   Cut cut;
   /// Of the body of a loop or the arms of a branch. None for a loop whose steps are dealt out.
-  std::vector<GraphSplit> regions{};
+  std::vector<GraphSplit> regions;
 };
 
 struct GraphSplit {
