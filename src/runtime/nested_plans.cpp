@@ -7,6 +7,7 @@
 
 #include "compiler/passes.h"
 #include "compiler/regions.h"
+#include "graph/primitives.h"
 #include "runtime/executor.h"
 #include "runtime/op_table.h"
 #include "runtime/plan_cache.h"
@@ -34,12 +35,32 @@ class SteppedLoop {
   ExecutorPool executors_;
 };
 
+/// By value: whether it is a size, or computed from nothing but sizes and constants.
+std::vector<bool> size_arithmetic(const graph::Graph& graph) {
+  std::vector<bool> is_size(graph.value_count());
+  for (const graph::Node& node : graph.nodes()) {
+    const bool follows =
+        node.op->is_pure() &&
+        std::ranges::all_of(node.inputs, [&](graph::Value x) { return is_size[x]; });
+    for (const graph::Value output : node.outputs) {
+      const auto& [shape, dtype] = graph.spec(output);
+      is_size[output] = (follows || node.op == &graph::kDimension) && shape.rank() == 0 &&
+                        (dtype == int32 || dtype == int64);
+    }
+  }
+  return is_size;
+}
+
 /// A loop that learns its sizes when it starts, and then gets a plan for them as a function would.
 class LateLoop {
  public:
   LateLoop(const graph::Graph& graph, const graph::Node& node, const graph::Device& device)
       : node_(node), loop_(graph::Loop::of(node.attrs)), device_(device) {
     for (const graph::Value input : node.inputs) specs_.push_back(graph.spec(input));
+    const std::vector<bool> is_size = size_arithmetic(graph);
+    for (std::size_t i = loop_.carries + loop_.sliced; i < node.operand_count(); ++i) {
+      if (is_size[node.inputs[i]]) sizes_.push_back(i);
+    }
     const auto is_known = [&](graph::Value value) {
       return loop_.body->spec(value).shape.is_known();
     };
@@ -66,9 +87,14 @@ class LateLoop {
       key.push_back(loop_.varies(i) ? specs_[i] : inputs[i].spec());
     }
     key.push_back({{std::max<std::int64_t>(steps, 0)}});
+    for (const std::size_t i : sizes_) {
+      // A shape holds no negative number.
+      const std::int64_t size = graph::size_from(inputs[i]);
+      key.push_back({{size < 0 ? -(size + 1) : size}, size < 0 ? int32 : int64});
+    }
     std::shared_ptr<const Plan> plan =
         plans_.find([&](const graph::Specs& other) { return steps >= 0 && other == key; });
-    if (!plan) plan = plans_.add(key, alone(key, steps), device_);
+    if (!plan) plan = plans_.add(key, alone(key, inputs, steps), device_);
     return executors_.with_one([&](Executor& executor) { return executor.run(*plan, inputs); });
   }
 
@@ -82,12 +108,14 @@ class LateLoop {
   }
 
   /// A graph of nothing but the loop.
-  graph::Graph alone(const graph::Specs& inputs, std::int64_t steps) const {
+  graph::Graph alone(const graph::Specs& specs, const Arrays& inputs, std::int64_t steps) const {
     graph::Graph graph;
-    for (std::size_t i = 0; i < node_.operand_count(); ++i) graph.add_parameter(inputs[i]);
+    for (std::size_t i = 0; i < inputs.size(); ++i) graph.add_parameter(specs[i]);
+    graph::Values operands = graph.parameters();
+    for (const std::size_t i : sizes_) operands[i] = graph.add_constant(inputs[i].clone());
     graph::Loop loop = loop_;
     loop.steps = steps;
-    graph.set_results(graph.add(*node_.op, graph.parameters(), loop.attrs(), node_.scope));
+    graph.set_results(graph.add(*node_.op, operands, loop.attrs(), node_.scope));
     return graph;
   }
 
@@ -95,6 +123,8 @@ class LateLoop {
   graph::Loop loop_;
   const graph::Device& device_;
   graph::Specs specs_;
+  /// The invariants that a plan takes as constants, so that it knows the shapes that they give.
+  std::vector<std::size_t> sizes_;
   std::int64_t steps_worth_a_plan_ = 0;
   PlanCache plans_;
   ExecutorPool executors_;

@@ -66,6 +66,16 @@ TEST(TensorArray, IsSlicedAndStackedAtTheCounter) {
   EXPECT_THAT(graph, ::testing::Not(::testing::ContainsRegex("gather|scatter")));
 }
 
+TEST(TensorArray, TakesItsSizeFromData) {
+  const auto reversed = function([](const Tensor& size) {
+    const auto step = [&](auto& i, auto& out) { return out.write(size - 1 - i, cast(i, float32)); };
+    return count_up(size, TensorArray(float32, {.size = size}), step).stack();
+  });
+  EXPECT_TRUE(has_values(reversed(3), {2, 1, 0}));
+  EXPECT_TRUE(has_values(reversed(2), {1, 0}));
+  EXPECT_TRUE(has_values(reversed(3), {2, 1, 0}));
+}
+
 TEST(TensorArray, GrowsInALoopOfUnknownLength) {
   const auto halves = [](const Tensors& a) -> Tensors {
     const auto [x, seen] = while_loop(
