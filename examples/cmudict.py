@@ -31,7 +31,7 @@ def read_dictionary(path: Path) -> Dictionary:
     if not path.is_file():
         sys.exit(f"There is no file {path}. Install pocketsphinx-en-us, or pass --data.")
     dictionary: Dictionary = {}
-    for line in path.read_text(encoding="utf-8", errors="replace").splitlines():
+    for line in path.read_text(encoding="utf-8-sig", errors="replace").splitlines():
         if len(fields := line.split()) > 1:
             dictionary.setdefault(re.sub(r"(?<=.)\(\d+\)$", "", fields[0]), []).append(
                 tuple(fields[1:])
