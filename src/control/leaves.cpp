@@ -5,21 +5,12 @@
 #include <utility>
 
 #include "runtime/apply.h"
+#include "runtime/nest_items.h"
 #include "tideflow/control/tensor_array.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {
 namespace {
-
-Nest with_items(const Nest& container, std::vector<Nest> items) {
-  const auto* host = std::get_if<Nest::Host>(&container.static_value());
-  const Nest::Host type = host != nullptr ? *host : nullptr;
-  if (container.kind() == Nest::Kind::list) return Nest::list(std::move(items), type);
-  std::vector<std::pair<std::string, Nest>> entries;
-  entries.reserve(items.size());
-  for (Nest& item : items) entries.emplace_back(container.keys()[entries.size()], std::move(item));
-  return Nest::dict(std::move(entries), type);
-}
 
 bool is_container(const Nest& nest) {
   return nest.kind() == Nest::Kind::list || nest.kind() == Nest::Kind::dict;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/nest_items.h"
+
 namespace tideflow {
 namespace {
 
@@ -21,15 +23,9 @@ bool holds_mask(const Nest& nest) {
 Nest mask_of_each_leaf(const Nest& nest) {
   if (nest.kind() == Nest::Kind::static_value) return {};
   if (nest.kind() == Nest::Kind::tensor) return mask_of(nest.tensor());
-  const auto* host = std::get_if<Nest::Host>(&nest.static_value());
-  const Nest::Host type = host != nullptr ? *host : nullptr;
   std::vector<Nest> items;
   for (const Nest& item : nest.items()) items.push_back(mask_of_each_leaf(item));
-  if (nest.kind() == Nest::Kind::list) return Nest::list(std::move(items), type);
-  std::vector<std::pair<std::string, Nest>> entries;
-  entries.reserve(items.size());
-  for (std::size_t i = 0; i < items.size(); ++i) entries.emplace_back(nest.keys()[i], items[i]);
-  return Nest::dict(std::move(entries), type);
+  return with_items(nest, std::move(items));
 }
 
 }  // namespace

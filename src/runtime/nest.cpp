@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "core/format.h"
+#include "runtime/nest_items.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow {
@@ -143,6 +144,16 @@ bool Nest::has_structure_of(const Nest& other) const {
   return kind_ == other.kind_ && keys_ == other.keys_ && equal(static_, other.static_) &&
          std::equal(items_.begin(), items_.end(), other.items_.begin(), other.items_.end(),
                     std::mem_fn(&Nest::has_structure_of));
+}
+
+Nest with_items(const Nest& container, std::vector<Nest> items) {
+  const auto* host = std::get_if<Nest::Host>(&container.static_value());
+  const Nest::Host type = host != nullptr ? *host : nullptr;
+  if (container.kind() == Nest::Kind::list) return Nest::list(std::move(items), type);
+  std::vector<std::pair<std::string, Nest>> entries;
+  entries.reserve(items.size());
+  for (Nest& item : items) entries.emplace_back(container.keys()[entries.size()], std::move(item));
+  return Nest::dict(std::move(entries), type);
 }
 
 std::string to_string(const Nest& nest) {

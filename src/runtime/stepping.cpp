@@ -12,8 +12,7 @@
 namespace tideflow {
 namespace {
 
-/// Copies `source` to the corner of the block of `target` that starts at element `first`, and whose
-/// axes are the target's last.
+/// Copies `source`, of shape `sizes`, to the first corner of `target`, of shape `extents`.
 template <class T>
 void copy_to_corner(const T* source, std::span<const std::int64_t> sizes, T* target,
                     std::span<const std::int64_t> extents) {

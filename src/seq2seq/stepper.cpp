@@ -1,6 +1,7 @@
 #include "seq2seq/stepper.h"
 
 #include "runtime/apply.h"
+#include "runtime/nest_items.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
@@ -20,13 +21,7 @@ Nest edit_wrappers(const Nest& state, const std::function<void(AttentionWrapperS
   if (state.items().empty()) return state;
   std::vector<Nest> items;
   for (const Nest& item : state.items()) items.push_back(edit_wrappers(item, edit));
-  const auto* host = std::get_if<Nest::Host>(&state.static_value());
-  const Nest::Host type = host != nullptr ? *host : nullptr;
-  if (state.kind() == Nest::Kind::list) return Nest::list(std::move(items), type);
-  std::vector<std::pair<std::string, Nest>> entries;
-  entries.reserve(items.size());
-  for (std::size_t i = 0; i < items.size(); ++i) entries.emplace_back(state.keys()[i], items[i]);
-  return Nest::dict(std::move(entries), type);
+  return with_items(state, std::move(items));
 }
 
 Ref<Cell> required(const Ref<Cell>& cell) {
