@@ -19,10 +19,13 @@ LAYERS = [
     "autodiff",
     "control",
     "io",
+    "data",
     "summary",
     "checkpoint",
     "nn",
     "seq2seq",
+    "train",
+    "estimators",
 ]
 PUBLIC_PREFIX = "tideflow/"
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]', re.MULTILINE)

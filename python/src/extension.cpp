@@ -44,11 +44,26 @@ NB_MODULE(_core, m) {
   bind_nn(m.def_submodule("nn"));
   bind_activations(m.def_submodule("activations"));
   bind_random(m.def_submodule("random"));
-  bind_initializers(m.def_submodule("initializers"));
+  bind_weight_options(m.def_submodule("weight_options"));
   bind_layers(m.def_submodule("layers"));
   bind_recurrent(m.def_submodule("recurrent"));
   bind_seq2seq(m.def_submodule("seq2seq"));
   bind_optimizers(m.def_submodule("optimizers"));
   bind_summary(m.def_submodule("summary"));
   bind_io(m.def_submodule("io"));
+  bind_general_layers(m.def_submodule("layers"));
+  bind_losses(m.def_submodule("losses"));
+  bind_metrics(m.def_submodule("metrics"));
+  bind_schedules(m.def_submodule("schedules"));
+  bind_datasets(m.def_submodule("data"));
+  bind_file_datasets(m.def_submodule("data"));
+  bind_strings(m.def_submodule("strings"));
+  bind_lookup(m.def_submodule("lookup"));
+  bind_text_layers(m.def_submodule("layers"));
+  bind_callbacks(m.def_submodule("callbacks"));
+  bind_networks(m.def_submodule("models"));
+  bind_models(m.def_submodule("models"));
+  bind_sequential(m.def_submodule("models"));
+  bind_factorizations(m.def_submodule("factorizations"));
+  bind_estimators(m.def_submodule("estimators"));
 }

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <new>
 
+#include "configs.h"
 #include "modules.h"
 #include "nests.h"
 #include "options.h"
@@ -118,13 +119,21 @@ std::string free_name(const Layer& layer, const std::string& wanted) {
   return name;
 }
 
+/// An initializer, a regularizer or a constraint, by the name of its parameter.
+template <class T>
+T weight_option(nb::handle owner, const char* name, nb::handle value) {
+  const nb::object argument = nb::module_::import_("tideflow._config").attr("as_argument");
+  return read_from_python<T>(argument(name, value), owner);
+}
+
 Variable add_weight(Layer& self, Like<std::optional<Shape>> shape, nb::handle initializer,
                     Like<OptionalDType> dtype, bool trainable, nb::handle regularizer,
                     nb::handle constraint, Like<OptionalName> name) {
-  require_default(regularizer.is_none(), "regularizer");
-  require_default(constraint.is_none(), "constraint");
-  WeightOptions options{.dtype = *dtype, .trainable = trainable};
-  if (!initializer.is_none()) options.initializer = initializer_from_python(initializer);
+  const nb::object owner = module_to_python(self);
+  const WeightOptions options{
+      weight_option<std::optional<Initializer>>({}, "initializer", initializer),
+      weight_option<Regularizer>(owner, "regularizer", regularizer),
+      weight_option<Constraint>(owner, "constraint", constraint), *dtype, trainable};
   const Shape sizes = (*shape).value_or(Shape());
   const std::string unique_name = free_name(self, (*name).value_or("variable"));
   return without_gil([&] { return self.add_weight(unique_name, sizes, options); });
@@ -179,6 +188,13 @@ Nest LayerOverrides::dispatch_mask(const Layer& layer, const Nest& inputs, const
   return nest_from_python(compute(nest_to_python(inputs), nest_to_python(mask)), Leaves::values);
 }
 
+Ref<Layer> LayerOverrides::clone_by_config(const Layer& layer) {
+  const nb::gil_scoped_acquire gil;
+  const nb::handle self = python_layer(layer);
+  const nb::object copy = self.type().attr("from_config")(self.attr("get_config")());
+  return nb::cast<Layer&>(copy);
+}
+
 bool LayerOverrides::computes_mask(const Layer& layer) {
   const nb::gil_scoped_acquire gil;
   return overrides(python_layer(layer), "compute_mask");
@@ -196,10 +212,18 @@ LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<Option
     const nb::object input = nb::module_::import_("tideflow.keras.layers").attr("Input");
     nb::inst_dict(self)["_input_spec"] = input(shape, "dtype"_a = dtype.object);
   }
-  take_unset_options(self, others, {"activity_regularizer"});
+  const nb::object penalty = others.attr("pop")("activity_regularizer", nb::none());
+  const auto regularizer = weight_option<Regularizer>(self, "regularizer", penalty);
+  show_options(self, Nest::dict({{"activity_regularizer", to_option(regularizer)}}));
   refuse_keywords(self, others);
-  return {
-      .name = (*name).value_or(""), .dtype = (*dtype).value_or(float32), .trainable = trainable};
+  return {(*name).value_or(""), (*dtype).value_or(float32), trainable, regularizer};
+}
+
+LayerOptions layer_options(nb::handle self, const nb::kwargs& keywords) {
+  const nb::object name = keywords.attr("pop")("name", nb::none());
+  const nb::object dtype = keywords.attr("pop")("dtype", nb::none());
+  const auto trainable = from_python<bool>(keywords.attr("pop")("trainable", true));
+  return layer_options(self, {name}, {dtype}, trainable, keywords);
 }
 
 InputSpecs input_specs(nb::handle shapes, DType dtype) {
@@ -208,16 +232,6 @@ InputSpecs input_specs(nb::handle shapes, DType dtype) {
   std::vector<TensorSpec> specs;
   for (const nb::handle spec : found) specs.push_back(from_python<TensorSpec>(spec));
   return {nest_from_python(structure, Leaves::values), std::move(specs)};
-}
-
-Initializer initializer_from_python(nb::handle object) {
-  if (PyUnicode_Check(object.ptr())) return from_python<std::string>(object);
-  if (PyCallable_Check(object.ptr()) == 0) throw_expected("an initializer or its name", object);
-  return [object](const TensorSpec& spec) {
-    const nb::gil_scoped_acquire gil;
-    const nb::object function = PyType_Check(object.ptr()) ? object() : nb::borrow(object);
-    return convert_to_tensor(function(spec.shape, "dtype"_a = spec.dtype), spec.dtype);
-  };
 }
 
 void bind_layer(nb::module_& m) {
@@ -256,6 +270,16 @@ void bind_layer(nb::module_& m) {
            "dtype"_a = nb::none(), "trainable"_a = true, nb::kw_only(),
            "regularizer"_a = nb::none(), "constraint"_a = nb::none(), "name"_a = nb::none(),
            "Creates a variable. Its key is the attribute that holds it, or else its name.")
+      .def(
+          "add_loss",
+          [](Layer& self, nb::handle loss) {
+            for (const Tensor& term : nest_from_python(loss, Leaves::tensors).flatten()) {
+              self.add_loss(term);
+            }
+          },
+          "loss"_a, "For `call`: adds a term to what `fit` minimises.")
+      .def_prop_ro("losses", &Layer::losses, kReleaseGil,
+                   "What the last call added, and then the penalties on the trainable weights.")
       .def_prop_ro("weights", &Layer::weights)
       .def_prop_ro("trainable_weights", &Layer::trainable_weights)
       .def_prop_ro("non_trainable_weights", &Layer::non_trainable_weights)
@@ -268,6 +292,7 @@ void bind_layer(nb::module_& m) {
           },
           "weights"_a, "Takes values in the order of `weights`. Unless all fit, nothing changes.")
       .def("count_params", &Layer::count_params, "The number of elements in `weights`.");
+  def_config(layer);
 
   const nb::object prepare =
       nb::cpp_function([](nb::handle type) { subclassing("prepare")(type); });

@@ -1,4 +1,4 @@
-// The stock layers and initialisers.
+// `Dense`, and the layers for images.
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -7,7 +7,6 @@
 
 #include "stock_layers.h"
 #include "tideflow/nn/dense.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/nn/spatial.h"
 #include "tideflow/nn/weightless.h"
 
@@ -25,22 +24,8 @@ void bind_dense(nb::module_& m) {
                                  "What `Dense` and the convolutions share.")
       .def_prop_ro("kernel", &AffineLayer::kernel, "None until the layer is built.")
       .def_prop_ro("bias", &AffineLayer::bias, "None until then too, and without `use_bias`.");
-  def_layer<Dense, AffineLayer>(
-      m, "Dense", "Maps [batch, ..., features] to [batch, ..., units].",
-      [](Self<Dense> self, std::int64_t units, nb::handle activation, bool use_bias,
-         nb::handle kernel_initializer, nb::handle bias_initializer, Name name, LayerDType dtype,
-         bool trainable, const nb::kwargs& others) {
-        fix_keywords(self.h, "units"_a = units);
-        keep_weight_options(self.h, use_bias, others);
-        construct(self.p,
-                  DenseOptions{units, keep_activation(self.h, activation), use_bias,
-                               keep_initializer(self.h, "kernel_initializer", kernel_initializer),
-                               keep_initializer(self.h, "bias_initializer", bias_initializer)},
-                  layer_options(self.h, name, dtype, trainable, others));
-      },
-      "units"_a, "activation"_a = nb::none(), "use_bias"_a = true,
-      "kernel_initializer"_a = "glorot_uniform", "bias_initializer"_a = "zeros", nb::kw_only())
-      .def_prop_ro("units", [](const Dense& self) { return self.options().units; });
+  def_stock_layer<Dense, AffineLayer>(m, "Dense",
+                                      "Maps [batch, ..., features] to [batch, ..., units].");
 }
 
 void bind_convolution(nb::module_& m) {
@@ -132,115 +117,13 @@ void bind_weightless(nb::module_& m) {
       .def_prop_ro("rate", [](const Dropout& self) { return self.options().rate; });
 }
 
-void add_layer(Sequential& self, nb::handle object, nb::handle item) {
-  const nb::dict attributes = nb::inst_dict(object);
-  if (Layer* layer = nullptr; nb::try_cast(item, layer) && layer != nullptr) {
-    if (self.layers().empty() && nb::hasattr(item, "_input_spec")) {
-      attributes.attr("setdefault")("_input_spec", item.attr("_input_spec"));
-    }
-    self.add(*layer);
-  } else if (nb::isinstance(item, nb::module_::import_("tideflow._shapes").attr("TensorSpec")) &&
-             self.layers().empty()) {
-    attributes["_input_spec"] = item;
-  } else {
-    throw_expected("a layer, or a `keras.Input` in the first place", item);
-  }
-}
-
-void build_for_input(Sequential& self, nb::handle object) {
-  const nb::object spec = nb::inst_dict(object).attr("get")("_input_spec");
-  if (spec.is_none() || self.layers().empty()) return;
-  const InputSpecs inputs(from_python<TensorSpec>(spec));
-  without_gil([&] { self.build(inputs); });
-}
-
-nb::typed<nb::object, Layer> find_layer(const Sequential& self, const OptionalName& name,
-                                        OptionalInt index) {
-  if (name.has_value() == index.has_value()) {
-    throw ValueError("get_layer: give either a `name` or an `index`.");
-  }
-  const std::vector<Ref<Layer>> layers = self.layers();
-  const auto count = static_cast<std::int64_t>(layers.size());
-  std::string names;
-  for (std::int64_t i = 0; i < count; ++i) {
-    if (name == layers[i]->name() || index == i || index == i - count)
-      return module_to_python(*layers[i]);
-    names += (i > 0 ? ", " : "") + layers[i]->name();
-  }
-  throw ValueError("get_layer: there is no layer " + (name ? *name : std::to_string(*index)) +
-                   " among [" + names + "].");
-}
-
-void bind_sequential(nb::module_& m) {
-  def_layer<Sequential, Layer, true>(
-      m, "Sequential", "Calls its layers one after another.",
-      [](Self<Sequential> self, const std::optional<nb::iterable>& layers, Name name,
-         LayerDType dtype, bool trainable, const nb::kwargs& others) {
-        // Without a dtype of its own, it leaves any cast to its layers.
-        LayerOptions options = layer_options(self.h, name, dtype, trainable, others);
-        options.dtype = *dtype;
-        new (self.p) Overridable<Sequential>(std::vector<Ref<Layer>>(), options);
-        finish_construction(self.h);
-        if (!layers) return;
-        for (const nb::handle item : *layers) add_layer(*self.p, self.h, item);
-        build_for_input(*self.p, self.h);
-      },
-      "layers"_a = nb::none(), nb::kw_only())
-      .def(
-          "add",
-          [](Self<Sequential> self, nb::handle layer) {
-            add_layer(*self.p, self.h, layer);
-            build_for_input(*self.p, self.h);
-          },
-          "layer"_a, "Appends a layer. After a `keras.Input`, each is built as it is added.")
-      .def("get_layer", find_layer, "name"_a = nb::none(), "index"_a = nb::none(),
-           "The layer of this name, or at this position.")
-      .def_prop_ro("layers", [](const Sequential& self) -> nb::typed<nb::list, Layer> {
-        nb::list objects;
-        for (const Ref<Layer>& layer : self.layers()) objects.append(module_to_python(*layer));
-        return objects;
-      });
-}
-
 }  // namespace
 
 void bind_layers(nb::module_ m) {
   bind_dense(m);
   bind_convolution(m);
   bind_weightless(m);
-  bind_sequential(m);
   bind_sequence_layers(m);
-}
-
-void bind_initializers(nb::module_ m) {
-  using initializers::Seed;
-  nb::class_<Initializer>(m, "Native")
-      .def(nb::init<const std::string&>(), "name"_a)
-      .def(
-          "__call__",
-          [](const Initializer& self, Like<Shape> shape, Like<DType> dtype) {
-            const TensorSpec spec{*shape, *dtype};
-            return without_gil([&] { return self(spec); });
-          },
-          "shape"_a, "dtype"_a);
-  m.def("constant", [](Like<Tensor> value) { return initializers::constant(*value); });
-  m.def("random_uniform", initializers::random_uniform);
-  m.def("random_normal", initializers::random_normal);
-  m.def("truncated_normal", initializers::truncated_normal);
-  m.def("orthogonal", initializers::orthogonal);
-  m.def("variance_scaling",
-        [](double scale, const std::string& mode, const std::string& distribution, Seed seed) {
-          return initializers::variance_scaling({scale, mode, distribution, seed});
-        });
-  using Seeded = std::pair<const char*, Initializer (*)(Seed)>;
-  for (const auto& [name, make] : {Seeded{"glorot_uniform", initializers::glorot_uniform},
-                                   Seeded{"glorot_normal", initializers::glorot_normal},
-                                   Seeded{"he_uniform", initializers::he_uniform},
-                                   Seeded{"he_normal", initializers::he_normal},
-                                   Seeded{"lecun_uniform", initializers::lecun_uniform},
-                                   Seeded{"lecun_normal", initializers::lecun_normal}}) {
-    m.def(name, make);
-  }
 }
 
 }  // namespace tideflow::python

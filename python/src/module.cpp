@@ -232,19 +232,10 @@ std::vector<Member> with_attributes(const Module& module, std::vector<Member> ad
   return added;
 }
 
-std::string name_after_class(const Module& module) {
+std::string python_class_name(const Module& module) {
   const nb::gil_scoped_acquire gil;
   const nb::handle self = object_of(module);
-  if (!self) return "module";
-  const auto camel = from_python<std::string>(self.type().attr("__name__"));
-  const auto is_lower = [&](std::size_t i) { return camel[i] >= 'a' && camel[i] <= 'z'; };
-  std::string snake;
-  for (std::size_t i = 0; i < camel.size(); ++i) {
-    const bool is_upper = camel[i] >= 'A' && camel[i] <= 'Z';
-    if (is_upper && i > 0 && (is_lower(i - 1) || is_lower(i + 1))) snake += '_';
-    snake += is_upper ? static_cast<char>(camel[i] - 'A' + 'a') : camel[i];
-  }
-  return snake;
+  return self ? from_python<std::string>(self.type().attr("__name__")) : "Module";
 }
 
 nb::type_slots module_slots(bool with_refs) {

@@ -25,8 +25,7 @@ void finish_construction(nb::handle self);
 
 /// `added`, and then the variables and modules in the attributes of the module's object.
 std::vector<Member> with_attributes(const Module& module, std::vector<Member> added);
-/// "my_model" for an instance of `MyModel`.
-std::string name_after_class(const Module& module);
+std::string python_class_name(const Module& module);
 
 /// The type slots that show the collector a module's attributes, and if `with_refs` its children.
 /// The collector may run on any thread, so that is only for modules that gain children under the
@@ -41,9 +40,10 @@ class Tracking : public Base {
   explicit Tracking(Arguments&&... arguments) : Base(std::forward<Arguments>(arguments)...) {}
 
   std::vector<Member> members() const override { return with_attributes(*this, Base::members()); }
+  std::string class_name() const override { return python_class_name(*this); }
 
  protected:
-  std::string default_name() const override { return name_after_class(*this); }
+  std::string default_name() const override { return snake_case(class_name()); }
 };
 
 /// Sends a layer's `on_build`, `call` and `compute_mask` to a Python subclass, and `super()` calls
@@ -62,6 +62,7 @@ class LayerOverrides {
   void dispatch_build(Layer& layer, const InputSpecs& inputs);
   Nest dispatch_call(Layer& layer, const Nest& inputs, const CallArguments& arguments);
   Nest dispatch_mask(const Layer& layer, const Nest& inputs, const Nest& mask) const;
+  static Ref<Layer> clone_by_config(const Layer& layer);
   static bool computes_mask(const Layer& layer);
   /// Whether the subclass's `call` has a parameter `mask`, if there is such a `call`.
   static std::optional<bool> call_takes_mask(const Layer& layer);
@@ -87,6 +88,7 @@ class Overridable final : public Tracking<Base>, public LayerOverrides {
     return Base::compute_mask(inputs, mask);
   }
 
+  Ref<Layer> clone() const override { return clone_by_config(*this); }
   bool takes_mask() const override { return call_takes_mask(*this).value_or(Base::takes_mask()); }
   bool supports_masking() const override {
     return Base::supports_masking() || computes_mask(*this);
@@ -107,10 +109,10 @@ class Overridable final : public Tracking<Base>, public LayerOverrides {
 LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<OptionalDType> dtype,
                            bool trainable, const nb::kwargs& others);
 
+/// The same, with all of them among `keywords`.
+LayerOptions layer_options(nb::handle self, const nb::kwargs& keywords);
+
 /// From a shape, a `TensorSpec`, or lists and dicts of them.
 InputSpecs input_specs(nb::handle shapes, DType dtype);
-
-/// From a name, a class or a function of (shape, dtype), which must outlive the result.
-Initializer initializer_from_python(nb::handle object);
 
 }  // namespace tideflow::python

@@ -163,7 +163,7 @@ void bind_windows(nb::module_& m) {
   }
 }
 
-void bind_losses(nb::module_& m) {
+void bind_cross_entropies(nb::module_& m) {
   def_op(m, "softmax_cross_entropy_with_logits", softmax_cross_entropy_with_logits,
          "The cross-entropy between probabilities and softmax(logits).", "labels"_a, "logits"_a,
          "axis"_a = -1);
@@ -182,7 +182,7 @@ void bind_losses(nb::module_& m) {
 void bind_nn(nb::module_ m) {
   bind_plain_activations(m, "features");
   bind_windows(m);
-  bind_losses(m);
+  bind_cross_entropies(m);
   def_op(m, "leaky_relu", leaky_relu, "x where it is positive, and alpha * x elsewhere.",
          "features"_a, "alpha"_a = 0.2);
   def_op(m, "softmax", along<softmax>, "exp(logits), scaled to sum to 1 along `axis` or the last.",

@@ -27,18 +27,11 @@ ActivationFunction keep_activation(nb::handle self, nb::handle activation, const
 }
 
 Initializer keep_initializer(nb::handle self, const char* attribute, nb::handle initializer) {
-  initializer_from_python(initializer);  // Refuses a bad one now rather than at the first call.
-  nb::inst_dict(self)[attribute] = initializer;
-  // A part of the layer may use it, and outlive the layer.
-  const auto owner = std::make_shared<const PythonValue>(nb::weakref(self), /*is_weak=*/true);
-  return [owner, attribute](const TensorSpec& spec) {
-    const nb::gil_scoped_acquire gil;
-    if (owner->expired())
-      throw StateError("a part of a layer cannot be built once that layer is gone.");
-    const nb::object kept = owner->object().attr(attribute);
-    const Initializer initialize = initializer_from_python(kept);
-    return without_gil([&] { return initialize(spec); });
-  };
+  const nb::object given =
+      nb::module_::import_("tideflow._config").attr("as_argument")(attribute, initializer);
+  auto result = read_from_python<Initializer>(given, self);
+  show_options(self, Nest::dict({{attribute, to_option(result)}}));
+  return result;
 }
 
 void keep_data_format(nb::handle self, Name data_format) {

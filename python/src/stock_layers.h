@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "configs.h"
 #include "modules.h"
 #include "options.h"
 #include "tideflow/nn/activation_function.h"
@@ -17,8 +18,6 @@ namespace tideflow::python {
 
 TIDEFLOW_ARGUMENT(Size2D, "tideflow.types.IntsLike");
 
-template <class T>
-using Self = nb::pointer_and_handle<T>;
 using Name = Like<OptionalName>;
 using LayerDType = Like<OptionalDType>;
 
@@ -52,6 +51,26 @@ void construct(T* self, Options options, const LayerOptions& common) {
   options.dtype = common.dtype;
   new (self) Overridable<T>(std::move(options));
   if (!common.trainable) self->set_trainable(false);
+  if (common.activity_regularizer) self->set_activity_regularizer(common.activity_regularizer);
+}
+
+/// Binds a `StockLayer`, with one parameter per field and then the keywords that all layers take.
+/// `kHasChildren` is for one that adds modules in C++: see `module_slots`.
+template <class T, class Base = Layer, bool kHasChildren = false>
+auto def_stock_layer(nb::module_& m, const char* name, const char* doc) {
+  typename T::Options defaults;
+  const std::string signature = constructor_signature(
+      defaults.fields(),
+      ", *, name: str | None = None, dtype: typing.Any = None, trainable: bool = True, "
+      "**kwargs: typing.Any");
+  const auto init = [](Self<T> self, const nb::args& positional, const nb::kwargs& keywords) {
+    typename T::Options options;
+    read_arguments(self.h, options.fields(), positional, keywords);
+    construct(self.p, std::move(options), layer_options(self.h, keywords));
+    show_options(self.h, self.p->config());
+  };
+  return nb::class_<T, Base, Overridable<T>>(m, name, module_slots(kHasChildren), doc)
+      .def("__init__", init, nb::sig(signature.c_str()));
 }
 
 /// Adds the layers for sequences that are not recurrent.

@@ -1,18 +1,23 @@
 """Tideflow: a training framework with TensorFlow's API. Use it as `import tideflow as tf`."""
 
 from tideflow import config as config
+from tideflow import data as data
 from tideflow import debugging as debugging
 from tideflow import dtypes as dtypes
 from tideflow import errors as errors
+from tideflow import estimators as estimators
 from tideflow import experimental as experimental
+from tideflow import image as image
 from tideflow import io as io
 from tideflow import keras as keras
 from tideflow import linalg as linalg
+from tideflow import lookup as lookup
 from tideflow import math as math
 from tideflow import nest as nest
 from tideflow import nn as nn
 from tideflow import random as random
 from tideflow import seq2seq as seq2seq
+from tideflow import strings as strings
 from tideflow import summary as summary
 from tideflow import train as train
 from tideflow import types as types
@@ -59,6 +64,8 @@ __version__ = _version
 newaxis = None
 
 initializers = keras.initializers
+losses = keras.losses
+metrics = keras.metrics
 optimizers = keras.optimizers
 zeros_initializer = initializers.Zeros
 ones_initializer = initializers.Ones

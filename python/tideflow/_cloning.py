@@ -52,10 +52,7 @@ def _recipe_of(layer: Layer) -> functools.partial[Any]:
     recipe: functools.partial[Any] | None = attributes.get("_recipe")
     if recipe is not None:
         return recipe
-    names = [
-        *attributes.get("_fixed_options", ()),
-        *(name for name in attributes if name.endswith("_initializer")),
-    ]
+    names = attributes.get("_fixed_options", ())
     options = {name: getattr(layer, name) for name in names} | _properties(layer, _PROPERTIES)
     return functools.partial(type(layer), dtype=layer.dtype, **options)
 

@@ -54,8 +54,24 @@ const Named& named(const std::string& name) {
   throw ValueError(fmt::format("There is no activation \"{}\". Choose from: {}.", name, names));
 }
 
+Nest name_if_stock(Tensor (*function)(const Tensor&)) {
+  for (const Named& entry : kNamed) {
+    if (entry.function == function) return to_option(std::string(entry.name));
+  }
+  return {};
+}
+
 }  // namespace
 
-ActivationFunction::ActivationFunction(const std::string& name) : function_(named(name).function) {}
+ActivationFunction::ActivationFunction(const std::string& name)
+    : TensorFunction(named(name).function, to_option(name)) {}
+
+ActivationFunction::ActivationFunction(Tensor (*function)(const Tensor&))
+    : TensorFunction(function, name_if_stock(function)) {}
+
+void read_option(const Nest& option, ActivationFunction& value) {
+  if (object_of(option)) return read_option(option, static_cast<TensorFunction&>(value));
+  value = option.is_none() ? ActivationFunction() : class_config_of(option).class_name;
+}
 
 }  // namespace tideflow

@@ -6,9 +6,9 @@
 namespace tideflow {
 
 void AffineLayer::add_kernel_and_bias(const Shape& kernel, int output_axes) {
-  kernel_ = add_weight("kernel", kernel, {kernel_initializer_});
+  kernel_ = add_weight("kernel", kernel, kernel_options_);
   if (!use_bias_) return;
-  bias_ = add_weight("bias", Ints(kernel.end() - output_axes, kernel.end()), {bias_initializer_});
+  bias_ = add_weight("bias", Ints(kernel.end() - output_axes, kernel.end()), bias_options_);
 }
 
 Tensor AffineLayer::activate(const Tensor& product) const {

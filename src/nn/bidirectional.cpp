@@ -14,7 +14,7 @@ Ref<RNN> backward_layer_for(const RNN& forward, const Ref<RNN>& given) {
   options.go_backwards = true;
   options.name.clear();
   options.trainable = forward.trainable();
-  return RNN(forward.cell().clone(), options);
+  return RNN(clone_of(forward.cell()), options);
 }
 
 }  // namespace

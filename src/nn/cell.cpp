@@ -71,7 +71,7 @@ Nest Cell::fit_state(const Nest& given, const Dim& batch) {
   });
 }
 
-Ref<Cell> Cell::clone() const {
+Ref<Layer> Cell::clone() const {
   fail<StateError>(name(),
                    "this cell cannot be cloned. Override `clone`, or give Bidirectional a "
                    "`backward_layer`.");

@@ -62,10 +62,10 @@ Nest StackedRNNCells::fit_state(const Nest& given, const Dim& batch) {
   return Nest::list(std::move(states));
 }
 
-Ref<Cell> StackedRNNCells::clone() const {
+Ref<Layer> StackedRNNCells::clone() const {
   std::vector<Ref<Cell>> clones;
   clones.reserve(cells_.size());
-  for (const Cell* cell : cells_) clones.push_back(cell->clone());
+  for (const Cell* cell : cells_) clones.push_back(clone_of(*cell));
   return StackedRNNCells(clones, options_);
 }
 
@@ -116,7 +116,7 @@ Nest DropoutWrapper::fit_state(const Nest& given, const Dim& batch) {
   return cell_.fit_state(given, batch);
 }
 
-Ref<Cell> DropoutWrapper::clone() const { return DropoutWrapper(cell_.clone(), options_); }
+Ref<Layer> DropoutWrapper::clone() const { return DropoutWrapper(clone_of(cell_), options_); }
 
 Nest DropoutWrapper::map_hidden(const Nest& state,
                                 const std::function<Tensor(const Tensor&)>& replace) const {

@@ -59,7 +59,7 @@ Nest Conv1DCell::initial_state(const Dim& batch, DType /*dtype*/) {
                  zeros({batch}, int32)};
 }
 
-Ref<Cell> Conv1DCell::clone() const { return Conv1DCell(Conv1D(layer_.options())); }
+Ref<Layer> Conv1DCell::clone() const { return Conv1DCell(Conv1D(layer_.options())); }
 
 Nest Conv1DCell::state_after(const Tensor& prompt) {
   require_time_series(kConv1DCell, prompt.spec());

@@ -6,9 +6,25 @@
 
 namespace tideflow {
 
-Dense::Dense(DenseOptions options) : AffineLayer(options), options_(std::move(options)) {
-  if (options_.units < 1) {
-    fail<ValueError>("Dense", "units must be at least 1, but is {}.", options_.units);
+Fields DenseOptions::fields() {
+  return {required("units", units),
+          {"activation", activation},
+          {"use_bias", use_bias},
+          {"kernel_initializer", kernel_initializer},
+          {"bias_initializer", bias_initializer},
+          {"kernel_regularizer", kernel_regularizer},
+          {"bias_regularizer", bias_regularizer},
+          {"activity_regularizer", activity_regularizer},
+          {"kernel_constraint", kernel_constraint},
+          {"bias_constraint", bias_constraint},
+          Field::only("lora_rank"),
+          Field::only("lora_alpha"),
+          Field::only("quantization_config")};
+}
+
+Dense::Dense(DenseOptions options) : StockLayer(std::move(options)) {
+  if (const std::int64_t units = this->options().units; units < 1) {
+    fail<ValueError>("Dense", "units must be at least 1, but is {}.", units);
   }
   set_supports_masking(true);
 }
@@ -19,7 +35,7 @@ void Dense::on_build(const InputSpecs& inputs) {
     fail<ShapeError>("Dense",
                      "it takes [batch, ..., features], but was given {}. Add a batch axis.", input);
   }
-  add_kernel_and_bias({input.shape[-1], options_.units});
+  add_kernel_and_bias({input.shape[-1], options().units});
 }
 
 Nest Dense::call(const Nest& inputs, const CallArguments& arguments) {

@@ -1,10 +1,10 @@
 #include "tideflow/nn/initializers.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <string_view>
 
+#include "nn/class_table.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -37,72 +37,141 @@ double fan_of(const Shape& shape, std::string_view mode) {
   return mode == "fan_out" ? outputs : (inputs + outputs) / 2;
 }
 
-struct Named {
-  std::string_view name;
-  std::string_view class_name;
-  Initializer (*make)();
-};
+Initializer scaled_as(const char* class_name, VarianceScalingOptions options) {
+  return {variance_scaling(options), described(class_name, {{"seed", options.seed}})};
+}
 
-constexpr auto kNamed = std::to_array<Named>({
-    {"zeros", "Zeros", zeros},
-    {"ones", "Ones", ones},
-    {"random_uniform", "RandomUniform", [] { return random_uniform(); }},
-    {"uniform", "RandomUniform", [] { return random_uniform(); }},
-    {"random_normal", "RandomNormal", [] { return random_normal(); }},
-    {"normal", "RandomNormal", [] { return random_normal(); }},
-    {"truncated_normal", "TruncatedNormal", [] { return truncated_normal(); }},
-    {"variance_scaling", "VarianceScaling", [] { return variance_scaling(); }},
-    {"glorot_uniform", "GlorotUniform", [] { return glorot_uniform(); }},
-    {"glorot_normal", "GlorotNormal", [] { return glorot_normal(); }},
-    {"he_uniform", "HeUniform", [] { return he_uniform(); }},
-    {"he_normal", "HeNormal", [] { return he_normal(); }},
-    {"lecun_uniform", "LecunUniform", [] { return lecun_uniform(); }},
-    {"lecun_normal", "LecunNormal", [] { return lecun_normal(); }},
-    {"orthogonal", "Orthogonal", [] { return orthogonal(); }},
-});
+template <Initializer (*kMake)()>
+Initializer without_arguments(const ClassConfig& wanted) {
+  read_config(wanted.class_name, wanted.config, {});
+  return kMake();
+}
 
-Initializer named(const std::string& name) {
-  std::string names;
-  for (const Named& entry : kNamed) {
-    if (name == entry.name || name == entry.class_name) return entry.make();
-    names += fmt::format("{}{}", names.empty() ? "" : ", ", entry.name);
-  }
-  throw ValueError(fmt::format("There is no initializer \"{}\". Choose from: {}.", name, names));
+template <Initializer (*kMake)(Seed)>
+Initializer from_seed(const ClassConfig& wanted) {
+  Seed seed;
+  read_config(wanted.class_name, wanted.config, {{"seed", seed}});
+  return kMake(seed);
+}
+
+template <Initializer (*kMake)(double, double, Seed)>
+Initializer from_moments(const ClassConfig& wanted) {
+  double mean = 0;
+  double stddev = 0.05;
+  Seed seed;
+  read_config(wanted.class_name, wanted.config,
+              {{"mean", mean}, {"stddev", stddev}, {"seed", seed}});
+  return kMake(mean, stddev, seed);
+}
+
+Initializer uniform_from(const ClassConfig& wanted) {
+  double minval = -0.05;
+  double maxval = 0.05;
+  Seed seed;
+  read_config(wanted.class_name, wanted.config,
+              {{"minval", minval}, {"maxval", maxval}, {"seed", seed}});
+  return random_uniform(minval, maxval, seed);
+}
+
+Initializer constant_from(const ClassConfig& wanted) {
+  Tensor value = 0.0;
+  read_config(wanted.class_name, wanted.config, {{"value", value}});
+  return constant(value);
+}
+
+Initializer identity_from(const ClassConfig& wanted) {
+  double gain = 1;
+  read_config(wanted.class_name, wanted.config, {{"gain", gain}});
+  return identity(gain);
+}
+
+Initializer orthogonal_from(const ClassConfig& wanted) {
+  double gain = 1;
+  Seed seed;
+  read_config(wanted.class_name, wanted.config, {{"gain", gain}, {"seed", seed}});
+  return orthogonal(gain, seed);
+}
+
+Initializer variance_scaling_from(const ClassConfig& wanted) {
+  return variance_scaling(options_from<VarianceScalingOptions>(wanted.class_name, wanted.config));
+}
+
+Initializer initializer_from(ClassConfig wanted) {
+  std::string& name = wanted.class_name;
+  if (name == "uniform" || name == "normal") name = "random_" + name;
+  if (name == "zero" || name == "one") name += 's';
+  return make_from_table<Initializer>("initializer", wanted,
+                                      {{"Zeros", without_arguments<zeros>},
+                                       {"Ones", without_arguments<ones>},
+                                       {"Constant", constant_from},
+                                       {"Identity", identity_from},
+                                       {"RandomUniform", uniform_from},
+                                       {"RandomNormal", from_moments<random_normal>},
+                                       {"TruncatedNormal", from_moments<truncated_normal>},
+                                       {"VarianceScaling", variance_scaling_from},
+                                       {"GlorotUniform", from_seed<glorot_uniform>},
+                                       {"GlorotNormal", from_seed<glorot_normal>},
+                                       {"HeUniform", from_seed<he_uniform>},
+                                       {"HeNormal", from_seed<he_normal>},
+                                       {"LecunUniform", from_seed<lecun_uniform>},
+                                       {"LecunNormal", from_seed<lecun_normal>},
+                                       {"Orthogonal", orthogonal_from}});
 }
 
 }  // namespace
 
 Initializer zeros() {
-  return [](const TensorSpec& spec) { return tideflow::zeros(spec.shape, spec.dtype); };
+  return {[](const TensorSpec& spec) { return tideflow::zeros(spec.shape, spec.dtype); },
+          described("Zeros", {})};
 }
 
 Initializer ones() {
-  return [](const TensorSpec& spec) { return tideflow::ones(spec.shape, spec.dtype); };
+  return {[](const TensorSpec& spec) { return tideflow::ones(spec.shape, spec.dtype); },
+          described("Ones", {})};
 }
 
-Initializer constant(const Tensor& value) {
-  return [value](const TensorSpec& spec) {
+Initializer constant(Tensor value) {
+  const auto fill = [value](const TensorSpec& spec) {
     return broadcast_to(cast(value.adapted_to(spec.dtype), spec.dtype), spec.shape);
   };
+  return {fill, described("Constant", {{"value", value}})};
+}
+
+Initializer identity(double gain) {
+  const auto fill = [gain](const TensorSpec& spec) {
+    if (spec.shape.rank() != 2) {
+      fail<ShapeError>("identity", "it makes matrices, but was asked for {}.", spec);
+    }
+    return gain * eye(spec.shape[0], {.num_columns = spec.shape[1], .dtype = spec.dtype});
+  };
+  return {fill, described("Identity", {{"gain", gain}})};
 }
 
 Initializer random_uniform(double minval, double maxval, Seed seed) {
-  return [=](const TensorSpec& spec) {
+  const auto draw = [=](const TensorSpec& spec) {
     return random::stateless_uniform(spec.shape, key_for(seed), {minval, maxval, spec.dtype});
   };
+  return {draw,
+          described("RandomUniform", {{"minval", minval}, {"maxval", maxval}, {"seed", seed}})};
 }
 
 Initializer random_normal(double mean, double stddev, Seed seed) {
-  return [=](const TensorSpec& spec) {
+  const auto draw = [=](const TensorSpec& spec) {
     return random::stateless_normal(spec.shape, key_for(seed), {mean, stddev, spec.dtype});
   };
+  return {draw, described("RandomNormal", {{"mean", mean}, {"stddev", stddev}, {"seed", seed}})};
 }
 
 Initializer truncated_normal(double mean, double stddev, Seed seed) {
-  return [=](const TensorSpec& spec) {
+  const auto draw = [=](const TensorSpec& spec) {
     return random::stateless_truncated_normal(spec.shape, key_for(seed),
                                               {mean, stddev, spec.dtype});
   };
+  return {draw, described("TruncatedNormal", {{"mean", mean}, {"stddev", stddev}, {"seed", seed}})};
+}
+
+Fields VarianceScalingOptions::fields() {
+  return {{"scale", scale}, {"mode", mode}, {"distribution", distribution}, {"seed", seed}};
 }
 
 Initializer variance_scaling(const VarianceScalingOptions& options) {
@@ -121,7 +190,7 @@ Initializer variance_scaling(const VarianceScalingOptions& options) {
         kOp, "distribution must be truncated_normal, untruncated_normal or uniform, not \"{}\".",
         options.distribution);
   }
-  return [=](const TensorSpec& spec) {
+  const auto draw = [=](const TensorSpec& spec) {
     const double stddev =
         std::sqrt(options.scale / std::max(1.0, fan_of(spec.shape, options.mode)));
     if (is_truncated) return truncated_normal(0, stddev / kTruncatedStddev, options.seed)(spec);
@@ -129,24 +198,48 @@ Initializer variance_scaling(const VarianceScalingOptions& options) {
     return is_uniform ? random_uniform(-limit, limit, options.seed)(spec)
                       : random_normal(0, stddev, options.seed)(spec);
   };
+  return {draw, to_option(ClassConfig{"VarianceScaling", config_of(options)})};
 }
 
 Initializer glorot_uniform(Seed seed) {
-  return variance_scaling({.mode = "fan_avg", .distribution = "uniform", .seed = seed});
+  return scaled_as("GlorotUniform", {.mode = "fan_avg", .distribution = "uniform", .seed = seed});
 }
-Initializer glorot_normal(Seed seed) { return variance_scaling({.mode = "fan_avg", .seed = seed}); }
+Initializer glorot_normal(Seed seed) {
+  return scaled_as("GlorotNormal", {.mode = "fan_avg", .seed = seed});
+}
 Initializer he_uniform(Seed seed) {
-  return variance_scaling({.scale = 2, .distribution = "uniform", .seed = seed});
+  return scaled_as("HeUniform", {.scale = 2, .distribution = "uniform", .seed = seed});
 }
-Initializer he_normal(Seed seed) { return variance_scaling({.scale = 2, .seed = seed}); }
+Initializer he_normal(Seed seed) { return scaled_as("HeNormal", {.scale = 2, .seed = seed}); }
 Initializer lecun_uniform(Seed seed) {
-  return variance_scaling({.distribution = "uniform", .seed = seed});
+  return scaled_as("LecunUniform", {.distribution = "uniform", .seed = seed});
 }
-Initializer lecun_normal(Seed seed) { return variance_scaling({.seed = seed}); }
+Initializer lecun_normal(Seed seed) { return scaled_as("LecunNormal", {.seed = seed}); }
 
 }  // namespace initializers
 
-Initializer::Initializer(const std::string& name) : Initializer(initializers::named(name)) {}
+Initializer::Initializer(const std::string& name)
+    : Initializer(initializers::initializer_from({name})) {}
+
+Nest to_option(const Initializer& value) {
+  return value.option_.is_none() ? hold(value.function_) : value.option_;
+}
+
+void read_option(const Nest& option, Initializer& value) {
+  if (const auto* function = held<Initializer::Body>(option)) {
+    value = {*function, option};
+  } else if (const auto object = object_of(option)) {
+    const auto call = [object](const TensorSpec& spec) {
+      const Config named = Nest::dict({{"dtype", to_option(spec.dtype)}});
+      Tensor result;
+      read_option(object->call({to_option(spec.shape)}, named), result);
+      return result;
+    };
+    value = {call, option};
+  } else {
+    value = initializers::initializer_from(class_config_of(option));
+  }
+}
 
 Tensor Initializer::operator()(const TensorSpec& spec) const {
   Tensor value = function_(spec).adapted_to(spec.dtype);

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "nn/layer_state.h"
 #include "runtime/apply.h"
+#include "runtime/tensor_impl.h"
 #include "runtime/thread_state.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -59,11 +61,30 @@ const TensorSpec& InputSpecs::only() const {
 }
 
 Layer::Layer(const LayerOptions& options)
-    : Module(options.name), dtype_(options.dtype), casts_inputs_(options.dtype.has_value()) {
+    : Module(options.name),
+      dtype_(options.dtype),
+      casts_inputs_(options.dtype.has_value()),
+      state_(std::make_unique<State>()) {
   if (!is_floating(dtype())) {
     throw DTypeError(fmt::format("A layer's dtype must be float32 or float64, not {}.", dtype()));
   }
   if (!options.trainable) set_trainable(false);
+  set_activity_regularizer(options.activity_regularizer);
+}
+
+Layer::Layer(Layer&& other) noexcept = default;
+Layer::~Layer() = default;
+
+bool Layer::built() const { return state_->is_built; }
+void Layer::mark_unbuilt() { state_->is_built = false; }
+
+Config Layer::config() const {
+  const Config common = Nest::dict({{"name", to_option(name())},
+                                    {"trainable", to_option(trainable())},
+                                    {"dtype", to_option(dtype_)}});
+  if (!state_->activity_regularizer) return common;
+  return merged(common,
+                Nest::dict({{"activity_regularizer", to_option(state_->activity_regularizer)}}));
 }
 
 Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
@@ -71,6 +92,9 @@ Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   if (!built()) build_in_scope(InputSpecs::of(inputs));
   std::optional<bool>& training = thread_state().training;
   const Override inherited(training, arguments.training ? arguments.training : training);
+  std::uint64_t& outermost = thread_state().layer_call;
+  const Override calling(outermost, outermost != 0 ? outermost : next_id());
+  state_->begin_call(outermost);
   CallArguments passed{.training = training, .named = arguments.named};
   const Nest mask = mask_for(inputs, arguments);
   if (!mask.is_none() && takes_mask()) {
@@ -78,7 +102,9 @@ Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
     passed.named.emplace_back("mask", mask);
   }
   const Nest converted = cast_inputs(inputs);
-  return mask_outputs(call(converted, passed), converted, mask);
+  const Nest outputs = call(converted, passed);
+  penalize_outputs(outputs);
+  return mask_outputs(outputs, converted, mask);
 }
 
 Tensor Layer::operator()(const Tensor& input, const CallArguments& arguments) {
@@ -106,6 +132,7 @@ void Layer::build(const InputSpecs& inputs) {
   const Function traced([&](const Nest& x) { return (*this)(x); },
                         {.name = name(), .input_signature = inputs.specs()});
   traced.graph(inputs.structure().with_tensors(examples));
+  clear_losses();
 }
 
 void Layer::build_own_weights(const InputSpecs& inputs) {
@@ -115,10 +142,11 @@ void Layer::build_own_weights(const InputSpecs& inputs) {
 }
 
 void Layer::build_in_scope(const InputSpecs& inputs) {
-  const std::scoped_lock lock(building_->mutex);
+  const std::scoped_lock lock(state_->building);
   if (built()) return;
   const std::optional<DType> given_dtype = dtype_;
   const bool did_cast = casts_inputs_;
+  const std::size_t regularized_before = state_->regularized.size();
   for (const TensorSpec& spec : inputs.specs()) {
     if (!dtype_ && is_floating(spec.dtype)) dtype_ = spec.dtype;
   }
@@ -131,9 +159,10 @@ void Layer::build_in_scope(const InputSpecs& inputs) {
   } catch (...) {
     dtype_ = given_dtype;
     casts_inputs_ = did_cast;
+    state_->regularized.resize(regularized_before);
     throw;
   }
-  building_->is_done = true;
+  state_->is_built = true;
 }
 
 Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOptions& options) {
@@ -149,6 +178,8 @@ Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOpt
   const Variable weight([&] { return initializer(spec); },
                         {.name = name, .trainable = options.trainable && is_floating(spec.dtype)});
   add(std::move(name), weight);
+  if (options.regularizer) state_->regularized.emplace_back(weight, options.regularizer);
+  set_constraint(weight, options.constraint);
   if (!options.dtype) {
     dtype_ = spec.dtype;
     casts_inputs_ = true;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "nn/class_table.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/initializers.h"
 #include "tideflow/ops/creation.h"
@@ -52,7 +53,7 @@ Tensor orthonormal_rows(const Tensor& matrix) {
 }  // namespace
 
 Initializer orthogonal(double gain, Seed seed) {
-  return [=](const TensorSpec& spec) {
+  const auto draw = [=](const TensorSpec& spec) {
     if (spec.shape.rank() < 2) {
       fail<ShapeError>("orthogonal", "it needs two or more axes, but was asked for {}.", spec);
     }
@@ -67,6 +68,7 @@ Initializer orthogonal(double gain, Seed seed) {
         random_normal(0, 1, seed)({{std::min(rows, columns), std::max(rows, columns)}, float64}));
     return cast(reshape(rows < columns ? wide : transpose(wide), spec.shape) * gain, spec.dtype);
   };
+  return {draw, described("Orthogonal", {{"gain", gain}, {"seed", seed}})};
 }
 
 }  // namespace tideflow::initializers

@@ -21,6 +21,8 @@ struct Origin {
   std::array<std::shared_ptr<const std::string>, 4> variables;
 };
 
+struct Deferred;
+
 /// Rises with each call, on any thread.
 std::uint64_t next_id();
 
@@ -48,6 +50,10 @@ struct Tensor::Impl {
   /// See `with_dims`.
   Tensors sizes;
   Tensor mask;
+  /// Of the result of a softmax or a sigmoid, its argument, which a cross-entropy prefers.
+  Tensor logits;
+  /// Of a tensor that stands for a value in a functional model, what will compute it.
+  std::shared_ptr<const Deferred> deferred;
   Origin origin;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -25,6 +26,8 @@ struct ThreadState {
   graph::Scope scope;
   /// What the enclosing layer calls have said about `training`.
   std::optional<bool> training;
+  /// When the outermost layer call began, by `next_id`. Zero outside any.
+  std::uint64_t layer_call = 0;
   bool check_numerics = false;
   std::size_t variables_created = 0;
 };

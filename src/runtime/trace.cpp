@@ -112,10 +112,12 @@ Value Trace::value_of(const Tensor& tensor) {
   return value;
 }
 
+bool Trace::sees(const Tensor& symbol) const {
+  return id_ == symbol.impl().trace || (outer_ != nullptr && outer_->sees(symbol));
+}
+
 void Trace::require_visible(const Tensor& symbol) const {
-  for (const Trace* trace = this; trace != nullptr; trace = trace->outer_) {
-    if (trace->id_ == symbol.impl().trace) return;
-  }
+  if (sees(symbol)) return;
   throw StateError(fmt::format(
       "A {} ({}) is used outside the compiled function, loop body or branch that made it. "
       "Return it from there, or pass it as an argument.",

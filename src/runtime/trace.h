@@ -28,6 +28,8 @@ class Trace {
 
   std::uint64_t id() const { return id_; }
   const graph::Graph& graph() const { return graph_; }
+  /// Whether a symbolic tensor belongs to this trace or to one around it.
+  bool sees(const Tensor& symbol) const;
 
   /// Runs now the ops that `tensor` depends on, each at most once in a trace. Throws StateError if
   /// it depends on a parameter, or on an assignment that has only been traced.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -19,6 +20,8 @@ class Variable::State : public graph::VariableResource {
   /// The name again, in a form that tensors can keep without keeping the variable.
   const std::shared_ptr<const std::string> shared_name;
   std::atomic<bool> trainable;
+  /// What optimizers apply after each update, if anything.
+  std::function<Tensor(const Tensor&)> constraint;
 };
 
 /// Of a `read_variable` or an `assign_variable`.

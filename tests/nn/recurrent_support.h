@@ -74,7 +74,7 @@ struct RunningSum : Cell {
   Variable scale = add("scale", Variable(1.0F));
 
   Nest initial_state(const Dim& batch, DType dtype) override { return zeros({batch, 1}, dtype); }
-  Ref<Cell> clone() const override { return RunningSum(); }
+  Ref<Layer> clone() const override { return RunningSum(); }
   CellResult step(const Nest& x, const Nest& sum, const CallArguments& /*arguments*/) override {
     const Tensor next = sum.tensor() + scale * x.tensor();
     return {next, next};

@@ -1,31 +1,23 @@
 #pragma once
 
-#include <concepts>
-#include <functional>
 #include <string>
-#include <utility>
 
-#include "tideflow/runtime/tensor.h"
+#include "tideflow/nn/tensor_function.h"
 
 namespace tideflow {
 
 /// What a layer applies to its result: `tf::relu`, "relu" or any function of a tensor.
-class ActivationFunction {
+class ActivationFunction : public TensorFunction {
  public:
+  using TensorFunction::TensorFunction;
   /// The identity.
-  ActivationFunction() = default;
+  ActivationFunction() : TensorFunction({}, to_option("linear")) {}
   /// By Keras's name. Throws ValueError, listing the names, for any other.
   ActivationFunction(const std::string& name);
   ActivationFunction(const char* name) : ActivationFunction(std::string(name)) {}
-  ActivationFunction(Tensor (*function)(const Tensor&)) : function_(function) {}
-  template <class F>
-    requires(!std::same_as<F, ActivationFunction> && std::invocable<F&, const Tensor&>)
-  ActivationFunction(F function) : function_(std::move(function)) {}
-
-  Tensor operator()(const Tensor& x) const { return function_ ? function_(x) : x; }
-
- private:
-  std::function<Tensor(const Tensor&)> function_;
+  ActivationFunction(Tensor (*function)(const Tensor&));
 };
+
+void read_option(const Nest& option, ActivationFunction& value);
 
 }  // namespace tideflow

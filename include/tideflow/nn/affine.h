@@ -17,11 +17,18 @@ class AffineLayer : public Layer {
   /// Takes the members of these names from a subclass's options.
   template <class Options>
   explicit AffineLayer(const Options& options)
-      : Layer({options.name, options.dtype, options.trainable}),
+      : Layer(options),
         activation_(options.activation),
         use_bias_(options.use_bias),
-        kernel_initializer_(options.kernel_initializer),
-        bias_initializer_(options.bias_initializer) {}
+        kernel_options_{options.kernel_initializer},
+        bias_options_{options.bias_initializer} {
+    if constexpr (requires { options.kernel_regularizer; }) {
+      kernel_options_.regularizer = options.kernel_regularizer;
+      kernel_options_.constraint = options.kernel_constraint;
+      bias_options_.regularizer = options.bias_regularizer;
+      bias_options_.constraint = options.bias_constraint;
+    }
+  }
 
   /// Creates "kernel", and a "bias" for its last `output_axes` axes.
   void add_kernel_and_bias(const Shape& kernel, int output_axes = 1);
@@ -31,8 +38,8 @@ class AffineLayer : public Layer {
  private:
   ActivationFunction activation_;
   bool use_bias_;
-  Initializer kernel_initializer_;
-  Initializer bias_initializer_;
+  WeightOptions kernel_options_;
+  WeightOptions bias_options_;
   Variable kernel_;
   Variable bias_;
 };

@@ -51,7 +51,7 @@ class Cell : public Layer {
 
   /// A cell of the same kind and options that has no weights yet. `Bidirectional` needs it, unless
   /// it is given a backward layer. The default throws StateError.
-  virtual Ref<Cell> clone() const;
+  Ref<Layer> clone() const override;
 
   /// `state` with `replace` applied to the parts that dropout may touch. By default those are all
   /// its floats, but an LSTM keeps its memory out.

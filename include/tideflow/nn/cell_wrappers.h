@@ -26,7 +26,7 @@ class StackedRNNCells : public Cell {
 
   Nest initial_state(const Dim& batch, DType dtype) override;
   Nest fit_state(const Nest& given, const Dim& batch) override;
-  Ref<Cell> clone() const override;
+  Ref<Layer> clone() const override;
   Nest map_hidden(const Nest& state,
                   const std::function<Tensor(const Tensor&)>& replace) const override;
 
@@ -69,7 +69,7 @@ class DropoutWrapper : public Cell {
 
   Nest initial_state(const Dim& batch, DType dtype) override;
   Nest fit_state(const Nest& given, const Dim& batch) override;
-  Ref<Cell> clone() const override;
+  Ref<Layer> clone() const override;
   Nest map_hidden(const Nest& state,
                   const std::function<Tensor(const Tensor&)>& replace) const override;
 

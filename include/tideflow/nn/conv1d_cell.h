@@ -23,7 +23,7 @@ class Conv1DCell : public Cell {
   /// Throws StateError unless the layer or this cell is built, because it needs the channels.
   Nest initial_state(const Dim& batch, DType dtype) override;
   /// The clone has a new layer with the same options.
-  Ref<Cell> clone() const override;
+  Ref<Layer> clone() const override;
   /// The state after stepping through `prompt` [batch, time, channels], without taking the steps.
   Nest state_after(const Tensor& prompt);
 

@@ -5,16 +5,24 @@
 #include <string>
 
 #include "tideflow/nn/affine.h"
+#include "tideflow/nn/stock_layer.h"
 
 namespace tideflow {
 
 struct DenseOptions {
+  Fields fields();
+
   /// At least 1.
   std::int64_t units = 0;
   ActivationFunction activation{};
   bool use_bias = true;
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = initializers::zeros();
+  Regularizer kernel_regularizer{};
+  Regularizer bias_regularizer{};
+  Regularizer activity_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint bias_constraint{};
   /// See `LayerOptions`.
   std::string name{};
   std::optional<DType> dtype{};
@@ -24,19 +32,13 @@ struct DenseOptions {
 /// Maps [batch, ..., features] to [batch, ..., units]: `activation(x @ kernel + bias)`.
 /// The first call creates "kernel" [features, units] and "bias" [units]; a later call with other
 /// features throws ShapeError.
-class Dense : public AffineLayer {
+class Dense : public StockLayer<DenseOptions, AffineLayer> {
  public:
   explicit Dense(DenseOptions options);
-
-  const DenseOptions& options() const { return options_; }
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
-  std::string default_name() const override { return "dense"; }
-
- private:
-  DenseOptions options_;
 };
 
 }  // namespace tideflow

@@ -8,13 +8,17 @@
 #include <string>
 #include <utility>
 
-#include "tideflow/runtime/tensor.h"
+#include "tideflow/runtime/config.h"
 
 namespace tideflow {
 
 /// Makes a tensor of a given spec.
 class Initializer {
  public:
+  using Body = std::function<Tensor(const TensorSpec&)>;
+
+  /// Zeros.
+  Initializer() : Initializer("zeros") {}
   /// By Keras's name, such as "zeros", "he_normal" or "GlorotUniform", with its defaults. Throws
   /// ValueError, listing the names, for any other.
   Initializer(const std::string& name);
@@ -22,12 +26,19 @@ class Initializer {
   template <class F>
     requires(!std::same_as<F, Initializer> && std::invocable<F&, const TensorSpec&>)
   Initializer(F function) : function_(std::move(function)) {}
+  /// `option` is what `read_option` would make it from.
+  Initializer(Body function, Nest option)
+      : function_(std::move(function)), option_(std::move(option)) {}
 
   /// Throws ShapeError or DTypeError if the function returns another spec.
   Tensor operator()(const TensorSpec& spec) const;
 
+  friend Nest to_option(const Initializer& value);
+  friend void read_option(const Nest& option, Initializer& value);
+
  private:
-  std::function<Tensor(const TensorSpec&)> function_;
+  Body function_;
+  Nest option_;
 };
 
 namespace initializers {
@@ -39,7 +50,9 @@ using Seed = std::optional<std::int64_t>;
 Initializer zeros();
 Initializer ones();
 /// `value` is broadcast to the shape.
-Initializer constant(const Tensor& value);
+Initializer constant(Tensor value);
+/// `gain` on the diagonal of a matrix. Throws ShapeError for another rank.
+Initializer identity(double gain = 1.0);
 
 Initializer random_uniform(double minval = -0.05, double maxval = 0.05, Seed seed = {});
 Initializer random_normal(double mean = 0.0, double stddev = 0.05, Seed seed = {});
@@ -47,6 +60,8 @@ Initializer random_normal(double mean = 0.0, double stddev = 0.05, Seed seed = {
 Initializer truncated_normal(double mean = 0.0, double stddev = 0.05, Seed seed = {});
 
 struct VarianceScalingOptions {
+  Fields fields();
+
   double scale = 1.0;
   /// "fan_in", "fan_out" or "fan_avg".
   std::string mode = "fan_in";

@@ -1,17 +1,19 @@
 #pragma once
 
-#include <atomic>
+#include <concepts>
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "tideflow/nn/constraints.h"
 #include "tideflow/nn/initializers.h"
+#include "tideflow/nn/regularizers.h"
+#include "tideflow/runtime/config.h"
 #include "tideflow/runtime/module.h"
 #include "tideflow/runtime/nest.h"
 
@@ -51,16 +53,24 @@ class InputSpecs {
 };
 
 struct LayerOptions {
+  /// For a layer that takes nothing else: see `StockLayer`.
+  static Fields fields() { return {}; }
+
   std::string name{};
   /// If it is given, weights have it and floating-point inputs are cast to it. Otherwise the first
   /// floating-point input of the first call decides, and only a layer with weights casts.
   std::optional<DType> dtype{};
   bool trainable = true;
+  /// Adds a loss for each output, divided by the size of its batch.
+  Regularizer activity_regularizer{};
 };
 
 struct WeightOptions {
   /// By default Glorot uniform for floats, and zeros for other dtypes.
   std::optional<Initializer> initializer{};
+  /// Its penalty is among the layer's `losses` while the weight is trainable.
+  Regularizer regularizer{};
+  Constraint constraint{};
   /// By default the layer's.
   std::optional<DType> dtype{};
   bool trainable = true;
@@ -78,9 +88,11 @@ struct WeightOptions {
 ///     };
 class Layer : public Module {
  public:
-  Layer() = default;
+  Layer() : Layer(LayerOptions{}) {}
   /// Throws DTypeError unless the dtype is floating-point.
   explicit Layer(const LayerOptions& options);
+  Layer(Layer&& other) noexcept;
+  ~Layer() override;
 
   /// Builds the layer if need be and runs `call`, both under a name scope of the layer's name.
   Nest operator()(const Nest& inputs, const CallArguments& arguments = {});
@@ -93,7 +105,7 @@ class Layer : public Module {
   void build(const InputSpecs& inputs);
   /// The first half of that, which each call does: runs `on_build` unless it has run.
   void build_own_weights(const InputSpecs& inputs);
-  bool built() const { return building_->is_done; }
+  bool built() const;
   /// Of the weights. It is float32 until it is known.
   DType dtype() const { return dtype_.value_or(float32); }
 
@@ -111,6 +123,21 @@ class Layer : public Module {
   /// The number of elements in `weights()`. Throws StateError if the layer is not built.
   std::int64_t count_params() const;
 
+  /// For `call`: adds a term to what `fit` minimises.
+  void add_loss(const Tensor& loss);
+  /// What this layer and those inside added since the last outermost call began, and then the
+  /// penalties on their trainable weights. Throws StateError for one from a trace that has ended.
+  Tensors losses() const;
+  /// Forgets what was added. Whoever traces a call does that afterwards.
+  void clear_losses();
+  void set_activity_regularizer(Regularizer regularizer);
+
+  /// "name", "trainable" and "dtype", to which a subclass adds its own arguments.
+  Config config() const override;
+  /// A new, unbuilt layer from the same arguments; layers among them are cloned too. For a class
+  /// of your own it throws StateError unless you override it.
+  virtual Ref<Layer> clone() const;
+
   /// Whether `call` takes the argument "mask". Unless the caller gives one, that is the `mask_of`
   /// each input, in the inputs' structure. It is left out if no input has a mask.
   virtual bool takes_mask() const { return false; }
@@ -123,15 +150,26 @@ class Layer : public Module {
   void set_supports_masking(bool supports) { supports_masking_ = supports; }
 
  protected:
+  /// Takes the members of `LayerOptions` that another options struct has.
+  template <class Options>
+    requires(!std::derived_from<Options, Module>) && requires { &Options::dtype; }
+  explicit Layer(const Options& options) : Layer(LayerOptions{options.name, options.dtype}) {
+    if constexpr (requires { options.trainable; }) {
+      if (!options.trainable) set_trainable(false);
+    }
+    if constexpr (requires { options.activity_regularizer; }) {
+      set_activity_regularizer(options.activity_regularizer);
+    }
+  }
+
   /// Creates the weights. It runs once, eagerly, even during a trace.
   virtual void on_build(const InputSpecs& /*inputs*/) {}
   /// The computation. `arguments.training` is set if any enclosing call set it.
   virtual Nest call(const Nest& inputs, const CallArguments& arguments) = 0;
 
-  std::string default_name() const override { return "layer"; }
   bool awaits_variables() const override { return !built(); }
   /// For a layer that gains parts after it was built.
-  void mark_unbuilt() { building_->is_done = false; }
+  void mark_unbuilt();
 
   /// For layers that take one tensor and no named arguments. Throws ValueError for anything else.
   const Tensor& only_input(const Nest& inputs, const CallArguments& arguments) const;
@@ -139,22 +177,28 @@ class Layer : public Module {
   void reject_named(const CallArguments& arguments) const;
 
  private:
-  /// Several threads may make the first call at once. Kept apart so that a layer can still move.
-  struct Building {
-    std::recursive_mutex mutex;
-    std::atomic<bool> is_done = false;
-    std::atomic<bool> has_warned = false;
-  };
+  struct State;
 
   Nest cast_inputs(const Nest& inputs) const;
   void build_in_scope(const InputSpecs& inputs);
   static Nest mask_for(const Nest& inputs, const CallArguments& arguments);
   Nest mask_outputs(const Nest& outputs, const Nest& inputs, const Nest& mask) const;
+  void penalize_outputs(const Nest& outputs);
 
   std::optional<DType> dtype_;
   bool casts_inputs_ = false;
   bool supports_masking_ = false;
-  std::unique_ptr<Building> building_ = std::make_unique<Building>();
+  std::unique_ptr<State> state_;
 };
+
+/// `layer.clone()`, as its own class.
+template <std::derived_from<Layer> T>
+Ref<T> clone_of(const T& layer) {
+  return dynamic_cast<T&>(*layer.clone());
+}
+
+/// A stock layer from its class's name and its `config()`. Layers inside may be given as objects or
+/// as `ClassConfig`s. Throws ValueError for another class or for an argument that it does not take.
+Ref<Layer> make_layer(const ClassConfig& wanted);
 
 }  // namespace tideflow

@@ -78,7 +78,7 @@ class StockCell : public Cell {
 class SimpleRNNCell : public StockCell {
  public:
   explicit SimpleRNNCell(const CellOptions& options);
-  Ref<Cell> clone() const override { return SimpleRNNCell(options()); }
+  Ref<Layer> clone() const override { return SimpleRNNCell(options()); }
 
  protected:
   void on_build(const InputSpecs& inputs) override;
@@ -90,7 +90,7 @@ class SimpleRNNCell : public StockCell {
 class LSTMCell : public StockCell {
  public:
   explicit LSTMCell(const CellOptions& options);
-  Ref<Cell> clone() const override { return LSTMCell(options()); }
+  Ref<Layer> clone() const override { return LSTMCell(options()); }
   Nest map_hidden(const Nest& state,
                   const std::function<Tensor(const Tensor&)>& replace) const override;
 
@@ -104,7 +104,7 @@ class LSTMCell : public StockCell {
 class GRUCell : public StockCell {
  public:
   explicit GRUCell(const CellOptions& options);
-  Ref<Cell> clone() const override { return GRUCell(options()); }
+  Ref<Layer> clone() const override { return GRUCell(options()); }
 
  protected:
   void on_build(const InputSpecs& inputs) override;

@@ -13,6 +13,7 @@
 #include <variant>
 #include <vector>
 
+#include "tideflow/runtime/nest.h"
 #include "tideflow/runtime/ref.h"
 #include "tideflow/runtime/variable.h"
 
@@ -66,6 +67,10 @@ class Module : public Counted {
   std::string name() const { return name_.empty() ? default_name() : name_; }
   /// Names the module, unless it has a name already.
   void suggest_name(std::string_view name);
+  /// Of its most derived class, without namespaces: "Dense".
+  virtual std::string class_name() const;
+  /// The arguments that would make it again, as a dict: see `config.h`.
+  virtual Nest config() const { return Nest::dict({}); }
 
   /// Adds a member and returns it. Throws ValueError if the name is empty or taken.
   Variable add(std::string name, Variable variable);
@@ -123,7 +128,8 @@ class Module : public Counted {
   void set_state(const StateDict& state, const RestoreOptions& options = {});
 
  protected:
-  virtual std::string default_name() const { return "module"; }
+  /// By default the class's name in snake case.
+  virtual std::string default_name() const;
   /// Whether a parent lists this module's variables as its own. Checkpoints save them either way.
   virtual bool is_part_of_parent() const { return true; }
 

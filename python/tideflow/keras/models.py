@@ -1,7 +1,7 @@
 """Layers that are whole networks."""
 
 from tideflow._core import Layer, Module
-from tideflow._core.layers import Sequential as Sequential
+from tideflow._core.models import Sequential as Sequential
 
 
 class Model(Layer):

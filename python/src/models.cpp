@@ -1,0 +1,7 @@
+#include "bindings.h"
+
+namespace tideflow::python {
+
+void bind_models(nb::module_ /*m*/) {}
+
+}  // namespace tideflow::python

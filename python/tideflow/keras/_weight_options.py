@@ -1,0 +1,48 @@
+"""What initializers, regularizers and constraints share."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+from tideflow.errors import DTypeError
+from tideflow.keras._serialization import deserialize_keras_object, is_serialized, revived
+
+
+class Configured:
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments. A subclass that takes any overrides it."""
+        return {}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**revived(config))
+
+
+@dataclasses.dataclass(frozen=True)
+class Stock(Configured):
+    """A frozen dataclass whose name and fields are a config that the library understands."""
+
+    _make_native: ClassVar[Callable[[str, dict[str, Any]], Any]]
+    _native: ClassVar[Any]
+
+    def __post_init__(self) -> None:
+        stock = next(cls for cls in type(self).__mro__ if cls.__module__.startswith("tideflow."))
+        native = type(self)._make_native(stock.__name__, Stock.get_config(self))
+        object.__setattr__(self, "_native", native)
+
+    def get_config(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+
+def resolve(identifier: Any, stock: type[Stock], home: str) -> Any:
+    """The object for a name, a class or a config. A function, or None, is returned as it is."""
+    if isinstance(identifier, str):
+        identifier = stock._make_native(identifier, {}).described()
+    if is_serialized(identifier):
+        identifier = deserialize_keras_object(identifier, _home=home)
+    found = identifier() if isinstance(identifier, type) else identifier
+    if found is None or callable(found):
+        return found
+    raise DTypeError(f"{identifier!r} is not among the {home}, nor the name of one.")
