@@ -161,8 +161,7 @@ void def_config(nb::handle type) {
       "The constructor's arguments as plain data, for `from_config`.");
   const nb::object make = nb::cpp_function(
       [](nb::handle cls, nb::handle config) { return config_helper("from_config")(cls, config); },
-      nb::sig("def from_config(cls, config: dict[str, typing.Any], /) -> typing.Self"),
-      nb::name("from_config"));
+      nb::sig("def from_config(cls, config: dict[str, typing.Any], /) -> typing.Self"));
   type.attr("from_config") = nb::steal(PyClassMethod_New(make.ptr()));
 }
 

@@ -73,7 +73,7 @@ Nest Bidirectional::call(const Nest& inputs, const CallArguments& arguments) {
   SequenceArguments ahead = sequence_arguments(arguments, "Bidirectional");
   SequenceArguments behind = ahead;
   if (!ahead.initial_state.is_none()) {
-    const std::vector<Nest> items = items_of(ahead.initial_state);
+    const std::vector<Nest> items = state_parts(ahead.initial_state);
     if (items.size() % 2 != 0) {
       fail<ValueError>("Bidirectional",
                        "initial_state must list the forward states and then as many backward "
@@ -99,8 +99,8 @@ Nest Bidirectional::call(const Nest& inputs, const CallArguments& arguments) {
   }
   if (options.return_sequences) output = with_mask_on_each(output, ahead.mask);
 
-  std::vector<Nest> states = items_of(forward.state);
-  for (const Nest& state : items_of(backward.state)) states.push_back(state);
+  std::vector<Nest> states = state_parts(forward.state);
+  for (const Nest& state : state_parts(backward.state)) states.push_back(state);
   return sequence_result({output, Nest::list(std::move(states))}, options, arguments,
                          /*spreads_output=*/merge_mode_ == MergeMode::none);
 }

@@ -55,8 +55,8 @@ Nest StackedRNNCells::initial_state(const Dim& batch, DType dtype) {
 }
 
 Nest StackedRNNCells::fit_state(const Nest& given, const Dim& batch) {
-  const bool is_bare = cells_.size() == 1 && items_of(given).size() != 1;
-  std::vector<Nest> states = levels_of(is_bare ? Nest::list({given}) : Nest::list(items_of(given)));
+  const bool is_bare = cells_.size() == 1 && state_parts(given).size() != 1;
+  std::vector<Nest> states = levels_of(is_bare ? Nest::list({given}) : Nest::list(state_parts(given)));
   for (std::size_t i = 0; i < cells_.size(); ++i)
     states[i] = cells_[i]->fit_state(states[i], batch);
   return Nest::list(std::move(states));

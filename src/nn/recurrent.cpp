@@ -51,7 +51,7 @@ void build_wrapped(Layer& inner, const InputSpecs& inputs, std::optional<DType> 
   require_wrapped_dtype(inner, dtype, op);
 }
 
-std::vector<Nest> items_of(const Nest& state) {
+std::vector<Nest> state_parts(const Nest& state) {
   return state.kind() == Nest::Kind::list ? state.items() : std::vector{state};
 }
 
@@ -70,7 +70,7 @@ Nest sequence_result(const CellResult& result, const RNNOptions& options,
   if (arguments.find(kWithState) != nullptr) return Nest::list({result.output, result.state});
   if (!options.return_state) return result.output;
   std::vector<Nest> results = spreads_output ? result.output.items() : std::vector{result.output};
-  for (const Nest& state : items_of(result.state)) results.push_back(state);
+  for (const Nest& state : state_parts(result.state)) results.push_back(state);
   return Nest::list(std::move(results));
 }
 

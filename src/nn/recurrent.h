@@ -24,7 +24,7 @@ void build_wrapped(Layer& inner, const InputSpecs& inputs, std::optional<DType> 
                    std::string_view op);
 
 /// The items of a list. Anything else is the only item.
-std::vector<Nest> items_of(const Nest& state);
+std::vector<Nest> state_parts(const Nest& state);
 
 /// The first tensor of `masks`, if any. A step is skipped for all inputs or for none.
 Tensor first_mask(const Nest& masks);
