@@ -57,7 +57,9 @@ void bind_progress_bar(nb::module_& m) {
           "interval"_a = nb::none(), "`interval` is the least time between lines, in seconds.")
       .def("update", &ProgressBar::update, "current"_a, "values"_a = nb::tuple(),
            "Says how many steps are done in all, and which (name, number) pairs to show.")
-      .def("finish", &ProgressBar::finish, "Shows the last update and ends the line.");
+      .def(
+          "finish", [](ProgressBar& self) { self.finish(); },
+          "Shows the last update and ends the line.");
 }
 
 }  // namespace

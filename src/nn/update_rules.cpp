@@ -88,4 +88,10 @@ void Adam::update(const std::vector<Update>& updates, const Tensor& learning_rat
   }
 }
 
+Ref<Optimizer> make_optimizer(const std::string& name) {
+  if (name == "sgd" || name == "SGD") return SGD();
+  if (name == "adam" || name == "Adam") return Adam();
+  throw ValueError(fmt::format("There is no optimizer \"{}\". Choose from: sgd, adam.", name));
+}
+
 }  // namespace tideflow

@@ -127,7 +127,7 @@ def test_progress_bar(capsys):
     bar.update(4, [("loss", tf.constant(0.5))])
     bar.finish()
     printed = capsys.readouterr().err
-    assert all(word in printed for word in ("epoch 1", "4/4", "loss 0.5"))
+    assert all(word in printed for word in ("epoch 1", "4/4", "loss: 0.5"))
 
 
 def test_read_idx(tmp_path):

@@ -25,14 +25,14 @@ std::vector<std::string> writes_of(bool interactive, std::chrono::hours interval
 TEST(ProgressBar, RedrawsOneLineInATerminal) {
   const auto writes = writes_of(true, std::chrono::hours(0));
   ASSERT_THAT(writes, ElementsAre(AllOf(StartsWith("\repoch   5/10 [==========>         ] "),
-                                        EndsWith(" left  loss 0.2500  rate 1.000e-05")),
+                                        EndsWith(" left  loss: 0.2500  rate: 1.000e-05")),
                                   StartsWith("\repoch  10/10 [====================] "), "\n"));
   EXPECT_EQ(writes[1].size(), writes[0].size());
 }
 
 TEST(ProgressBar, AddsFewPlainLinesToALog) {
   EXPECT_THAT(writes_of(false, std::chrono::hours(1)),
-              ElementsAre(AllOf(StartsWith("epoch  10/10 ["), EndsWith("  loss 0.1250\n"))));
+              ElementsAre(AllOf(StartsWith("epoch  10/10 ["), EndsWith("  loss: 0.1250\n"))));
 }
 
 TEST(ProgressBar, RejectsAStartOutsideItsSteps) {

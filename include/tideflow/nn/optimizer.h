@@ -133,4 +133,8 @@ class Adam : public Optimizer {
   bool amsgrad_;
 };
 
+/// By Keras's name, such as "adam" or "SGD", with its defaults. Throws ValueError, listing the
+/// names, for any other.
+Ref<Optimizer> make_optimizer(const std::string& name);
+
 }  // namespace tideflow
