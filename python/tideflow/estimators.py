@@ -1,1 +1,3 @@
-"""Training without gradients."""
+"""Models that are trained without gradients."""
+
+from tideflow._core.estimators import *

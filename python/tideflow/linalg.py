@@ -1,4 +1,5 @@
-"""Products, norms and parts of matrices."""
+"""Products, norms, parts and factorisations of matrices."""
 
 from tideflow._core.arrays import eye as eye
+from tideflow._core.factorizations import *
 from tideflow._core.linalg import *

@@ -36,7 +36,7 @@ class Cpu final : public graph::Device {
     for (const auto family :
          {elementwise_kernels, fused_kernels, reduction_kernels, softmax_kernels, matmul_kernels,
           packed_kernels, convolution_kernels, pooling_kernels, movement_kernels, indexing_kernels,
-          sorting_kernels, random_kernels, check_kernels}) {
+          sorting_kernels, random_kernels, check_kernels, factorization_kernels}) {
       for (const KernelEntry& entry : family()) kernels_.emplace(entry.op, entry.bind);
     }
   }

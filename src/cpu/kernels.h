@@ -32,5 +32,6 @@ KernelFamily indexing_kernels();
 KernelFamily sorting_kernels();
 KernelFamily random_kernels();
 KernelFamily check_kernels();
+KernelFamily factorization_kernels();
 
 }  // namespace tideflow::cpu

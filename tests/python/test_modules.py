@@ -138,8 +138,8 @@ def test_mistakes_in_subclasses_are_reported():
         Forgetful()
     with pytest.raises(RuntimeError, match="must define `call`"):
         layers.Layer()(tf.ones(1))
-    with pytest.raises(ValueError, match="`kernel_regularizer`"):
-        Dense(1, kernel_regularizer="l2")
+    with pytest.raises(ValueError, match="`lora_rank`"):
+        Dense(1, lora_rank=2)
     with pytest.raises(ValueError, match="rleu"):
         Dense(1, "rleu")
     with pytest.raises(TypeError, match="a layer"):

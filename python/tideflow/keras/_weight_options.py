@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 from tideflow.errors import DTypeError
@@ -24,7 +23,7 @@ class Configured:
 class Stock(Configured):
     """A frozen dataclass whose name and fields are a config that the library understands."""
 
-    _make_native: ClassVar[Callable[[str, dict[str, Any]], Any]]
+    _make_native: ClassVar[type[Any]]
     _native: ClassVar[Any]
 
     def __post_init__(self) -> None:

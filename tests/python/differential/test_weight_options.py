@@ -1,14 +1,12 @@
 """Initializers, regularizers and constraints."""
 
-import json
-
 import numpy as np
 import pytest
 from reference import agree, layer_agrees
 from support import floats
 
 
-@pytest.mark.parametrize("penalty", ["l1", "l2", "l1_l2"])
+@pytest.mark.parametrize("penalty", ["l1", "l2", "L1L2"])
 def test_penalties_on_weights_and_outputs(penalty):
     def make(tf):
         return tf.keras.layers.Dense(
@@ -61,6 +59,6 @@ def test_random_initializers_have_the_same_spread_and_config(name):
         values = np.asarray(initializer((3, 3, 60, 100)))
         config = initializer.get_config()
         known = {key: config[key] for key in config if not key.endswith("_axes")}
-        return np.log(values.std()), np.log(np.quantile(np.abs(values), 0.99)), json.dumps(known)
+        return np.log(values.std()), np.log(np.quantile(np.abs(values), 0.99)), known
 
     agree(program, tolerance=0.01)
