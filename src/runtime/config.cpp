@@ -34,19 +34,21 @@ bool is_concrete_scalar(const Nest& option) {
          !option.tensor().is_symbolic();
 }
 
-/// Appends the numbers of nested lists, which must have this shape from `axis` on.
-void collect_numbers(const Nest& option, const Ints& shape, std::size_t axis,
-                     std::vector<double>& numbers, bool& are_integers) {
-  if (axis == shape.size()) {
-    are_integers = are_integers && plain<std::int64_t>(option) != nullptr;
-    return read_option(option, numbers.emplace_back());
-  }
+/// Appends the leaves of nested lists, which must have this shape from `axis` on.
+void collect_leaves(const Nest& option, const Ints& shape, std::size_t axis,
+                    std::vector<Nest>& leaves) {
+  if (axis == shape.size()) return leaves.push_back(option);
   if (option.kind() != Nest::Kind::list || std::ssize(option.items()) != shape[axis]) {
     refuse_option("lists of equal length", option);
   }
-  for (const Nest& item : option.items()) {
-    collect_numbers(item, shape, axis + 1, numbers, are_integers);
-  }
+  for (const Nest& item : option.items()) collect_leaves(item, shape, axis + 1, leaves);
+}
+
+template <class T>
+Tensor tensor_of_leaves(const std::vector<Nest>& leaves, const Ints& shape) {
+  std::vector<T> values(leaves.size());
+  for (std::size_t i = 0; i < leaves.size(); ++i) read_option(leaves[i], values[i]);
+  return constant(values, shape);
 }
 
 std::string unqualified_name(const std::type_info& type) {
@@ -154,12 +156,18 @@ void read_option(const Nest& option, Tensor& value) {
     shape.push_back(std::ssize(part->items()));
     if (part->items().empty()) break;
   }
-  std::vector<double> numbers;
-  bool are_integers = true;
-  collect_numbers(option, shape, 0, numbers, are_integers);
-  value = are_integers ? Tensor::literal(
-                             constant(Ints(numbers.begin(), numbers.end()), shape).array(), int32)
-                       : Tensor::literal(constant(numbers, shape).array(), float32);
+  std::vector<Nest> leaves;
+  collect_leaves(option, shape, 0, leaves);
+  if (std::ranges::any_of(leaves, plain<std::string>)) {
+    value = tensor_of_leaves<std::string>(leaves, shape);
+  } else if (std::ranges::all_of(leaves, plain<std::int64_t>)) {
+    const Tensor exact = tensor_of_leaves<std::int64_t>(leaves, shape);
+    const auto fits = [](std::int64_t number) { return std::in_range<std::int32_t>(number); };
+    value = Tensor::literal(
+        exact.array(), std::ranges::all_of(exact.values<std::int64_t>(), fits) ? int32 : int64);
+  } else {
+    value = Tensor::literal(tensor_of_leaves<double>(leaves, shape).array(), float32);
+  }
 }
 
 void read_option(const Nest& option, Shape& value) {
@@ -193,10 +201,14 @@ std::size_t read_choice(const Nest& option, std::initializer_list<std::string_vi
 std::vector<Nest> items_of(const Nest& option) {
   if (option.kind() == Nest::Kind::list) return option.items();
   if (option.kind() != Nest::Kind::tensor || option.tensor().rank() != 1) return {option};
-  const Tensor& vector = option.tensor();
-  if (vector.dtype() == DType::string) return to_option(vector.to_vector<std::string>()).items();
-  if (is_floating(vector.dtype())) return to_option(vector.to_vector<double>()).items();
-  return to_option(vector.to_vector<std::int64_t>()).items();
+  return plain_option(option.tensor()).items();
+}
+
+Nest plain_option(const Tensor& value) {
+  const Nest list = value.dtype() == DType::string ? to_option(value.to_vector<std::string>())
+                    : is_floating(value.dtype())   ? to_option(value.to_vector<double>())
+                                                   : to_option(value.to_vector<std::int64_t>());
+  return value.rank() == 0 ? list.at(0) : list;
 }
 
 Field Field::only(std::string_view name, Nest value) { return {name, std::move(value), nullptr}; }

@@ -69,6 +69,8 @@ Nest to_option(const char* value);
 Nest to_option(DType value);
 /// An undefined tensor is None.
 Nest to_option(const Tensor& value);
+/// The elements of a scalar or a vector as plain data.
+Nest plain_option(const Tensor& value);
 /// A list, with None for each unknown size.
 Nest to_option(const Shape& value);
 Nest to_option(const Nest& value);
@@ -80,7 +82,7 @@ void read_option(const Nest& option, std::int64_t& value);
 void read_option(const Nest& option, double& value);
 void read_option(const Nest& option, std::string& value);
 void read_option(const Nest& option, DType& value);
-/// Also from a number or nested lists of numbers, which give a literal.
+/// Also from a number, a string or nested lists of either. Numbers give a literal.
 void read_option(const Nest& option, Tensor& value);
 void read_option(const Nest& option, Shape& value);
 void read_option(const Nest& option, Nest& value);
