@@ -131,6 +131,8 @@ class Dataset {
   /// Folds one pass into the state. `function` takes a state and an element, returns the next
   /// state, and is compiled. It may update variables, and create them on its first call.
   Nest reduce(const Nest& initial_state, const ElementFunction& function) const;
+  /// Throws ValueError unless there is exactly one.
+  Nest get_single_element() const;
 
   /// Shaped like an element, with a `placeholder` for each tensor. Any size may be unknown.
   const Nest& element_spec() const { return source_->element_spec(); }

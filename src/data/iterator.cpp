@@ -1,0 +1,131 @@
+#include "tideflow/data/iterator.h"
+
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "data/host_elements.h"
+#include "data/randomness.h"
+#include "data/stage.h"
+#include "runtime/thread_state.h"
+#include "runtime/variable_state.h"
+#include "tideflow/runtime/context.h"
+
+namespace tideflow::data {
+namespace {
+
+void require_untraced_loop() {
+  if (executing_eagerly()) return;
+  throw StateError(
+      "A dataset cannot be looped over while a function is traced, because the graph would keep "
+      "this pass's elements for every call. Loop outside and compile the step, use reduce, or "
+      "make the iterator outside and call get_next() or next() inside.");
+}
+
+struct Position {
+  Pass pass;
+  std::int64_t delivered = 0;
+
+  static Position in(const Variable& variable) {
+    const Array value = variable.state()->load();
+    const auto numbers = value.values<std::int64_t>();
+    return {{numbers[0], numbers[1]}, numbers[2]};
+  }
+  Tensor tensor() const { return constant<std::int64_t>({pass.seed, pass.epoch, delivered}); }
+  bool operator==(const Position&) const = default;
+};
+
+Pass begin_untraced_pass(const Dataset& dataset) {
+  require_untraced_loop();
+  return begin_pass(dataset.source().randomness());
+}
+
+}  // namespace
+
+/// The variables are the truth, and the cursor only a way to reach it quickly: when they differ
+/// from what it left in them, they were restored, and it is opened again.
+class Iterator::Progress {
+ public:
+  Progress(Dataset dataset, const Position& start)
+      : dataset_(std::move(dataset)),
+        position_(start.tensor(), {.name = "position", .trainable = false}) {}
+
+  std::optional<Nest> next() {
+    const std::scoped_lock lock(mutex_);
+    const EagerScope unrecorded;
+    const Override uncounted(thread_state().variables_created, std::size_t{0});
+    follow_variables();
+    std::optional<Nest> element = cursor_ ? cursor_->next() : std::nullopt;
+    if (!element) {
+      cursor_.reset();
+      return std::nullopt;
+    }
+    ++reached_.delivered;
+    position_.state()->store(reached_.tensor().array());
+    return element;
+  }
+
+  const Dataset& dataset() const { return dataset_; }
+  const Variable& position() const { return position_; }
+
+ private:
+  void follow_variables() {
+    const Position wanted = Position::in(position_);
+    const std::int64_t seeds = joint_seed(dataset_.source().randomness());
+    if (seeds_ == seeds && reached_ == wanted) return;
+    require_at_least("iterator", "the count of delivered elements", wanted.delivered, 0);
+    seeds_.reset();
+    cursor_.reset();
+    cursor_ = dataset_.source().open(wanted.pass);
+    const std::int64_t found = cursor_->skip(wanted.delivered);
+    if (found < wanted.delivered) {
+      fail<ValueError>("iterator", "it was saved after {} elements, but the dataset has only {}.",
+                       wanted.delivered, found);
+    }
+    seeds_ = seeds;
+    reached_ = wanted;
+  }
+
+  Dataset dataset_;
+  Variable position_;
+  std::mutex mutex_;
+  /// Null at the end.
+  CursorPointer cursor_;
+  Position reached_;
+  /// Of the random stages, when the cursor was opened.
+  std::optional<std::int64_t> seeds_;
+};
+
+Iterator::Iterator(const Dataset& dataset) : Iterator(dataset, begin_untraced_pass(dataset)) {}
+
+Iterator::Iterator(const Dataset& dataset, const Pass& pass, std::int64_t delivered) {
+  require_untraced_loop();
+  const Override uncounted(thread_state().variables_created, std::size_t{0});
+  progress_ = std::make_shared<Progress>(dataset, Position{pass, delivered});
+  add("position", progress_->position());
+  const Variables& stages = dataset.source().randomness().stages;
+  for (std::size_t i = 0; i < stages.size(); ++i) add("seeds/" + std::to_string(i), stages[i]);
+}
+
+std::optional<Nest> Iterator::next() {
+  require_untraced_loop();
+  return progress_->next();
+}
+
+Nest Iterator::get_next() {
+  const auto advance = [progress = progress_](const Tensors& /*none*/) {
+    std::optional<Nest> element = progress->next();
+    if (!element) throw OutOfRangeError("The iterator has reached the end of its dataset.");
+    return std::move(*element);
+  };
+  if (executing_eagerly()) return advance({});
+  return element_from_host("get_next", element_spec(), {}, advance);
+}
+
+const Nest& Iterator::element_spec() const { return progress_->dataset().element_spec(); }
+
+Pass Iterator::pass() const { return Position::in(progress_->position()).pass; }
+
+std::int64_t Iterator::delivered() const { return Position::in(progress_->position()).delivered; }
+
+}  // namespace tideflow::data
