@@ -1,4 +1,4 @@
-"""Saving and restoring state."""
+"""Saving and restoring state, and moving averages of it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any, Self
 from tideflow import _core, nest
 from tideflow._core import CheckpointManager as CheckpointManager
 from tideflow._core import latest_checkpoint as latest_checkpoint
+from tideflow._core.schedules import ExponentialMovingAverage as ExponentialMovingAverage
 from tideflow.dtypes import DType
 from tideflow.errors import DTypeError, InvalidArgumentError, NotFoundError
 

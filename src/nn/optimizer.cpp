@@ -1,11 +1,14 @@
-// What all optimizers do around their rule: checking, clipping, decaying and counting.
-#include "tideflow/nn/optimizer.h"
+// What all optimizers do around their rule: checking, clipping, decaying, averaging and counting.
+#include "tideflow/nn/optimizer_base.h"
 
 #include <algorithm>
-#include <cmath>
 
+#include "nn/slots.h"
 #include "ops/gradient_ops.h"
 #include "runtime/apply.h"
+#include "tideflow/control/branches.h"
+#include "tideflow/nn/constraints.h"
+#include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/norms.h"
 #include "tideflow/ops/shapes.h"
@@ -16,24 +19,9 @@ namespace {
 
 constexpr std::string_view kApply = "apply_gradients";
 
-void check_options(const OptimizerOptions& options) {
-  for (const auto& [name, value] : {std::pair{"learning_rate", options.learning_rate},
-                                    std::pair{"weight_decay", options.weight_decay.value_or(0)}}) {
-    if (std::isfinite(value) && value >= 0) continue;
-    fail<ValueError>("Optimizer", "{} must be finite and not negative, but is {}.", name, value);
-  }
-  int kinds = 0;
-  for (const auto& [name, limit] :
-       {std::pair{"clipnorm", options.clipnorm}, std::pair{"clipvalue", options.clipvalue},
-        std::pair{"global_clipnorm", options.global_clipnorm}}) {
-    if (!limit) continue;
-    if (!(*limit > 0))
-      fail<ValueError>("Optimizer", "{} must be positive, but is {}.", name, *limit);
-    ++kinds;
-  }
-  if (kinds > 1) {
-    fail<ValueError>("Optimizer", "set only one of clipnorm, clipvalue and global_clipnorm.");
-  }
+bool is_among(const Variables& variables, const Variable& wanted) {
+  return std::any_of(variables.begin(), variables.end(),
+                     [&](const Variable& variable) { return variable.is(wanted); });
 }
 
 void require_learnable(const Variable& variable) {
@@ -82,44 +70,113 @@ Tensors clip_together(Tensors gradients, double limit) {
 
 }  // namespace
 
-Optimizer::Optimizer(const OptimizerOptions& options) : options_(options) {
-  check_options(options);
-  const EagerScope eager;
-  iterations_ =
-      add("iterations", Variable(scalar(0, int64), {.name = "iterations", .trainable = false}));
-  learning_rate_ = add("learning_rate", Variable(scalar(options.learning_rate, float32),
-                                                 {.name = "learning_rate", .trainable = false}));
+std::vector<std::string> Optimizer::slot_names() const {
+  std::vector<std::string> names;
+  if (options_.use_ema) names.emplace_back("average");
+  if (options_.gradient_accumulation_steps) names.emplace_back("gradient_accumulator");
+  for (std::string& name : rule_slots()) names.push_back(std::move(name));
+  return names;
 }
 
 void Optimizer::build(const Variables& variables) {
   for (const Variable& variable : variables) require_learnable(variable);
   const std::vector<std::string> names = slot_names();
   for (const Variable& variable : variables) {
+    if (is_among(trained_, variable)) continue;
+    // It may join late, as when a layer is thawed, and its average must not start from zero.
+    if (options_.use_ema && !existing_slot(*this, variable, "average").defined()) {
+      const EagerScope eager;
+      slot(variable, "average").assign(variable);
+    }
     for (const std::string& name : names) slot(variable, name);
+    if (!is_among(undecayed_, variable) && has_undecayed_name(variable)) {
+      undecayed_.push_back(variable);
+    }
+    trained_.push_back(variable);
   }
 }
 
 void Optimizer::apply_gradients(const Tensors& gradients, const Variables& variables) {
-  std::vector<Update> updates = checked_updates(gradients, variables);
+  const std::vector<Update> updates = checked_updates(gradients, variables);
   const NameScope scope(name());
-  build(variables);
+  was_traced_ = was_traced_ || !executing_eagerly();
+  prepare(variables);
+  Tensor updates_made = 1;
+  if (options_.gradient_accumulation_steps) {
+    updates_made = cast(accumulate(updates), int64);
+  } else {
+    descend(updates);
+  }
+  if (options_.use_ema) update_averages();
+  for (const Update& entry : updates) {
+    if (const Constraint constraint = constraint_of(entry.variable)) {
+      entry.variable.assign(constraint(entry.variable));
+    }
+  }
+  iterations_.assign(iterations_ + updates_made);
+}
+
+void Optimizer::descend(std::vector<Update> updates) {
+  const Tensor any_rate = current_learning_rate();
   clip(updates);
+  before_update();
   for (const DType dtype : {float32, float64}) {
     std::vector<Update> alike = updates;
     std::erase_if(alike, [&](const Update& entry) { return entry.variable.dtype() != dtype; });
     if (alike.empty()) continue;
-    const Tensor rate = cast(learning_rate_, dtype);
+    const Tensor rate = cast(any_rate, dtype);
     if (options_.weight_decay.value_or(0) > 0) {
       // Not a product with 1 - decay, which float32 would round to 1 for a small decay.
       const Tensor decay = rate * *options_.weight_decay;
       for (const Update& entry : alike) {
+        if (is_among(undecayed_, entry.variable)) continue;
         const Tensor value = entry.variable;
         entry.variable.assign(value - value * decay);
       }
     }
     update(alike, rate);
   }
-  iterations_.assign(iterations_ + 1);
+}
+
+Tensor Optimizer::accumulate(const std::vector<Update>& updates) {
+  const std::int64_t steps = options_.gradient_accumulation_steps.value_or(1);
+  for (const auto& [variable, gradient] : updates) {
+    const Variable sum = slot(variable, "gradient_accumulator");
+    sum.assign(sum + gradient);
+  }
+  const auto descend_by_means = [&] {
+    std::vector<Update> means = updates;
+    for (Update& entry : means)
+      entry.gradient = slot(entry.variable, "gradient_accumulator") / steps;
+    descend(std::move(means));
+    for (const Variable& variable : trained_) {
+      slot(variable, "gradient_accumulator").assign(zeros(variable.shape(), variable.dtype()));
+    }
+  };
+  Tensor is_time = equal(accumulated_steps_, steps - 1);
+  cond(is_time, descend_by_means, [] {});
+  accumulated_steps_.assign(floormod(accumulated_steps_ + 1, steps));
+  return is_time;
+}
+
+void Optimizer::update_averages() {
+  const Tensor is_started = not_equal(iterations_, 0);
+  for (const Variable& variable : trained_) {
+    const Variable average = slot(variable, "average");
+    const Tensor momentum = cast(is_started, variable.dtype()) * options_.ema_momentum;
+    average.assign(momentum * average + (1 - momentum) * variable);
+    if (const std::optional<std::int64_t> frequency = options_.ema_overwrite_frequency) {
+      variable.assign(where(equal(floormod(iterations_ + 1, *frequency), 0), average, variable));
+    }
+  }
+}
+
+void Optimizer::finalize_variable_values(const Variables& variables) {
+  if (!options_.use_ema) return;
+  for (const Variable& variable : variables) {
+    const Variable average = existing_slot(*this, variable, "average");
+    if (average.defined()) variable.assign(where(equal(iterations_, 0), variable, average));
+  }
 }
 
 void Optimizer::minimize(const Tensor& loss, const Variables& variables, GradientTape& tape) {
@@ -144,8 +201,7 @@ std::vector<Optimizer::Update> Optimizer::checked_updates(const Tensors& gradien
     const Variable& variable = variables[i];
     if (gradients[i].defined()) {
       updates.push_back({variable, fitted(gradients[i], variable)});
-    } else if (std::none_of(reported_.begin(), reported_.end(),
-                            [&](const Variable& reported) { return reported.is(variable); })) {
+    } else if (!is_among(reported_, variable)) {
       unreported.push_back(variable);
       names += fmt::format("{}\"{}\"", names.empty() ? "" : ", ", variable.name());
     }

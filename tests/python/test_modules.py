@@ -225,8 +225,6 @@ def test_sgd_clips_and_reports_a_variable_without_a_gradient():
     with pytest.warns(UserWarning, match="idle"):
         keras.optimizers.SGD(1.0, clipnorm=1).minimize(loss, [w, idle], tape)
     assert_close(w, [2.4, 3.2])
-    with pytest.raises(TypeError, match="learning_rate"):
-        keras.optimizers.SGD(tf.Variable(0.1))
 
 
 def test_an_optimizer_can_be_written_in_python():
