@@ -5,11 +5,13 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <new>
 #include <vector>
 
 #include "bindings.h"
+#include "function.h"
 #include "nests.h"
 
 namespace tideflow::python {
@@ -100,8 +102,7 @@ void construct_function(nb::pointer_and_handle<PythonFunction> self, const std::
   new (self.p) PythonFunction(self.h, arity, std::move(options));
 }
 
-/// The interpreter lock guards it.
-constinit bool runs_functions_eagerly = false;
+constinit std::atomic<bool> runs_functions_eagerly = false;
 
 Any call_function(const PythonFunction& self, const nb::args& args, const nb::kwargs& kwargs) {
   if (runs_functions_eagerly) return self.call_eagerly(args, kwargs);
@@ -138,15 +139,16 @@ void bind_profile(nb::module_& m) {
 
 }  // namespace
 
+bool functions_run_eagerly() { return runs_functions_eagerly; }
+
 void bind_function(nb::module_& m) {
   bind_profile(m);
   m.def(
       "run_functions_eagerly",
       [](Like<bool> run_eagerly) { runs_functions_eagerly = *run_eagerly; }, "run_eagerly"_a,
       "For debugging: every `tf.function` runs its Python body at each call, on all threads.");
-  m.def(
-      "functions_run_eagerly", [] { return runs_functions_eagerly; },
-      "What `run_functions_eagerly` was last given.");
+  m.def("functions_run_eagerly", functions_run_eagerly,
+        "What `run_functions_eagerly` was last given.");
   nb::class_<PythonFunction>(m, "Function", collector_slots<PythonFunction>())
       .def("__init__", construct_function, "name"_a, "arity"_a, "specs"_a, "reduce_retracing"_a)
       .def("__call__", call_function)

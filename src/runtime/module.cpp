@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "runtime/apply.h"
+#include "runtime/tree_revision.h"
 
 namespace tideflow {
 namespace {
@@ -47,6 +48,8 @@ Member::Member(std::string name, Slot slot) : name(std::move(name)), value(std::
 
 void Module::suggest_name(std::string_view name) {
   if (name_.empty()) name_ = name;
+  // A host that keeps parts in its own attributes reports them only in this way.
+  if (is_part_of_parent()) note_tree_change();
 }
 
 Variable Module::add(std::string name, Variable variable) {
@@ -72,6 +75,7 @@ void Module::add(Member member) {
     freeze(*variable_of(member));
   }
   members_.push_back(std::move(member));
+  if (is_part_of_parent()) note_tree_change();
 }
 
 void Module::remove(std::string_view name) {
@@ -82,6 +86,7 @@ void Module::remove(std::string_view name) {
   // Releasing a child can run a host's code, which must find the list whole.
   const Member removed = std::move(*found);
   members_.erase(found);
+  note_tree_change();
 }
 
 std::vector<Member> Module::members() const {
@@ -149,6 +154,7 @@ void Module::set_trainable(bool trainable) {
 
 void Module::set_own_trainable(bool trainable) {
   trainable_ = trainable;
+  note_tree_change();
   if (trainable) {
     for (const Variable& variable : std::exchange(frozen_, {})) variable.set_trainable(true);
     return;

@@ -7,6 +7,7 @@
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/trace.h"
+#include "runtime/tree_revision.h"
 #include "runtime/variable_state.h"
 #include "tideflow/runtime/context.h"
 
@@ -51,7 +52,10 @@ const TensorSpec& Variable::spec() const { return state()->spec(); }
 
 bool Variable::trainable() const { return state()->trainable; }
 
-void Variable::set_trainable(bool trainable) const { state()->trainable = trainable; }
+void Variable::set_trainable(bool trainable) const {
+  state()->trainable = trainable;
+  note_tree_change();
+}
 
 Tensor Variable::value() const {
   Origin origin{&graph::kReadVariable, nullptr, {state()->shared_name}};

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from tideflow import nest
 from tideflow.errors import InvalidArgumentError
 
 
@@ -84,6 +85,14 @@ def as_array(value: Any) -> Any:
     if array.dtype.kind in "iu" and array.dtype not in (np.uint8, np.int32, np.int64):
         return array.astype(np.int32 if array.itemsize < 4 else np.int64)
     return array
+
+
+def as_numpy(outputs: Any) -> Any:
+    return nest.map_structure(lambda x: x.numpy() if hasattr(x, "numpy") else x, outputs)
+
+
+def sorted_by_key(logs: dict[str, Any]) -> dict[str, Any]:
+    return {name: logs[name] for name in sorted(logs)}
 
 
 def call_compute_loss(model: Any, parts: tuple[Any, ...], training: bool) -> Any:

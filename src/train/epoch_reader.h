@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "train/batch_reader.h"
+
+namespace tideflow {
+
+class TrainingProgress;
+
+/// Cuts passes over the examples into epochs.
+class EpochReader {
+ public:
+  /// With `progress` it reads for training: that gives each pass its order, and an epoch of a fixed
+  /// number of steps reads on where the last one stopped.
+  EpochReader(const Examples& examples, const ReadingOptions& options,
+              const TrainingProgress* progress = nullptr);
+
+  /// In each epoch, if that is known.
+  std::optional<std::int64_t> steps() const { return steps_ ? steps_ : reader_->count(); }
+  bool rows_vary() const { return rows_vary_; }
+
+  void begin_epoch();
+  /// Nothing at the end of the epoch.
+  std::optional<Nest> next();
+  void end_epoch() { reader_->end_epoch(); }
+
+  std::int64_t taken_in_epoch() const { return taken_in_epoch_; }
+  std::int64_t taken_in_pass() const { return taken_in_pass_; }
+
+ private:
+  void restart();
+
+  std::unique_ptr<BatchReader> reader_;
+  std::optional<std::int64_t> steps_;
+  const TrainingProgress* progress_;
+  bool rows_vary_;
+  bool is_in_pass_ = false;
+  std::int64_t taken_in_epoch_ = 0;
+  std::int64_t taken_in_pass_ = 0;
+};
+
+}  // namespace tideflow

@@ -1,0 +1,163 @@
+// The loops over batches.
+#include "train/model_run.h"
+
+#include <utility>
+#include <vector>
+
+#include "runtime/apply.h"
+#include "runtime/thread_state.h"
+#include "train/example_rows.h"
+#include "train/model_training.h"
+#include "train/step_logs.h"
+
+namespace tideflow {
+namespace {
+
+Model& ready_to_run(Model& model, Phase phase, std::string_view method) {
+  if (!executing_eagerly()) {
+    fail<StateError>(method, "it cannot run inside a compiled function. Call the model instead.");
+  }
+  if (phase != Phase::predict && !model.compiled()) {
+    fail<StateError>(method, "call `compile()` before using the model \"{}\".", model.name());
+  }
+  return model;
+}
+
+Variables variables_of_metrics(const Model& model) {
+  std::vector<Ref<Module>> parts = model.submodules();
+  for (const Ref<Metric>& metric : model.metrics()) parts.emplace_back(metric);
+  Variables variables;
+  for (const Ref<Module>& part : parts) {
+    const auto* metric = dynamic_cast<const Metric*>(part.get());
+    if (metric == nullptr) continue;
+    for (const Variable& variable : metric->state_variables()) variables.push_back(variable);
+  }
+  return variables;
+}
+
+/// What the data draws comes from the run's stream, but what callbacks draw does not.
+template <class Work>
+auto drawing_from(const RandomStream& stream, const Work& work) {
+  const RandomScope scope(stream);
+  return work();
+}
+
+}  // namespace
+
+Model::Run::Run(Model& model, Phase phase, std::string_view method)
+    : model_(ready_to_run(model, phase, method)) {
+  if (phase != Phase::predict) model.training_->progress->seed_streams();
+}
+
+void Model::Run::using_metrics(const std::function<void()>& work) {
+  Training& training = *model_.training_;
+  const Override counted(training.open_runs, training.open_runs + 1);
+  if (training.open_runs == 1) return work();
+
+  Variables variables = variables_of_metrics(model_);
+  variables.push_back(training.progress->evaluation_stream().state());
+  const Tensors values(variables.begin(), variables.end());
+  const auto restore = [&] {
+    model_.reset_metrics();  // For the variables that were made meanwhile.
+    for (std::size_t i = 0; i < values.size(); ++i) variables[i].assign(values[i]);
+  };
+  try {
+    work();
+  } catch (...) {
+    restore();
+    throw;
+  }
+  restore();
+}
+
+Nest Model::Run::step(Phase phase, const Nest& batch, bool rows_vary) {
+  Training& training = *model_.training_;
+  const auto body = [model = &model_, phase](const Nest& data) {
+    if (phase == Phase::predict) return model->predict_step(data);
+    return phase == Phase::train ? model->train_step(data) : model->test_step(data);
+  };
+  const auto run = [&] {
+    return model_.run_eagerly() ? body(batch)
+                                : training.step(phase)(model_, body, batch, rows_vary);
+  };
+  if (phase == Phase::predict) return run();
+  const TrainingProgress& progress = *training.progress;
+  return drawing_from(
+      phase == Phase::train ? progress.training_stream() : progress.evaluation_stream(), run);
+}
+
+std::optional<Logs> Model::Run::train_epoch(std::int64_t epoch, EpochReader& reader,
+                                            Callback& callbacks) {
+  const TrainingProgress& progress = *model_.training_->progress;
+  const RandomStream& stream = progress.training_stream();
+  model_.reset_metrics();
+  Logs logs;
+  callbacks.on_epoch_begin(epoch, logs);
+  drawing_from(stream, [&] { reader.begin_epoch(); });
+
+  Nest results;
+  while (const auto batch = drawing_from(stream, [&] { return reader.next(); })) {
+    const std::int64_t index = reader.taken_in_epoch() - 1;
+    callbacks.on_train_batch_begin(index, logs = {});
+    results = step(Phase::train, *batch, reader.rows_vary());
+    progress.record(epoch, reader.taken_in_epoch(), reader.taken_in_pass());
+    logs = callbacks.wants_batch_logs(Phase::train) ? logs_of_step(results) : Logs();
+    callbacks.on_train_batch_end(index, logs);
+    if (model_.is_stopping(Phase::train)) break;
+  }
+  reader.end_epoch();
+  if (reader.taken_in_epoch() == 0) return std::nullopt;
+  return logs_of_epoch(model_, results);
+}
+
+std::optional<Logs> Model::Run::evaluate(EpochReader& reader, Callback& callbacks) {
+  const RandomStream& stream = model_.training_->progress->evaluation_stream();
+  model_.training_->step(Phase::test).doubt();
+  model_.set_stopping(Phase::test, false);
+  Logs logs;
+  callbacks.on_test_begin(logs);
+  model_.reset_metrics();
+  drawing_from(stream, [&] { reader.begin_epoch(); });
+
+  Nest results;
+  while (const auto batch = drawing_from(stream, [&] { return reader.next(); })) {
+    const std::int64_t index = reader.taken_in_epoch() - 1;
+    callbacks.on_test_batch_begin(index, logs = {});
+    results = step(Phase::test, *batch, reader.rows_vary());
+    logs = callbacks.wants_batch_logs(Phase::test) ? logs_of_step(results) : Logs();
+    callbacks.on_test_batch_end(index, logs);
+    if (model_.is_stopping(Phase::test)) break;
+  }
+  reader.end_epoch();
+  if (reader.taken_in_epoch() == 0) return std::nullopt;
+  logs = logs_of_epoch(model_, results);
+  callbacks.on_test_end(logs);
+  return logs;
+}
+
+Nest Model::Run::predict(EpochReader& reader, Callback* callbacks) {
+  Logs logs;
+  if (callbacks != nullptr) {
+    model_.set_stopping(Phase::predict, false);
+    callbacks->on_predict_begin(logs);
+  }
+  reader.begin_epoch();
+
+  std::vector<Nest> outputs;
+  while (const std::optional<Nest> batch = reader.next()) {
+    const std::int64_t index = reader.taken_in_epoch() - 1;
+    if (callbacks != nullptr) callbacks->on_predict_batch_begin(index, logs = {});
+    outputs.push_back(step(Phase::predict, *batch, reader.rows_vary()));
+    if (callbacks == nullptr) continue;
+    logs = {};
+    if (callbacks->wants_batch_logs(Phase::predict)) logs.set("outputs", outputs.back());
+    callbacks->on_predict_batch_end(index, logs);
+    if (model_.is_stopping(Phase::predict)) break;
+  }
+  reader.end_epoch();
+  if (outputs.empty()) fail<ValueError>("predict", "the data gave no batch.");
+  if (callbacks != nullptr) callbacks->on_predict_end(logs = {});
+  return join_examples(outputs);
+}
+
+}  // namespace tideflow

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "tideflow/runtime/context.h"
+#include "tideflow/train/model.h"
+#include "train/epoch_reader.h"
+
+namespace tideflow {
+
+/// One call of `fit`, `evaluate`, `predict` or their kin, unseen by any tape.
+class Model::Run {
+ public:
+  /// Throws StateError if the model cannot do this now.
+  Run(Model& model, Phase phase, std::string_view method);
+
+  /// Runs `work`, which may reset and update the metrics. Inside another run, as from a callback,
+  /// it then gives them and the evaluation's random stream their old values again.
+  void using_metrics(const std::function<void()>& work);
+
+  /// Runs the step of this phase, with the random stream that belongs to it.
+  Nest step(Phase phase, const Nest& batch, bool rows_vary);
+  /// The logs of one epoch, or nothing if the data gave no batch.
+  std::optional<Logs> train_epoch(std::int64_t epoch, EpochReader& reader, Callback& callbacks);
+  std::optional<Logs> evaluate(EpochReader& reader, Callback& callbacks);
+  /// `callbacks` may be null.
+  Nest predict(EpochReader& reader, Callback* callbacks);
+
+ private:
+  Model& model_;
+  EagerScope eager_;
+};
+
+}  // namespace tideflow

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+
+#include "tideflow/train/compiled_metrics.h"
+#include "tideflow/train/model.h"
+#include "train/compiled_loss.h"
+#include "train/compiled_step.h"
+#include "train/training_progress.h"
+
+namespace tideflow {
+
+/// What a `Model` has beyond a `Network`.
+struct Model::Training {
+  CompiledStep& step(Phase phase) { return steps.at(static_cast<std::size_t>(phase)); }
+  std::atomic<bool>& stops(Phase phase) { return stopping.at(static_cast<std::size_t>(phase)); }
+
+  Ref<Optimizer> optimizer;
+  /// These two are null until `compile`. The progress outlasts later ones.
+  Ref<metrics::Mean> mean_loss;
+  Ref<TrainingProgress> progress;
+  /// These two are null if `compile` was given none.
+  std::unique_ptr<CompiledLoss> loss;
+  Ref<CompiledMetrics> compiled_metrics;
+  bool run_eagerly = false;
+
+  std::array<CompiledStep, 3> steps = {CompiledStep("train_step"), CompiledStep("test_step"),
+                                       CompiledStep("predict_step")};
+  std::array<std::atomic<bool>, 3> stopping{};
+  /// How many calls that change the metrics are under way, one inside the other.
+  int open_runs = 0;
+};
+
+}  // namespace tideflow

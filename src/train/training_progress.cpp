@@ -1,0 +1,45 @@
+#include "train/training_progress.h"
+
+#include <limits>
+
+namespace tideflow {
+namespace {
+
+std::int64_t draw_training_seed(const RandomSource& source) {
+  return random::uniform({}, {.maxval = std::numeric_limits<std::int64_t>::max(), .dtype = int64},
+                         source)
+      .item<std::int64_t>();
+}
+
+}  // namespace
+
+TrainingProgress::TrainingProgress() {
+  const auto keep = [&](const char* name, const Tensor& value) {
+    return add(name, Variable(value, {.name = name, .trainable = false}));
+  };
+  add("training_stream", training_stream_.state());
+  add("evaluation_stream", evaluation_stream_.state());
+  is_seeded_ = keep("is_seeded", false);
+  pass_ = keep("pass", constant<std::int64_t>({0, -1}));
+  position_ = keep("position", constant<std::int64_t>({0, 0, 0}));
+}
+
+void TrainingProgress::seed_streams() const {
+  if (is_seeded_.value().item<bool>()) return;
+  training_stream_.reset(draw_training_seed({}));
+  evaluation_stream_.reset(draw_training_seed({}));
+  is_seeded_.assign(true);
+}
+
+data::Pass TrainingProgress::next_pass() const {
+  const data::Pass pass{.seed = draw_training_seed(training_stream_),
+                        .epoch = pass_.value().to_vector<std::int64_t>()[1] + 1};
+  pass_.assign(constant({pass.seed, pass.epoch}));
+  return pass;
+}
+
+void TrainingProgress::record(std::int64_t epoch, std::int64_t steps, std::int64_t batches) const {
+  position_.assign(constant({epoch, steps, batches}));
+}
+
+}  // namespace tideflow
