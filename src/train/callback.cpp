@@ -26,6 +26,26 @@ Model& Callback::model() const {
       fmt::format("{} has no model. Pass it to `fit`, or call `set_model` first.", class_name()));
 }
 
+void Callback::say(const std::string& line) const { console().write(line + "\n"); }
+
+void Callback::say_amid_epoch(const std::string& line) const {
+  const bool is_drawing = params_.verbose == 1 && console().interactive == true;
+  say(is_drawing ? "\n" + line : line);
+}
+
+void Callback::leave(const Callback& list) noexcept {
+  const auto loan = std::find_if(loans_.begin(), loans_.end(),
+                                 [&](const Loan& entry) { return entry.list == &list; });
+  if (const auto later = std::next(loan); later != loans_.end()) {
+    // A host's lists need not end in order, and this one's model may be gone before the next ends.
+    *later = {later->list, loan->outer_model, loan->outer_params};
+  } else {
+    model_ = loan->outer_model;
+    if (model_ != nullptr) params_ = loan->outer_params;
+  }
+  loans_.erase(loan);
+}
+
 void History::on_epoch_end(std::int64_t epoch, Logs& logs) {
   epochs_.push_back(epoch);
   logs_.push_back(logs);
@@ -63,11 +83,7 @@ CallbackList::CallbackList(const Callbacks& callbacks, const CallbackListOptions
 CallbackList::~CallbackList() { end_run(); }
 
 void CallbackList::end_run() noexcept {
-  for (; !entries_.empty(); entries_.pop_back()) {
-    const Entry& entry = entries_.back();
-    if (entry.callback->model_ == model_) entry.callback->model_ = entry.outer_model;
-    if (entry.outer_model != nullptr) entry.callback->params_ = entry.outer_params;
-  }
+  for (Callback* callback : std::exchange(callbacks_, {})) callback->leave(*this);
 }
 
 void CallbackList::clear_refs() {
@@ -78,16 +94,17 @@ void CallbackList::clear_refs() {
 void CallbackList::append(const Ref<Callback>& callback) {
   if (!callback) throw ValueError("A callback is undefined.");
   callback->suggest_name(callback->name());  // Or else its position would name it.
-  add(std::to_string(entries_.size()), callback);
-  entries_.push_back({callback.get(), callback->model_, callback->params_});
+  add(std::to_string(callbacks_.size()), callback);
+  callbacks_.push_back(callback.get());
+  callback->loans_.push_back({this, callback->model_, callback->params_});
   if (model_ != nullptr) callback->set_model(model_);
   callback->set_params(params_);
 }
 
 Callbacks CallbackList::callbacks() const {
   Callbacks callbacks;
-  callbacks.reserve(entries_.size());
-  for (const Entry& entry : entries_) callbacks.emplace_back(*entry.callback);
+  callbacks.reserve(callbacks_.size());
+  for (Callback* callback : callbacks_) callbacks.emplace_back(*callback);
   return callbacks;
 }
 
@@ -98,21 +115,21 @@ Ref<History> CallbackList::history() const {
 
 void CallbackList::set_model(Model* model) {
   Callback::set_model(model);
-  for (const Entry& entry : entries_) entry.callback->set_model(model);
+  for (Callback* callback : callbacks_) callback->set_model(model);
 }
 
 void CallbackList::set_params(const CallbackParams& params) {
   Callback::set_params(params);
-  for (const Entry& entry : entries_) entry.callback->set_params(params);
+  for (Callback* callback : callbacks_) callback->set_params(params);
 }
 
 bool CallbackList::wants_batch_logs(Phase phase) const {
-  return std::any_of(entries_.begin(), entries_.end(),
-                     [&](const Entry& entry) { return entry.callback->wants_batch_logs(phase); });
+  return std::any_of(callbacks_.begin(), callbacks_.end(),
+                     [&](const Callback* callback) { return callback->wants_batch_logs(phase); });
 }
 
 void CallbackList::on_epoch_begin(std::int64_t epoch, Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_epoch_begin(epoch, logs);
+  for (Callback* callback : callbacks_) callback->on_epoch_begin(epoch, logs);
 }
 
 void CallbackList::on_epoch_end(std::int64_t epoch, Logs& logs) {
@@ -129,51 +146,51 @@ void CallbackList::on_epoch_end(std::int64_t epoch, Logs& logs) {
 }
 
 void CallbackList::on_train_begin(Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_train_begin(logs);
+  for (Callback* callback : callbacks_) callback->on_train_begin(logs);
 }
 
 void CallbackList::on_train_end(Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_train_end(logs);
+  for (Callback* callback : callbacks_) callback->on_train_end(logs);
 }
 
 void CallbackList::on_test_begin(Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_test_begin(logs);
+  for (Callback* callback : callbacks_) callback->on_test_begin(logs);
 }
 
 void CallbackList::on_test_end(Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_test_end(logs);
+  for (Callback* callback : callbacks_) callback->on_test_end(logs);
 }
 
 void CallbackList::on_predict_begin(Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_predict_begin(logs);
+  for (Callback* callback : callbacks_) callback->on_predict_begin(logs);
 }
 
 void CallbackList::on_predict_end(Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_predict_end(logs);
+  for (Callback* callback : callbacks_) callback->on_predict_end(logs);
 }
 
 void CallbackList::on_train_batch_begin(std::int64_t batch, Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_train_batch_begin(batch, logs);
+  for (Callback* callback : callbacks_) callback->on_train_batch_begin(batch, logs);
 }
 
 void CallbackList::on_train_batch_end(std::int64_t batch, Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_train_batch_end(batch, logs);
+  for (Callback* callback : callbacks_) callback->on_train_batch_end(batch, logs);
 }
 
 void CallbackList::on_test_batch_begin(std::int64_t batch, Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_test_batch_begin(batch, logs);
+  for (Callback* callback : callbacks_) callback->on_test_batch_begin(batch, logs);
 }
 
 void CallbackList::on_test_batch_end(std::int64_t batch, Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_test_batch_end(batch, logs);
+  for (Callback* callback : callbacks_) callback->on_test_batch_end(batch, logs);
 }
 
 void CallbackList::on_predict_batch_begin(std::int64_t batch, Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_predict_batch_begin(batch, logs);
+  for (Callback* callback : callbacks_) callback->on_predict_batch_begin(batch, logs);
 }
 
 void CallbackList::on_predict_batch_end(std::int64_t batch, Logs& logs) {
-  for (const Entry& entry : entries_) entry.callback->on_predict_batch_end(batch, logs);
+  for (Callback* callback : callbacks_) callback->on_predict_batch_end(batch, logs);
 }
 
 }  // namespace tideflow

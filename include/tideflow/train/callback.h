@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -36,8 +37,9 @@ class Callback : public Module {
   /// Throws StateError outside a run.
   Model& model() const;
   bool has_model() const { return model_ != nullptr; }
+  bool is_in_list() const { return !loans_.empty(); }
   const CallbackParams& params() const { return params_; }
-  /// The callback does not own the model. Null ends the run.
+  /// The callback does not own the model.
   virtual void set_model(Model* model) { model_ = model; }
   virtual void set_params(const CallbackParams& params) { params_ = params; }
 
@@ -65,14 +67,30 @@ class Callback : public Module {
   virtual Turn turn(const Logs& /*logs*/) const { return Turn::as_listed; }
 
  protected:
+  /// Where the callback's own messages go.
+  virtual ProgressBarOptions console() const { return standard_output(); }
+  void say(const std::string& line) const;
+  /// The same, but first ends the line of a progress bar that is being drawn.
+  void say_amid_epoch(const std::string& line) const;
+
   /// A model that holds a callback still has only its own weights.
   bool is_part_of_parent() const override { return false; }
 
  private:
   friend class CallbackList;
 
+  /// What the callback had before a list took it, as when it evaluates a model in a hook.
+  struct Loan {
+    const Callback* list;
+    Model* outer_model;
+    CallbackParams outer_params;
+  };
+
+  void leave(const Callback& list) noexcept;
+
   Model* model_ = nullptr;
   CallbackParams params_;
+  std::vector<Loan> loans_;
 };
 
 using Callbacks = std::vector<Ref<Callback>>;
@@ -143,16 +161,10 @@ class CallbackList : public Callback {
   void clear_refs() override;
 
  private:
-  /// A callback, and the run that it was in before, as when it evaluates a model in a hook.
-  struct Entry {
-    Callback* callback;
-    Model* outer_model;
-    CallbackParams outer_params;
-  };
-
   void end_run() noexcept;
 
-  std::vector<Entry> entries_;
+  /// The children, in order.
+  std::vector<Callback*> callbacks_;
 };
 
 }  // namespace tideflow

@@ -1,0 +1,31 @@
+// What `fit` needs of callbacks that were made in Python.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <cstdint>
+
+#include "modules.h"
+#include "tideflow/train/callback.h"
+
+namespace tideflow::python {
+
+/// From None, one callback, or lists of them.
+Callbacks callbacks_from_python(nb::handle callbacks);
+/// "auto" is 1.
+std::int64_t verbose_from_python(nb::handle verbose);
+/// A `Console` for `sys.stdout`. It takes the interpreter lock itself.
+ProgressBarOptions python_stdout();
+nb::dict logs_to_python(const Logs& logs);
+/// The object, which from now on shows `model` as its `model`.
+nb::object history_to_python(History& history, nb::handle model);
+
+/// An empty deque. The collector sees what it holds, but a module's search for state does not.
+nb::object stateless_list();
+void keep_model(nb::handle callback, nb::handle model);
+/// None if there is none.
+nb::object kept_model(nb::handle callback);
+
+void bind_progbar(nb::module_& m);
+
+}  // namespace tideflow::python
