@@ -1,6 +1,8 @@
 # Each target installs what it is missing. CMake does the building; see CMakePresets.json.
 
 JOBS ?= $(shell nproc)
+# ON compiles the files of a folder together: quicker from nothing, and slower after an edit.
+UNITY ?= OFF
 DEMO_FLAGS ?=
 BENCH_FLAGS ?=
 
@@ -28,7 +30,7 @@ demo: ## Train a small CNN on Fashion-MNIST from C++; run it again to carry on
 
 build: $(VENV)/installed ## Build the library, the examples, the tests and the Python package
 	@scripts/install-packages.sh build python test
-	@cmake --preset dev --log-level WARNING > /dev/null
+	@cmake --preset dev -DCMAKE_UNITY_BUILD=$(UNITY) --log-level WARNING > /dev/null
 	@cmake --build --preset dev --parallel $(JOBS)
 
 test: build ## Run every test, in C++ and Python

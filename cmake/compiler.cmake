@@ -9,6 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 if(CMAKE_BUILD_TYPE STREQUAL "Release")
   file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/cpu/*.cpp)
+  list(FILTER kernel_sources EXCLUDE REGEX factorizations)  # Eigen is vectorised by hand.
   set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O3)
 endif()
 

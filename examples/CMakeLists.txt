@@ -3,6 +3,7 @@ tideflow_require("${CLI11_INCLUDE_DIR}" libcli11-dev)
 
 foreach(example fashion_mnist grid_lstm)
   add_executable(${example} ${example}.cpp)
+  set_target_properties(${example} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(${example} SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
   target_link_libraries(${example} PRIVATE tideflow::tideflow fmt::fmt)
 endforeach()

@@ -16,6 +16,7 @@ nanobind_add_module(_core NB_DOMAIN tideflow NB_SUPPRESS_WARNINGS ${binding_sour
 target_link_libraries(_core PRIVATE tideflow)
 target_compile_definitions(_core PRIVATE TIDEFLOW_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+tideflow_batch_by_folder(_core)
 
 file(GLOB_RECURSE package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
      tideflow/*.py tideflow/py.typed)

@@ -4,7 +4,8 @@ A file has changed if it, a project header that it includes, its flags or .clang
 are remembered in the user's cache folder, so a fresh clone gains from them too.
 
 Most of the time goes into headers, so files of one folder are checked together, through a file that
-includes them. As in the unity build, their file-local names must differ.
+includes them. As in the unity build, their file-local names must differ. A unity build has such
+files already.
 """
 
 import argparse
@@ -42,6 +43,10 @@ def is_checked(path: Path) -> bool:
     return any(path.is_relative_to(folder) for folder in CHECKED)
 
 
+def is_unity_file(path: Path) -> bool:
+    return path.parent.name == "Unity"
+
+
 @functools.cache
 def digest_of(path: Path) -> bytes:
     return hashlib.sha256(path.read_bytes()).digest()
@@ -69,7 +74,7 @@ def sources_of(build: Path) -> Iterator[Source]:
     version = subprocess.check_output([CLANG_TIDY, "--version"])
     files = dependencies(build)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if is_checked(path := Path(entry["file"])):
+        if is_checked(path := Path(entry["file"])) or is_unity_file(path):
             digest = hashlib.sha256(version + entry["command"].replace(str(ROOT), "").encode())
             for file in [SETTINGS, *sorted(files[path])]:
                 digest.update(digest_of(file))
@@ -81,7 +86,8 @@ def batches_of(sources: list[Source]) -> Iterator[list[Source]]:
     for source in sources:
         text = source.path.read_text()
         # The first kind includes itself once per instruction set.
-        if "#include <hwy/foreach_target.h>" in text or "\nint main(" in text:
+        stays_alone = "#include <hwy/foreach_target.h>" in text or "\nint main(" in text
+        if stays_alone or is_unity_file(source.path):
             yield [source]
         else:
             groups[source.path.parent, source.flags].append(source)
@@ -93,7 +99,7 @@ def batches_of(sources: list[Source]) -> Iterator[list[Source]]:
 def check(batch: list[Source]) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
         for source in batch:
-            unit.write(f'#include "{source.path}"  // NOLINT(bugprone-suspicious-include)\n')
+            unit.write(f'#include "{source.path}"\n')
         unit.flush()
         command = [CLANG_TIDY, "--quiet", f"--config-file={SETTINGS}", unit.name]
         run = subprocess.run([*command, "--", *batch[0].flags], capture_output=True)
