@@ -18,6 +18,11 @@ struct PythonDataset {
   explicit PythonDataset(data::Dataset dataset, nb::object callbacks = {})
       : dataset(std::move(dataset)), callbacks(std::move(callbacks)) {}
 
+  /// A dataset that was made from this one, and calls no other Python.
+  PythonDataset with(data::Dataset derived) const {
+    return PythonDataset(std::move(derived), callbacks);
+  }
+
   int traverse(visitproc visit, void* arg) const {
     Py_VISIT(callbacks.ptr());
     return 0;

@@ -33,6 +33,10 @@ class OperatorNotAllowedInGraphError(OpError, TypeError):
     """Python asked for the value of a tensor that is being traced."""
 
 
+class OutOfRangeError(OpError):
+    """An iterator was asked for an element after its last."""
+
+
 class ResourceExhaustedError(OpError, MemoryError):
     """Memory cannot be had."""
 

@@ -3,9 +3,10 @@
 #include <functional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "data/elements.h"
-#include "runtime/apply.h"
+#include "tideflow/ops/host.h"
 
 namespace tideflow::data {
 
@@ -13,18 +14,11 @@ namespace tideflow::data {
 inline Nest element_from_host(const std::string& op, const Nest& spec, Tensors arguments,
                               std::function<Nest(const Tensors&)> make) {
   require_tensors(op, spec);
-  graph::Specs specs;
+  std::vector<TensorSpec> specs;
   for (const Tensor& x : spec.flatten()) specs.push_back(x.spec());
-  auto body = [make = std::move(make)](const Arrays& given) {
-    Arrays results;
-    for (const Tensor& x : make(Tensors(given.begin(), given.end())).flatten()) {
-      results.push_back(x.array());
-    }
-    return results;
-  };
+  auto flat = [make = std::move(make)](const Tensors& given) { return make(given).flatten(); };
   return spec.with_tensors(
-      call_host({op, std::move(specs), graph::VariableAccess::writes, std::move(body)},
-                std::move(arguments)));
+      host_function(op, std::move(flat), std::move(arguments), std::move(specs)));
 }
 
 }  // namespace tideflow::data

@@ -7,20 +7,13 @@
 #include "data/host_elements.h"
 #include "data/randomness.h"
 #include "data/stage.h"
+#include "runtime/apply.h"
 #include "runtime/thread_state.h"
 #include "runtime/variable_state.h"
 #include "tideflow/runtime/context.h"
 
 namespace tideflow::data {
 namespace {
-
-void require_untraced_loop() {
-  if (executing_eagerly()) return;
-  throw StateError(
-      "A dataset cannot be looped over while a function is traced, because the graph would keep "
-      "this pass's elements for every call. Loop outside and compile the step, use reduce, or "
-      "make the iterator outside and call get_next() or next() inside.");
-}
 
 struct Position {
   Pass pass;
@@ -36,7 +29,7 @@ struct Position {
 };
 
 Pass begin_untraced_pass(const Dataset& dataset) {
-  require_untraced_loop();
+  Iterator::require_untraced();
   return begin_pass(dataset.source().randomness());
 }
 
@@ -99,7 +92,7 @@ class Iterator::Progress {
 Iterator::Iterator(const Dataset& dataset) : Iterator(dataset, begin_untraced_pass(dataset)) {}
 
 Iterator::Iterator(const Dataset& dataset, const Pass& pass, std::int64_t delivered) {
-  require_untraced_loop();
+  require_untraced();
   const Override uncounted(thread_state().variables_created, std::size_t{0});
   progress_ = std::make_shared<Progress>(dataset, Position{pass, delivered});
   add("position", progress_->position());
@@ -108,7 +101,7 @@ Iterator::Iterator(const Dataset& dataset, const Pass& pass, std::int64_t delive
 }
 
 std::optional<Nest> Iterator::next() {
-  require_untraced_loop();
+  require_untraced();
   return progress_->next();
 }
 
@@ -120,6 +113,14 @@ Nest Iterator::get_next() {
   };
   if (executing_eagerly()) return advance({});
   return element_from_host("get_next", element_spec(), {}, advance);
+}
+
+void Iterator::require_untraced() {
+  if (executing_eagerly()) return;
+  throw StateError(
+      "A dataset cannot be looped over while a function is traced, because the graph would keep "
+      "this pass's elements for every call. Loop outside and compile the step, use reduce, or "
+      "make the iterator outside and call get_next() or next() inside.");
 }
 
 const Nest& Iterator::element_spec() const { return progress_->dataset().element_spec(); }

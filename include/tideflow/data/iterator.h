@@ -40,6 +40,9 @@ class Iterator : public Module {
   Pass pass() const;
   std::int64_t delivered() const;
 
+  /// Throws StateError while tracing, when a loop would freeze its elements into the graph.
+  static void require_untraced();
+
  protected:
   bool is_part_of_parent() const override { return false; }
 
