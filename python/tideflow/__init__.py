@@ -54,6 +54,8 @@ from tideflow._core.linalg import *
 from tideflow._core.math import *
 from tideflow._core.reductions import *
 from tideflow._function import function as function
+from tideflow._host import numpy_function as numpy_function
+from tideflow._host import py_function as py_function
 from tideflow._indexing import IndexedSlices as IndexedSlices
 from tideflow._indexing import unique as unique
 from tideflow._shapes import TensorShape as TensorShape
@@ -62,6 +64,7 @@ from tideflow.dtypes import *
 
 __version__ = _version
 newaxis = None
+as_string = strings.as_string
 
 initializers = keras.initializers
 losses = keras.losses
