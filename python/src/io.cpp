@@ -4,11 +4,9 @@
 #include <nanobind/stl/string.h>
 
 #include <map>
-#include <memory>
 
-#include "bindings.h"
-#include "tideflow/core/error.h"
-#include "tideflow/io/file.h"
+#include "files.h"
+#include "tideflow/io/file_ops.h"
 #include "tideflow/io/idx.h"
 #include "tideflow/io/safetensors.h"
 #include "tideflow/io/tfrecord.h"
@@ -18,37 +16,28 @@ namespace {
 
 using io::Path;
 
-/// Python closes a file before it drops the object.
-class RecordWriter {
- public:
-  explicit RecordWriter(const Path& path) : writer_(std::make_unique<io::TFRecordWriter>(path)) {}
-
-  io::TFRecordWriter& open() const {
-    if (!writer_) throw StateError("the TFRecordWriter is closed.");
-    return *writer_;
-  }
-  void close() {
-    if (const auto writer = std::move(writer_)) writer->flush();
-  }
-
- private:
-  std::unique_ptr<io::TFRecordWriter> writer_;
-};
-
 void bind_records(nb::module_& m) {
-  nb::class_<RecordWriter>(m, "TFRecordWriter", "Writes a new, uncompressed TFRecord file.")
-      .def(nb::init<const Path&>(), "path"_a)
+  using Writer = io::TFRecordWriter;
+  nb::class_<Writer>(m, "TFRecordWriter", "Writes a TFRecord file, in place of any that is there.")
+      .def(
+          "__init__",
+          [](Writer* self, Like<Path> path, nb::handle options) {
+            const nb::object type = nb::getattr(options, "compression_type", options);
+            const nb::object level = nb::getattr(options, "compression_level", nb::none());
+            new (self) Writer(*path, {from_python<io::Compression>(type),
+                                      level.is_none() ? -1 : nb::cast<int>(level)});
+          },
+          "path"_a, "options"_a = nb::none())
+      // These keep the interpreter lock, which is what lets threads share a writer.
       .def(
           "write",
-          [](const RecordWriter& self, const nb::bytes& record) {
-            self.open().write({record.c_str(), record.size()});
-          },
+          [](Writer& self, Like<Tensor> record) { self.write((*record).item<std::string>()); },
           "record"_a)
-      .def("flush", [](const RecordWriter& self) { self.open().flush(); })
-      .def("close", &RecordWriter::close)
+      .def("flush", &Writer::flush)
+      .def("close", &Writer::close)
       .def(
-          "__enter__", [](RecordWriter& self) { return &self; }, nb::rv_policy::reference)
-      .def("__exit__", [](RecordWriter& self, const nb::args& /*exception*/) { self.close(); });
+          "__enter__", [](Writer& self) { return &self; }, nb::rv_policy::reference)
+      .def("__exit__", [](Writer& self, const nb::args& /*exception*/) { self.close(); });
 }
 
 void bind_safetensors(nb::module_& m) {
@@ -83,36 +72,47 @@ void bind_safetensors(nb::module_& m) {
           "name"_a, kReleaseGil);
 }
 
-void require_eager(const char* function) {
-  if (executing_eagerly()) return;
-  throw StateError(std::string(function) +
-                   " is not an op, and would run only while tracing. Call it outside the compiled "
-                   "function, or under tf.init_scope().");
+void bind_file_ops(nb::module_& m) {
+  def_op(
+      m, "read_file", +[](const PathTensor& path) { return io::read_file(path.name); },
+      "The whole file, as a string scalar.", "filename"_a);
+  def_op(
+      m, "write_file",
+      +[](const PathTensor& path, const Tensor& contents) { io::write_file(path.name, contents); },
+      "Replaces the file atomically, creating its folder if need be.", "filename"_a, "contents"_a);
+  def_op(
+      m, "decode_raw",
+      +[](const Tensor& bytes, DType dtype, bool little_endian, const OptionalInt& fixed_length) {
+        return io::decode_raw(bytes, dtype, {little_endian, fixed_length});
+      },
+      "The bytes of each string as a vector of `out_type`.", "input_bytes"_a, "out_type"_a,
+      "little_endian"_a = true, "fixed_length"_a = nb::none());
 }
 
 }  // namespace
 
+PathTensor From<PathTensor>::python(nb::handle object) {
+  if (!nb::isinstance<nb::str>(object) && !nb::hasattr(object, "__fspath__")) {
+    return {from_python<Tensor>(object)};
+  }
+  return {from_python<Tensor>(nb::module_::import_("os").attr("fsencode")(object))};
+}
+
+Path From<Path>::python(nb::handle object) {
+  const Tensor name = from_python<PathTensor>(object).name;
+  if (name.dtype() != DType::string) throw_expected("a path", object);
+  return name.item<std::string>();
+}
+
+io::Compression From<io::Compression>::python(nb::handle object) {
+  return io::compression_named(object.is_none() ? "" : from_python<std::string>(object));
+}
+
 void bind_io(nb::module_ m) {
   m.def("read_idx", io::read_idx, "path"_a, kReleaseGil,
         "Reads an IDX file, the format of MNIST, whether or not it is gzipped.");
-  m.def(
-      "read_file",
-      [](const Path& path) {
-        require_eager("read_file");
-        Array contents({{}, DType::string});
-        contents.mutable_values<std::string>()[0] = io::read_file(path);
-        return Tensor(std::move(contents));
-      },
-      "filename"_a, kReleaseGil, "The whole file, as a string scalar.");
-  m.def(
-      "write_file",
-      [](const Path& path, Like<Tensor> contents) {
-        require_eager("write_file");
-        const auto bytes = (*contents).item<std::string>();
-        const ReleasedGil release;
-        io::write_atomically(path, [&](io::OutputFile& file) { file.write(bytes); });
-      },
-      "filename"_a, "contents"_a, "Replaces the file atomically, creating its folder if need be.");
+  bind_file_ops(m);
+  bind_images(m);
   bind_records(m);
   bind_safetensors(m);
 }

@@ -1,8 +1,11 @@
 // Numbers and arrays as the little-endian bytes that files hold.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 #include <type_traits>
@@ -18,6 +21,21 @@ template <class T>
   requires std::is_arithmetic_v<T>
 std::string_view bytes_of(const T& number) {
   return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
+/// The number whose bytes start here, however they are aligned.
+template <class T>
+T number_at(const char* bytes) {
+  T number{};
+  std::memcpy(&number, bytes, sizeof number);
+  return number;
+}
+
+template <class T>
+T big_endian_at(const char* bytes) {
+  std::array<char, sizeof(T)> reversed{};
+  std::reverse_copy(bytes, bytes + sizeof(T), reversed.begin());
+  return std::bit_cast<T>(reversed);
 }
 
 inline std::string_view bytes_of(const Array& array) {

@@ -97,11 +97,14 @@ void InputFile::read(std::uint64_t offset, void* destination, std::size_t bytes)
   }
 }
 
-OutputFile::OutputFile(const Path& path) : OutputFile(path, path) {}
+OutputFile::OutputFile(const Path& path, IfExists if_exists) : OutputFile(path, path, if_exists) {}
 
-OutputFile::OutputFile(Path path, const Path& location)
+OutputFile::OutputFile(Path path, const Path& location, IfExists if_exists)
     : path_(std::move(path)),
-      descriptor_(::open(location.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) {
+      descriptor_(
+          ::open(location.c_str(),
+                 O_WRONLY | O_CREAT | O_CLOEXEC | (if_exists == IfExists::fail ? O_EXCL : O_TRUNC),
+                 0666)) {
   if (descriptor_ < 0) fail_to("create", path_);
 }
 
@@ -137,7 +140,7 @@ void write_atomically(const Path& path, const std::function<void(OutputFile&)>& 
   const Path directory = path.has_parent_path() ? path.parent_path() : Path(".");
   make_directories(directory);
   const Path partial = partial_path_in(directory);
-  OutputFile file(path, partial);
+  OutputFile file(path, partial, IfExists::fail);
   // The lock ends with the process, which is how a later one knows that the file was abandoned.
   ::flock(file.descriptor_, LOCK_EX);
   try {

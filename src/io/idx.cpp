@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <memory>
 
 #include "core/format.h"
@@ -60,20 +59,13 @@ class Stream {
   std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
 };
 
-template <class T>
-T big_endian(const char* bytes) {
-  std::array<char, sizeof(T)> reversed{};
-  std::reverse_copy(bytes, bytes + sizeof(T), reversed.begin());
-  return std::bit_cast<T>(reversed);
-}
-
 template <class Stored, class Element>
 Array decode(const std::string& bytes, const Shape& shape) {
   Array array({shape, dtype_of<Element>()});
   const char* next = bytes.data();
   for (Element& element : array.mutable_values<Element>()) {
     // NOLINTNEXTLINE(bugprone-signed-char-misuse): a signed byte is a number, not a character.
-    element = static_cast<Element>(big_endian<Stored>(next));
+    element = static_cast<Element>(big_endian_at<Stored>(next));
     next += sizeof(Stored);
   }
   return array;
@@ -124,7 +116,7 @@ Tensor read_idx(const std::filesystem::path& path) {
   for (std::int64_t& size : sizes) {
     const std::string field = stream.read(sizeof(std::uint32_t));
     if (field.size() < sizeof(std::uint32_t)) reject_idx(path, "it is cut short in its header");
-    size = big_endian<std::uint32_t>(field.data());
+    size = big_endian_at<std::uint32_t>(field.data());
   }
   const std::optional<std::uint64_t> expected = claimed_bytes(sizes, type->size);
   if (!expected) {

@@ -47,7 +47,9 @@ io::Path new_file_in(const io::Path& directory) {
 class Writer::File {
  public:
   File(io::Path path, const WriterOptions& options)
-      : path_(std::move(path)), options_(options), records_(std::in_place, path_) {
+      : path_(std::move(path)),
+        options_(options),
+        records_(std::in_place, path_, io::TFRecordOptions{.if_exists = io::IfExists::fail}) {
     records_->write(io::encode_version_event(seconds_since_1970()));
     if (options.first_step) start_at(*options.first_step);
     flush_records();

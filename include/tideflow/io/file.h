@@ -33,11 +33,12 @@ class InputFile {
   std::uint64_t size_ = 0;
 };
 
-/// A new file, written from start to end with no buffer in between.
+enum class IfExists : std::uint8_t { fail, overwrite };
+
+/// A file that is written from start to end, with no buffer in between.
 class OutputFile {
  public:
-  /// Throws FileError if the file exists.
-  explicit OutputFile(const Path& path);
+  explicit OutputFile(const Path& path, IfExists if_exists = IfExists::fail);
   ~OutputFile();
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
@@ -50,7 +51,7 @@ class OutputFile {
  private:
   friend void write_atomically(const Path& path, const std::function<void(OutputFile&)>& write);
   /// Creates `location`, which is to become `path`.
-  OutputFile(Path path, const Path& location);
+  OutputFile(Path path, const Path& location, IfExists if_exists);
 
   Path path_;
   int descriptor_;
