@@ -9,7 +9,7 @@
 
 #include "nests.h"
 #include "tideflow/nn/cell_wrappers.h"
-#include "tideflow/nn/stock_cells.h"
+#include "tideflow/nn/conv1d_cell.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/seq2seq/attention_wrapper.h"
 
@@ -25,7 +25,7 @@ class CellAdapter final : public Cell {
  public:
   explicit CellAdapter(Layer& layer) : Cell({.dtype = layer.dtype()}), layer_(add("cell", layer)) {}
 
-  Layer& layer() const { return layer_; }
+  Layer& as_argument() override { return layer_; }
 
   /// Without a name, the layer has the adapter's path.
   std::vector<Member> members() const override {
@@ -81,84 +81,11 @@ Any stock_initial_state(Cell& self, Like<Dim> batch_size) {
   return nest_to_python(without_gil([&] { return self.initial_state(batch, self.dtype()); }));
 }
 
-/// The constructor arguments that every stock cell has.
-struct StockArguments {
-  std::int64_t units;
-  nb::handle activation;
-  bool use_bias;
-  nb::handle kernel_initializer;
-  nb::handle recurrent_initializer;
-  nb::handle bias_initializer;
-  double dropout;
-  double recurrent_dropout;
-  OptionalInt seed;
-};
-
-/// They choose among Keras's kernels. Here the compiler does that.
-void take_performance_hints(nb::handle self, const nb::kwargs& others) {
-  const auto take = [&](const char* name, const nb::tuple& choices) {
-    const nb::object hint = others.attr("pop")(name, choices[0]);
-    if (PySequence_Contains(choices.ptr(), hint.ptr()) != 1) {
-      throw ValueError(
-          nb::str("`{}` must be one of {}, not {!r}.").format(name, choices, hint).c_str());
-    }
-    fix_keywords(self, nb::arg(name) = hint);
-  };
-  take("implementation", nb::make_tuple(2, 1));
-  take("use_cudnn", nb::make_tuple("auto", true, false));
-}
-
-CellOptions keep_cell_options(nb::handle self, const StockArguments& given, nb::handle state_size,
-                              const nb::kwargs& others) {
-  fix_keywords(self, "units"_a = given.units, "dropout"_a = given.dropout,
-               "recurrent_dropout"_a = given.recurrent_dropout, "seed"_a = given.seed);
-  take_performance_hints(self, others);
-  keep_weight_options(self, given.use_bias, others);
-  take_unset_options(self, others, {"recurrent_regularizer", "recurrent_constraint"});
-  nb::inst_dict(self)["state_size"] = state_size;
-  nb::inst_dict(self)["output_size"] = given.units;
-  return {
-      .units = given.units,
-      .activation = keep_activation(self, given.activation),
-      .use_bias = given.use_bias,
-      .kernel_initializer = keep_initializer(self, "kernel_initializer", given.kernel_initializer),
-      .recurrent_initializer =
-          keep_initializer(self, "recurrent_initializer", given.recurrent_initializer),
-      .bias_initializer = keep_initializer(self, "bias_initializer", given.bias_initializer),
-      .dropout = given.dropout,
-      .recurrent_dropout = given.recurrent_dropout,
-      .seed = given.seed};
-}
-
-/// An LSTM and a GRU each have one switch of their own, which is on by default.
 template <class T>
-void bind_gated_cell(nb::module_& m, const char* class_name, const char* doc,
-                     const char* switch_name, std::optional<bool> CellOptions::* switch_option) {
-  def_layer<T, StockCell>(
-      m, class_name, doc,
-      [=](Self<T> self, std::int64_t units, nb::handle activation, nb::handle recurrent_activation,
-          bool use_bias, nb::handle kernel_initializer, nb::handle recurrent_initializer,
-          nb::handle bias_initializer, bool is_on, double dropout, double recurrent_dropout,
-          OptionalInt seed, Name name, LayerDType dtype, bool trainable, const nb::kwargs& others) {
-        const nb::object state_size = std::is_same_v<T, LSTMCell>
-                                          ? nb::object(nb::list(nb::make_tuple(units, units)))
-                                          : nb::cast(units);
-        CellOptions options = keep_cell_options(
-            self.h,
-            {units, activation, use_bias, kernel_initializer, recurrent_initializer,
-             bias_initializer, dropout, recurrent_dropout, seed},
-            state_size, others);
-        options.recurrent_activation =
-            keep_activation(self.h, recurrent_activation, "recurrent_activation");
-        options.*switch_option = is_on;
-        fix_keywords(self.h, nb::arg(switch_name) = is_on);
-        construct(self.p, options, layer_options(self.h, name, dtype, trainable, others));
-      },
-      "units"_a, "activation"_a.none() = "tanh", "recurrent_activation"_a.none() = "sigmoid",
-      "use_bias"_a = true, "kernel_initializer"_a = "glorot_uniform",
-      "recurrent_initializer"_a = "orthogonal", "bias_initializer"_a = "zeros", nb::kw_only(),
-      nb::arg(switch_name) = true, "dropout"_a = 0.0, "recurrent_dropout"_a = 0.0,
-      "seed"_a = nb::none());
+void init_stock_cell(Self<T> self, const nb::args& positional, const nb::kwargs& keywords) {
+  take_performance_hint(self.h, keywords, "implementation", nb::make_tuple(2, 1));
+  init_stock_layer(self, positional, keywords);
+  show_cell_sizes(self.h, *self.p);
 }
 
 void bind_stock_cells(nb::module_& m) {
@@ -166,27 +93,13 @@ void bind_stock_cells(nb::module_& m) {
       .def_prop_ro("kernel", &StockCell::kernel, "None until the cell is built.")
       .def_prop_ro("recurrent_kernel", &StockCell::recurrent_kernel)
       .def_prop_ro("bias", &StockCell::bias);
-  def_layer<SimpleRNNCell, StockCell>(
+  def_stock_layer<SimpleRNNCell, StockCell>(
       m, "SimpleRNNCell", "One step of a fully connected recurrent layer. The state is [h].",
-      [](Self<SimpleRNNCell> self, std::int64_t units, nb::handle activation, bool use_bias,
-         nb::handle kernel_initializer, nb::handle recurrent_initializer,
-         nb::handle bias_initializer, double dropout, double recurrent_dropout, OptionalInt seed,
-         Name name, LayerDType dtype, bool trainable, const nb::kwargs& others) {
-        const CellOptions options = keep_cell_options(
-            self.h,
-            {units, activation, use_bias, kernel_initializer, recurrent_initializer,
-             bias_initializer, dropout, recurrent_dropout, seed},
-            nb::cast(units), others);
-        construct(self.p, options, layer_options(self.h, name, dtype, trainable, others));
-      },
-      "units"_a, "activation"_a.none() = "tanh", "use_bias"_a = true,
-      "kernel_initializer"_a = "glorot_uniform", "recurrent_initializer"_a = "orthogonal",
-      "bias_initializer"_a = "zeros", nb::kw_only(), "dropout"_a = 0.0, "recurrent_dropout"_a = 0.0,
-      "seed"_a = nb::none());
-  bind_gated_cell<LSTMCell>(m, "LSTMCell", "One step of an LSTM. The state is [h, c].",
-                            "unit_forget_bias", &CellOptions::unit_forget_bias);
-  bind_gated_cell<GRUCell>(m, "GRUCell", "One step of a GRU. The state is [h].", "reset_after",
-                           &CellOptions::reset_after);
+      init_stock_cell);
+  def_stock_layer<LSTMCell, StockCell>(m, "LSTMCell", "One step of an LSTM. The state is [h, c].",
+                                       init_stock_cell);
+  def_stock_layer<GRUCell, StockCell>(m, "GRUCell", "One step of a GRU. The state is [h].",
+                                      init_stock_cell);
 }
 
 nb::list stacked_cells(const StackedRNNCells& self) {
@@ -195,18 +108,19 @@ nb::list stacked_cells(const StackedRNNCells& self) {
   return cells;
 }
 
+nb::object adapted_cells(nb::handle objects) {
+  nb::list cells;
+  for (const nb::handle object : objects) cells.append(adapted_cell(object));
+  return cells;
+}
+
 void bind_stacked_cells(nb::module_& m) {
-  def_layer<StackedRNNCells, Cell, true>(
+  def_stock_layer<StackedRNNCells, Cell, true>(
       m, "StackedRNNCells", "Feeds each cell's output to the next. Its state lists theirs.",
-      [](Self<StackedRNNCells> self, const nb::iterable& cells, Name name, LayerDType dtype,
-         bool trainable, const nb::kwargs& others) {
-        std::vector<Ref<Cell>> stacked;
-        for (const nb::handle cell : cells) stacked.push_back(cell_from_python(cell));
-        LayerOptions options = layer_options(self.h, name, dtype, trainable, others);
-        if (!*dtype && !stacked.empty()) options.dtype = stacked.front()->dtype();
-        new (self.p) Overridable<StackedRNNCells>(stacked, options);
-      },
-      "cells"_a, nb::kw_only())
+      [](Self<StackedRNNCells> self, const nb::args& positional, const nb::kwargs& keywords) {
+        init_stock_layer(self, adapt_wrapped("cells", adapted_cells, positional, keywords),
+                         keywords);
+      })
       .def_prop_ro("cells", stacked_cells)
       .def_prop_ro("state_size",
                    [](const StackedRNNCells& self) {
@@ -222,25 +136,11 @@ void bind_stacked_cells(nb::module_& m) {
 }
 
 void bind_dropout_wrapper(nb::module_& m) {
-  def_layer<DropoutWrapper, Cell, true>(
+  def_stock_layer<DropoutWrapper, Cell, true>(
       m, "DropoutWrapper",
       "In training, drops these shares of a cell's inputs, outputs and next state; an LSTM's "
       "memory is spared. Each step draws new masks, unless `per_sequence` is set.",
-      [](Self<DropoutWrapper> self, nb::handle cell, double input_dropout, double output_dropout,
-         double state_dropout, bool per_sequence, OptionalInt seed, Name name, LayerDType dtype,
-         bool trainable, const nb::kwargs& others) {
-        fix_keywords(self.h, "input_dropout"_a = input_dropout, "output_dropout"_a = output_dropout,
-                     "state_dropout"_a = state_dropout, "per_sequence"_a = per_sequence,
-                     "seed"_a = seed);
-        const Ref<Cell> inner = cell_from_python(cell);
-        const LayerOptions common = wrapper_options(self.h, *inner, name, dtype, trainable, others);
-        new (self.p) Overridable<DropoutWrapper>(
-            inner, DropoutWrapperOptions{input_dropout, output_dropout, state_dropout, per_sequence,
-                                         seed, common.name, common.dtype});
-        if (!trainable) self.p->set_trainable(false);
-      },
-      "cell"_a, "input_dropout"_a = 0.0, "output_dropout"_a = 0.0, "state_dropout"_a = 0.0,
-      nb::kw_only(), "per_sequence"_a = false, "seed"_a = nb::none())
+      init_around_cell)
       .def_prop_ro("cell",
                    [](const DropoutWrapper& self) -> Any { return cell_to_python(self.cell()); })
       .def_prop_ro("state_size",
@@ -252,21 +152,84 @@ void bind_dropout_wrapper(nb::module_& m) {
       });
 }
 
-}  // namespace
-
-Ref<Cell> cell_from_python(nb::handle object) {
-  nb::object cell = nb::borrow(object);
-  if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr())) {
-    cell = nb::type<StackedRNNCells>()(object);
-  } else if (from_python<bool>(cell_protocol("needs_adapter")(object))) {
-    cell = nb::type<CellAdapter>()(object);
+nb::object steppable_convolution(nb::handle layer) {
+  if (!nb::isinstance<Conv1D>(layer)) throw_expected("a Conv1D", layer);
+  if (!layer.type().attr("call").is(nb::type<Layer>().attr("call"))) {
+    throw ValueError("Conv1DCell cannot step a subclass that has a `call` of its own.");
   }
-  return nb::cast<Cell&>(cell);
+  return nb::borrow(layer);
 }
 
-nb::object cell_to_python(Cell& cell) {
-  const auto* adapter = dynamic_cast<const CellAdapter*>(&cell);
-  return module_to_python(adapter != nullptr ? adapter->layer() : cell);
+void bind_conv1d_cell(nb::module_& m) {
+  def_stock_layer<Conv1DCell, Cell, true>(
+      m, "Conv1DCell",
+      "Runs a causal `Conv1D` one step at a time, with its weights. The state is [a ring of the "
+      "latest inputs, where in it the oldest is].",
+      [](Self<Conv1DCell> self, const nb::args& positional, const nb::kwargs& keywords) {
+        init_stock_layer(self, adapt_wrapped("layer", steppable_convolution, positional, keywords),
+                         keywords);
+      })
+      .def_prop_ro("layer",
+                   [](const Conv1DCell& self) -> nb::typed<nb::object, Conv1D> {
+                     return module_to_python(self.layer());
+                   })
+      .def_prop_ro("output_size",
+                   [](const Conv1DCell& self) { return self.layer().options().filters; })
+      .def(
+          "state_after",
+          [](Conv1DCell& self, Like<Tensor> prompt) -> Any {
+            const Tensor inputs = *prompt;
+            return nest_to_python(without_gil([&] { return self.state_after(inputs); }));
+          },
+          "prompt"_a,
+          "The state after stepping through [batch, time, channels], without taking the steps.");
+}
+
+}  // namespace
+
+nb::object adapted_cell(nb::handle object) {
+  if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
+    return nb::type<StackedRNNCells>()(object);
+  const bool is_foreign = from_python<bool>(cell_protocol("needs_adapter")(object));
+  return is_foreign ? nb::type<CellAdapter>()(object) : nb::borrow(object);
+}
+
+Ref<Cell> cell_from_python(nb::handle object) { return nb::cast<Cell&>(adapted_cell(object)); }
+
+nb::object cell_to_python(Cell& cell) { return module_to_python(cell.as_argument()); }
+
+nb::args adapt_wrapped(const char* parameter, nb::object (*adapt)(nb::handle),
+                       const nb::args& positional, const nb::kwargs& keywords) {
+  nb::list arguments(positional);
+  if (keywords.contains(parameter) && arguments.empty())
+    arguments.append(keywords.attr("pop")(parameter));
+  if (arguments.empty()) return positional;
+  const nb::object wrapped =
+      adapt(nb::module_::import_("tideflow._config").attr("as_argument")(parameter, arguments[0]));
+  arguments[0] = wrapped;
+  if (const nb::list layers = elements_of(wrapped);
+      !layers.empty() && keywords.attr("get")("dtype").is_none()) {
+    keywords["dtype"] = layers[0].attr("dtype");
+  }
+  return nb::borrow<nb::args>(nb::tuple(arguments));
+}
+
+void take_performance_hint(nb::handle self, const nb::kwargs& keywords, const char* name,
+                           const nb::tuple& choices) {
+  const nb::object hint = keywords.attr("pop")(name, choices[0]);
+  if (PySequence_Contains(choices.ptr(), hint.ptr()) != 1) {
+    throw ValueError(
+        nb::str("`{}` must be one of {}, not {!r}.").format(name, choices, hint).c_str());
+  }
+  fix_keywords(self, nb::arg(name) = hint);
+}
+
+void show_cell_sizes(nb::handle self, const StockCell& cell) {
+  const std::int64_t units = cell.options().units;
+  const bool has_memory = dynamic_cast<const LSTMCell*>(&cell) != nullptr;
+  nb::inst_dict(self)["state_size"] =
+      has_memory ? nb::object(nb::list(nb::make_tuple(units, units))) : nb::cast(units);
+  nb::inst_dict(self)["output_size"] = units;
 }
 
 LayerOptions wrapper_options(nb::handle self, const Layer& inner, Name name, LayerDType dtype,

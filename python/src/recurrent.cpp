@@ -1,4 +1,4 @@
-// The layers that run cells. `tideflow/keras/_recurrent.py` adds LSTM and its kin.
+// The layers that run cells.
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -12,11 +12,6 @@
 
 namespace tideflow::python {
 namespace {
-
-MergeMode keep_merge_mode(nb::handle self, const OptionalName& name) {
-  fix_keywords(self, "merge_mode"_a = name);
-  return name ? merge_mode_named(*name) : MergeMode::none;
-}
 
 /// What `RNN` and `Bidirectional` have in common.
 template <class T, class... Extra>
@@ -36,21 +31,9 @@ void def_sequence_methods(nb::class_<T, Extra...>& type) {
 }
 
 void bind_rnn(nb::module_& m) {
-  auto type = def_layer<RNN, Layer, true>(
+  auto type = def_stock_layer<RNN, Layer, true>(
       m, "RNN", "Runs a cell, or a list of stacked cells, over [batch, time, ...].",
-      [](Self<RNN> self, nb::handle cell, bool return_sequences, bool return_state,
-         bool go_backwards, bool stateful, bool unroll, bool zero_output_for_mask, Name name,
-         LayerDType dtype, bool trainable, const nb::kwargs& others) {
-        fix_keywords(self.h, "return_sequences"_a = return_sequences,
-                     "return_state"_a = return_state, "stateful"_a = stateful, "unroll"_a = unroll);
-        const Ref<Cell> inner = cell_from_python(cell);
-        const LayerOptions common = wrapper_options(self.h, *inner, name, dtype, trainable, others);
-        new (self.p) Overridable<RNN>(
-            inner, RNNOptions{return_sequences, return_state, go_backwards, stateful, unroll,
-                              zero_output_for_mask, common.name, common.dtype, trainable});
-      },
-      "cell"_a, "return_sequences"_a = false, "return_state"_a = false, "go_backwards"_a = false,
-      "stateful"_a = false, "unroll"_a = false, "zero_output_for_mask"_a = false, nb::kw_only());
+      init_around_cell);
   def_sequence_methods(type);
   type.def_prop_ro("cell", [](const RNN& self) -> Any { return cell_to_python(self.cell()); })
       .def_prop_rw(
@@ -71,50 +54,55 @@ void bind_rnn(nb::module_& m) {
           "batch_size"_a, "The cell's state before the first step.");
 }
 
-void bind_bidirectional(nb::module_& m) {
-  auto type = def_layer<Bidirectional, Layer, true>(
-      m, "_Bidirectional", "Runs two layers in opposite directions, and merges their outputs.",
-      [](Self<Bidirectional> self, RNN& forward, RNN& backward, const OptionalName& merge_mode,
-         Name name, LayerDType dtype, bool trainable, const nb::kwargs& others) {
-        const RNNOptions& inner = forward.options();
-        fix_keywords(self.h, "return_sequences"_a = inner.return_sequences,
-                     "return_state"_a = inner.return_state, "stateful"_a = inner.stateful);
-        const LayerOptions common =
-            wrapper_options(self.h, forward, name, dtype, trainable, others);
-        new (self.p) Overridable<Bidirectional>(
-            forward, BidirectionalOptions{keep_merge_mode(self.h, merge_mode), backward,
-                                          common.name, common.dtype, trainable});
-      },
-      "forward_layer"_a, "backward_layer"_a, "merge_mode"_a.none(), nb::kw_only());
-  def_sequence_methods(type);
-  type.def_prop_ro("forward_layer",
-                   [](const Bidirectional& self) -> nb::typed<nb::object, RNN> {
-                     return module_to_python(self.forward_layer());
-                   })
-      .def_prop_ro("backward_layer", [](const Bidirectional& self) -> nb::typed<nb::object, RNN> {
-        return module_to_python(self.backward_layer());
-      });
+template <class T>
+void init_stock_rnn(Self<T> self, const nb::args& positional, const nb::kwargs& keywords) {
+  take_performance_hint(self.h, keywords, "implementation", nb::make_tuple(2, 1));
+  take_performance_hint(self.h, keywords, "use_cudnn", nb::make_tuple("auto", true, false));
+  init_stock_layer(self, positional, keywords);
+  StockCell& cell = self.p->cell();
+  const nb::object cell_object = module_to_python(cell);
+  show_options(cell_object, cell.config());
+  for (const nb::handle object : {self.h, nb::handle(cell_object)}) show_cell_sizes(object, cell);
 }
 
-void bind_mdlstm(nb::module_& m) {
-  def_layer<MDLSTM, Layer, true>(
-      m, "MDLSTM",
-      "A two-dimensional LSTM, run from each corner. It maps [batch, height, width, channels] to "
-      "[batch, rows, columns, units], with a step for each window, and pads images to fit.",
-      [](Self<MDLSTM> self, std::int64_t units, Like<Size2D> window, const OptionalName& merge_mode,
-         nb::handle kernel_initializer, nb::handle bias_initializer, Name name, LayerDType dtype,
-         bool trainable, const nb::kwargs& others) {
-        const Size2D size = *window;
-        fix_keywords(self.h, "units"_a = units,
-                     "window"_a = nb::make_tuple(size.height, size.width));
-        construct(self.p,
-                  MDLSTMOptions{units, size, keep_merge_mode(self.h, merge_mode),
-                                keep_initializer(self.h, "kernel_initializer", kernel_initializer),
-                                keep_initializer(self.h, "bias_initializer", bias_initializer)},
-                  layer_options(self.h, name, dtype, trainable, others));
-      },
-      "units"_a, "window"_a = 1, "merge_mode"_a.none() = "ave",
-      "kernel_initializer"_a = "glorot_uniform", "bias_initializer"_a = "zeros", nb::kw_only());
+nb::object required_rnn(nb::handle layer) {
+  if (nb::isinstance<RNN>(layer)) return nb::borrow(layer);
+  throw ValueError(nb::str("Bidirectional wraps an RNN, but got {!r}.").format(layer).c_str());
+}
+
+/// Python makes the backward layer, since only it can copy a subclass.
+void init_bidirectional(Self<Bidirectional> self, const nb::args& positional,
+                        const nb::kwargs& keywords) {
+  const nb::args arguments = adapt_wrapped("layer", required_rnn, positional, keywords);
+  const bool has_backward =
+      arguments.size() > 3 || !keywords.attr("get")("backward_layer").is_none();
+  if (!has_backward && !arguments.empty()) {
+    const nb::object backward =
+        nb::module_::import_("tideflow._cloning").attr("clone")(arguments[0]);
+    backward.attr("go_backwards") = true;
+    keywords["backward_layer"] = backward;
+  }
+  init_stock_layer(self, arguments, keywords);
+  const RNNOptions& inner = self.p->forward_layer().options();
+  fix_keywords(self.h, "return_sequences"_a = inner.return_sequences,
+               "return_state"_a = inner.return_state, "stateful"_a = inner.stateful);
+}
+
+void bind_bidirectional(nb::module_& m) {
+  auto type = def_stock_layer<Bidirectional, Layer, true>(
+      m, "Bidirectional",
+      "Runs `layer` forwards and a copy with its own weights backwards, and merges their outputs. "
+      "`merge_mode` is concat, sum, mul, ave, or None for a list of both.",
+      init_bidirectional);
+  def_sequence_methods(type);
+  for (const char* name : {"layer", "forward_layer"}) {
+    type.def_prop_ro(name, [](const Bidirectional& self) -> nb::typed<nb::object, RNN> {
+      return module_to_python(self.forward_layer());
+    });
+  }
+  type.def_prop_ro("backward_layer", [](const Bidirectional& self) -> nb::typed<nb::object, RNN> {
+    return module_to_python(self.backward_layer());
+  });
 }
 
 nb::typed<nb::tuple, nb::any, nb::any> feed_back_in_python(nb::handle cell, nb::handle inputs,
@@ -142,8 +130,18 @@ nb::typed<nb::tuple, nb::any, nb::any> feed_back_in_python(nb::handle cell, nb::
 void bind_recurrent(nb::module_ m) {
   bind_cells(m);
   bind_rnn(m);
+  def_stock_layer<SimpleRNN, RNN, true>(m, "SimpleRNN", "An `RNN` over a `SimpleRNNCell`.",
+                                        init_stock_rnn);
+  def_stock_layer<LSTM, RNN, true>(m, "LSTM", "An `RNN` over an `LSTMCell`.", init_stock_rnn);
+  def_stock_layer<GRU, RNN, true>(m, "GRU", "An `RNN` over a `GRUCell`.", init_stock_rnn);
   bind_bidirectional(m);
-  bind_mdlstm(m);
+  def_stock_layer<MDLSTM, Layer, true>(
+      m, "MDLSTM",
+      "A two-dimensional LSTM, run from each corner. It maps [batch, height, width, channels] to "
+      "[batch, rows, columns, units], with a step for each window, and pads images to fit.");
+  m.def(
+      "_arguments_of", [](const Layer& layer) -> Any { return option_to_python(layer.config()); },
+      "layer"_a, "The config of a stock layer, with its layers and functions as objects.");
   m.def("feed_back", feed_back_in_python, "cell"_a, "inputs"_a, "steps"_a,
         "initial_state"_a = nb::none(), "next_input"_a = nb::none(), "training"_a = nb::none(),
         "Takes `steps` steps of a cell from `inputs`, and feeds each output back, through "

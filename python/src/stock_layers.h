@@ -11,26 +11,11 @@
 #include "configs.h"
 #include "modules.h"
 #include "options.h"
-#include "tideflow/nn/activation_function.h"
-#include "tideflow/nn/spatial.h"
 
 namespace tideflow::python {
 
-TIDEFLOW_ARGUMENT(Size2D, "tideflow.types.IntsLike");
-
 using Name = Like<OptionalName>;
 using LayerDType = Like<OptionalDType>;
-
-// A layer keeps the Python functions that it was given in attributes, where the collector sees
-// them, and where one that is itself a layer is tracked. C++ looks them up at each use.
-
-ActivationFunction keep_activation(nb::handle self, nb::handle activation,
-                                   const char* attribute = "activation");
-Initializer keep_initializer(nb::handle self, const char* attribute, nb::handle initializer);
-
-void keep_data_format(nb::handle self, Name data_format);
-/// Also takes the regularizers and constraints of "kernel" and "bias" out of `others`.
-void keep_weight_options(nb::handle self, bool use_bias, const nb::kwargs& others);
 
 /// The positional parameters of a stock layer's call, unless they are (inputs, training).
 void name_call_parameters(nb::handle type, std::initializer_list<const char*> names);
@@ -54,21 +39,25 @@ void construct(T* self, Options options, const LayerOptions& common) {
   if (common.activity_regularizer) self->set_activity_regularizer(common.activity_regularizer);
 }
 
+template <class T>
+void init_stock_layer(Self<T> self, const nb::args& positional, const nb::kwargs& keywords) {
+  typename T::Options options;
+  read_arguments(self.h, options.fields(), positional, keywords);
+  construct(self.p, std::move(options), layer_options(self.h, keywords));
+  show_options(self.h, self.p->config());
+}
+
 /// Binds a `StockLayer`, with one parameter per field and then the keywords that all layers take.
 /// `kHasChildren` is for one that adds modules in C++: see `module_slots`.
 template <class T, class Base = Layer, bool kHasChildren = false>
-auto def_stock_layer(nb::module_& m, const char* name, const char* doc) {
+auto def_stock_layer(nb::module_& m, const char* name, const char* doc,
+                     void (*init)(Self<T>, const nb::args&,
+                                  const nb::kwargs&) = init_stock_layer<T>) {
   typename T::Options defaults;
   const std::string signature = constructor_signature(
       defaults.fields(),
       ", *, name: str | None = None, dtype: typing.Any = None, trainable: bool = True, "
       "**kwargs: typing.Any");
-  const auto init = [](Self<T> self, const nb::args& positional, const nb::kwargs& keywords) {
-    typename T::Options options;
-    read_arguments(self.h, options.fields(), positional, keywords);
-    construct(self.p, std::move(options), layer_options(self.h, keywords));
-    show_options(self.h, self.p->config());
-  };
   return nb::class_<T, Base, Overridable<T>>(m, name, module_slots(kHasChildren), doc)
       .def("__init__", init, nb::sig(signature.c_str()));
 }

@@ -6,14 +6,21 @@
 namespace tideflow {
 
 void AffineLayer::add_kernel_and_bias(const Shape& kernel, int output_axes) {
-  kernel_ = add_weight("kernel", kernel, kernel_options_);
-  if (!use_bias_) return;
-  bias_ = add_weight("bias", Ints(kernel.end() - output_axes, kernel.end()), bias_options_);
+  add_kernel("kernel", kernel, kernel_options_);
+  add_bias(Ints(kernel.end() - output_axes, kernel.end()));
 }
 
-Tensor AffineLayer::activate(const Tensor& product) const {
-  if (!use_bias_) return activation_(product);
-  return activation_(bias_.shape().rank() == 1 ? bias_add(product, bias_) : product + bias_);
+void AffineLayer::add_kernel(std::string name, const Shape& shape, const WeightOptions& options) {
+  kernel_ = add_weight(std::move(name), shape, options);
+}
+
+void AffineLayer::add_bias(const Shape& shape) {
+  if (use_bias_) bias_ = add_weight("bias", shape, bias_options_);
+}
+
+Tensor AffineLayer::with_bias(const Tensor& product) const {
+  if (!use_bias_) return product;
+  return bias_.shape().rank() == 1 ? bias_add(product, bias_) : product + bias_;
 }
 
 }  // namespace tideflow

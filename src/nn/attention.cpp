@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include "nn/named_arguments.h"
+#include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -35,9 +37,12 @@ MultiHeadAttentionOptions checked_heads(MultiHeadAttentionOptions options) {
         std::pair{"value_dim", *options.value_dim}}) {
     if (size < 1) fail<ValueError>(kMultiHead, "{} must be at least 1, but is {}.", name, size);
   }
-  const bool is_rate = options.dropout >= 0 && options.dropout < 1;
-  if (!is_rate) {
-    fail<ValueError>(kMultiHead, "dropout must lie in [0, 1), but is {}.", options.dropout);
+  require_rate(kMultiHead, "dropout", options.dropout);
+  if (const Ints axes = options.attention_axes.value_or(Ints{1});
+      axes != Ints{1} && axes != Ints{-2}) {
+    fail<ValueError>(kMultiHead,
+                     "attention_axes can only name the time axis, 1 or -2. Reshape the inputs to "
+                     "[batch, time, features].");
   }
   return options;
 }
@@ -51,28 +56,6 @@ CallArguments as_named(const Tensor& value, const AttentionArguments& given, boo
     arguments.named.emplace_back(name, given.*member);
   }
   return arguments;
-}
-
-/// Removes the argument of this name, and gives it or None.
-Nest take_argument(CallArguments& arguments, std::string_view name) {
-  const Nest* found = arguments.find(name);
-  Nest value = found != nullptr ? *found : Nest();
-  std::erase_if(arguments.named, [&](const auto& argument) { return argument.first == name; });
-  return value;
-}
-
-Tensor take_tensor_argument(CallArguments& arguments, std::string_view name) {
-  const Nest value = take_argument(arguments, name);
-  if (value.is_none()) return {};
-  if (value.kind() == Nest::Kind::tensor) return value.tensor();
-  fail<ValueError>(kMultiHead, "{} must be a tensor, but is {}.", name, to_string(value));
-}
-
-bool take_flag_argument(CallArguments& arguments, std::string_view name) {
-  const Nest value = take_argument(arguments, name);
-  if (value.is_none()) return false;
-  if (const bool* flag = std::get_if<bool>(&value.static_value())) return *flag;
-  fail<ValueError>(kMultiHead, "{} must be true or false, but is {}.", name, to_string(value));
 }
 
 void require_attendable(std::string_view name, const TensorSpec& spec) {
@@ -141,25 +124,54 @@ Tensor allowed_pairs(const Tensor& scores, const Tensor& queries, const Tensor& 
 
 }  // namespace
 
-MultiHeadAttention::MultiHeadAttention(MultiHeadAttentionOptions options)
-    : Layer({options.name, options.dtype, options.trainable}),
-      options_(checked_heads(std::move(options))),
-      query_dense_(add_projection("query_dense", 1, {options_.num_heads, options_.key_dim})),
-      key_dense_(add_projection("key_dense", 1, {options_.num_heads, options_.key_dim})),
-      value_dense_(add_projection("value_dense", 1, {options_.num_heads, *options_.value_dim})),
-      output_dense_(add_projection("output_dense", 2, options_.output_shape)) {
+Fields MultiHeadAttentionOptions::fields() {
+  return {required("num_heads", num_heads),
+          required("key_dim", key_dim),
+          {"value_dim", value_dim},
+          {"dropout", dropout},
+          {"use_bias", use_bias},
+          {"output_shape", output_shape},
+          {"attention_axes", attention_axes},
+          Field::only("sliding_window"),
+          Field::only("flash_attention", to_option(false)),
+          {"kernel_initializer", kernel_initializer},
+          {"bias_initializer", bias_initializer},
+          {"kernel_regularizer", kernel_regularizer},
+          {"bias_regularizer", bias_regularizer},
+          {"activity_regularizer", activity_regularizer},
+          {"kernel_constraint", kernel_constraint},
+          {"bias_constraint", bias_constraint},
+          Field::only("use_gate", to_option(false)),
+          {"seed", seed}};
+}
+
+MultiHeadAttention::MultiHeadAttention(const Options& options)
+    : StockLayer(checked_heads(options)),
+      query_dense_(add_projection("query_dense", 1, {options.num_heads, options.key_dim})),
+      key_dense_(add_projection("key_dense", 1, {options.num_heads, options.key_dim})),
+      value_dense_(
+          add_projection("value_dense", 1, {options.num_heads, *this->options().value_dim})),
+      output_dense_(add_projection("output_dense", 2, options.output_shape)) {
+  // The projections apply it.
+  set_activity_regularizer({});
   set_supports_masking(true);
 }
 
 Projection& MultiHeadAttention::add_projection(const std::string& key, int input_axes,
                                                Ints output_shape) {
+  const Options& given = options();
   return add(key, Projection({.input_axes = input_axes,
                               .output_shape = std::move(output_shape),
-                              .use_bias = options_.use_bias,
-                              .kernel_initializer = options_.kernel_initializer,
-                              .bias_initializer = options_.bias_initializer,
-                              .dtype = options_.dtype,
-                              .trainable = options_.trainable}));
+                              .use_bias = given.use_bias,
+                              .kernel_initializer = given.kernel_initializer,
+                              .bias_initializer = given.bias_initializer,
+                              .kernel_regularizer = given.kernel_regularizer,
+                              .bias_regularizer = given.bias_regularizer,
+                              .activity_regularizer = given.activity_regularizer,
+                              .kernel_constraint = given.kernel_constraint,
+                              .bias_constraint = given.bias_constraint,
+                              .dtype = given.dtype,
+                              .trainable = given.trainable}));
 }
 
 Tensor MultiHeadAttention::operator()(const Tensor& query, const Tensor& value,
@@ -182,24 +194,25 @@ void MultiHeadAttention::on_build(const InputSpecs& inputs) {
   require_attendable("query", specs[0]);
   const auto features_of = [&](const TensorSpec& spec) { return TensorSpec{spec.shape, dtype()}; };
   query_dense_.build_own_weights(features_of(specs[0]));
-  if (options_.output_shape.empty()) output_dense_.set_output_shape({specs[0].shape[-1]});
+  if (options().output_shape.empty()) output_dense_.set_output_shape({specs[0].shape[-1]});
   // A call shows only the query here, and builds the others as it reaches them.
   if (specs.size() == 1) return;
   key_dense_.build_own_weights(features_of(specs.back()));
   value_dense_.build_own_weights(features_of(specs[1]));
   output_dense_.build_own_weights(
-      TensorSpec{{kUnknown, options_.num_heads, *options_.value_dim}, dtype()});
+      TensorSpec{{kUnknown, options().num_heads, *options().value_dim}, dtype()});
 }
 
 Nest MultiHeadAttention::call(const Nest& inputs, const CallArguments& arguments) {
   CallArguments others = arguments;
-  AttentionArguments given{.use_causal_mask = take_flag_argument(others, "use_causal_mask"),
-                           .training = arguments.training};
+  AttentionArguments given{
+      .use_causal_mask = take_flag_argument(kMultiHead, others, "use_causal_mask"),
+      .training = arguments.training};
   for (const auto& [name, member] : kAttentionTensors) {
-    given.*member = take_tensor_argument(others, name);
+    given.*member = take_tensor_argument(kMultiHead, others, name);
   }
-  const Tensor value = take_tensor_argument(others, "value");
-  const bool wants_scores = take_flag_argument(others, "return_attention_scores");
+  const Tensor value = take_tensor_argument(kMultiHead, others, "value");
+  const bool wants_scores = take_flag_argument(kMultiHead, others, "return_attention_scores");
   const Tensor& query = only_input(inputs, others);
 
   const auto [output, scores] = attend(query, value.defined() ? value : query, given);
@@ -224,13 +237,13 @@ ScoredAttention MultiHeadAttention::attend(const Tensor& query, const Tensor& va
   const Tensor q = query_dense_(zeroed_unless(queries, cast(query, dtype())));
   const Tensor k = key_dense_(zeroed_unless(positions, cast(key, dtype())));
   const Tensor v = value_dense_(zeroed_unless(positions, cast(value, dtype())));
-  const double scale = 1 / std::sqrt(static_cast<double>(options_.key_dim));
+  const double scale = 1 / std::sqrt(static_cast<double>(options().key_dim));
   const Tensor logits = einsum("bqhd,bphd->bhqp", {q * scale, k});
   const Tensor allowed = allowed_pairs(logits, queries, positions, arguments);
   const Tensor scores = allowed.defined() ? masked_softmax(logits, allowed) : softmax(logits);
 
-  const bool drops = arguments.training.value_or(false) && options_.dropout > 0;
-  const Tensor weights = drops ? dropout(scores, options_.dropout, {}, options_.seed) : scores;
+  const bool drops = arguments.training.value_or(false) && options().dropout > 0;
+  const Tensor weights = drops ? dropout(scores, options().dropout, {}, options().seed) : scores;
   Tensor output = output_dense_(einsum("bhqp,bphd->bqhd", {weights, v}));
   if (allowed.defined()) output = zeroed_unless(reduce_any(allowed, {1, 3}), output);
   return {with_mask(output, queries), scores};

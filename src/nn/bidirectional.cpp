@@ -1,5 +1,7 @@
 #include "tideflow/nn/bidirectional.h"
 
+#include <array>
+
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
@@ -14,18 +16,28 @@ Ref<RNN> backward_layer_for(const RNN& forward, const Ref<RNN>& given) {
   options.go_backwards = true;
   options.name.clear();
   options.trainable = forward.trainable();
-  return RNN(clone_of(forward.cell()), options);
+  const Config config = forward.config();
+  if (const Nest* penalty = config.find("activity_regularizer"))
+    read_option(*penalty, options.activity_regularizer);
+  try {
+    return RNN(clone_of(forward.cell()), options);
+  } catch (const StateError& error) {
+    fail<StateError>("Bidirectional", "it needs a `backward_layer`, or a cell that it can copy. {}",
+                     error.what());
+  }
 }
 
 }  // namespace
 
-MergeMode merge_mode_named(std::string_view name) {
-  if (name == "concat") return MergeMode::concat;
-  if (name == "sum") return MergeMode::sum;
-  if (name == "mul") return MergeMode::mul;
-  if (name == "ave") return MergeMode::ave;
-  throw ValueError(
-      fmt::format("There is no merge mode \"{}\". Choose from: concat, sum, mul, ave.", name));
+Nest to_option(MergeMode value) {
+  constexpr std::array kNames = {"concat", "sum", "mul", "ave"};
+  return value == MergeMode::none ? Nest() : to_option(kNames.at(static_cast<std::size_t>(value)));
+}
+
+void read_option(const Nest& option, MergeMode& value) {
+  value = option.is_none()
+              ? MergeMode::none
+              : static_cast<MergeMode>(read_choice(option, {"concat", "sum", "mul", "ave"}));
 }
 
 Tensor merge_directions(MergeMode mode, const Tensors& directions) {
@@ -39,6 +51,13 @@ Tensor merge_directions(MergeMode mode, const Tensors& directions) {
     total = mode == MergeMode::mul ? total * directions[i] : total + directions[i];
   }
   return mode == MergeMode::ave ? total / directions.size() : total;
+}
+
+Fields Bidirectional::Options::fields() {
+  return {required("layer", layer),
+          {"merge_mode", merge_mode},
+          Field::only("weights"),
+          {"backward_layer", backward_layer}};
 }
 
 Bidirectional::Bidirectional(const Ref<RNN>& layer, const BidirectionalOptions& options)
@@ -60,6 +79,12 @@ Bidirectional::Bidirectional(const Ref<RNN>& layer, const BidirectionalOptions& 
   }
   forward_.set_zero_output_for_mask(a.return_sequences);
   backward_.set_zero_output_for_mask(a.return_sequences);
+}
+
+Config Bidirectional::config() const {
+  return merged(Layer::config(), Nest::dict({{"layer", to_option(forward_)},
+                                             {"merge_mode", to_option(merge_mode_)},
+                                             {"backward_layer", to_option(backward_)}}));
 }
 
 void Bidirectional::on_build(const InputSpecs& inputs) {

@@ -71,11 +71,7 @@ Nest Cell::fit_state(const Nest& given, const Dim& batch) {
   });
 }
 
-Ref<Layer> Cell::clone() const {
-  fail<StateError>(name(),
-                   "this cell cannot be cloned. Override `clone`, or give Bidirectional a "
-                   "`backward_layer`.");
-}
+Nest to_option(const Ref<Cell>& value) { return value ? to_option(value->as_argument()) : Nest(); }
 
 Nest Cell::map_hidden(const Nest& state,
                       const std::function<Tensor(const Tensor&)>& replace) const {

@@ -22,7 +22,7 @@ const Module* weights_owner(const Cell* cell) {
 }  // namespace
 
 StackedRNNCells::StackedRNNCells(const std::vector<Ref<Cell>>& cells, const LayerOptions& options)
-    : Cell(options), options_(options) {
+    : Cell(options) {
   if (cells.empty()) fail<ValueError>("StackedRNNCells", "it needs at least one cell.");
   bool has_warned = false;
   for (const Ref<Cell>& cell : cells) {
@@ -56,17 +56,15 @@ Nest StackedRNNCells::initial_state(const Dim& batch, DType dtype) {
 
 Nest StackedRNNCells::fit_state(const Nest& given, const Dim& batch) {
   const bool is_bare = cells_.size() == 1 && state_parts(given).size() != 1;
-  std::vector<Nest> states = levels_of(is_bare ? Nest::list({given}) : Nest::list(state_parts(given)));
+  std::vector<Nest> states =
+      levels_of(is_bare ? Nest::list({given}) : Nest::list(state_parts(given)));
   for (std::size_t i = 0; i < cells_.size(); ++i)
     states[i] = cells_[i]->fit_state(states[i], batch);
   return Nest::list(std::move(states));
 }
 
-Ref<Layer> StackedRNNCells::clone() const {
-  std::vector<Ref<Cell>> clones;
-  clones.reserve(cells_.size());
-  for (const Cell* cell : cells_) clones.push_back(clone_of(*cell));
-  return StackedRNNCells(clones, options_);
+Config StackedRNNCells::config() const {
+  return merged(Cell::config(), Nest::dict({{"cells", to_option(cells())}}));
 }
 
 std::vector<Nest> StackedRNNCells::levels_of(const Nest& state) const {
@@ -101,6 +99,14 @@ CellResult StackedRNNCells::step(const Nest& inputs, const Nest& state,
   return {x, Nest::list(std::move(states))};
 }
 
+Fields DropoutWrapperOptions::fields() {
+  return {{"input_dropout", input_dropout},
+          {"output_dropout", output_dropout},
+          {"state_dropout", state_dropout},
+          {"per_sequence", per_sequence},
+          {"seed", seed}};
+}
+
 DropoutWrapper::DropoutWrapper(const Ref<Cell>& cell, DropoutWrapperOptions options)
     : Cell({options.name, options.dtype}), options_(std::move(options)), cell_(add("cell", cell)) {
   require_rate("DropoutWrapper", "input_dropout", options_.input_dropout);
@@ -116,7 +122,9 @@ Nest DropoutWrapper::fit_state(const Nest& given, const Dim& batch) {
   return cell_.fit_state(given, batch);
 }
 
-Ref<Layer> DropoutWrapper::clone() const { return DropoutWrapper(clone_of(cell_), options_); }
+Config DropoutWrapper::config() const {
+  return merged(Cell::config(), config_of(Options(cell_, options_)));
+}
 
 Nest DropoutWrapper::map_hidden(const Nest& state,
                                 const std::function<Tensor(const Tensor&)>& replace) const {

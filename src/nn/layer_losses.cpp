@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "nn/layer_state.h"
+#include "nn/loss_scope.h"
 #include "runtime/apply.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/trace.h"
@@ -36,6 +37,7 @@ void Layer::add_loss(const Tensor& loss) {
   if (!is_floating(loss.dtype())) {
     fail<DTypeError>("add_loss", "a loss must be floating-point, but is {}.", loss.spec());
   }
+  if (LossScope::collect(loss)) return;
   const std::scoped_lock lock(state_->losses_mutex);
   state_->losses.emplace_back(next_id(), loss);
 }

@@ -5,8 +5,21 @@
 #include "nn/class_table.h"
 #include "runtime/apply.h"
 #include "runtime/nest_items.h"
+#include "tideflow/nn/attention.h"
+#include "tideflow/nn/bidirectional.h"
+#include "tideflow/nn/cell_wrappers.h"
+#include "tideflow/nn/conv1d_cell.h"
+#include "tideflow/nn/convolutions.h"
 #include "tideflow/nn/dense.h"
+#include "tideflow/nn/embedding.h"
 #include "tideflow/nn/layer.h"
+#include "tideflow/nn/margins.h"
+#include "tideflow/nn/mdlstm.h"
+#include "tideflow/nn/normalization.h"
+#include "tideflow/nn/pooling.h"
+#include "tideflow/nn/resampling.h"
+#include "tideflow/nn/rnn.h"
+#include "tideflow/nn/weightless.h"
 
 namespace tideflow {
 namespace {
@@ -16,27 +29,83 @@ Nest without_policy(const Nest& dtype) {
   return dtype.kind() == Nest::Kind::dict ? dtype.at("config").at("name") : dtype;
 }
 
+/// What every layer takes, but not every options struct has.
+struct CommonLayerArguments {
+  /// Reads a config into `fields`, `name`, `dtype` and this.
+  void read(const ClassConfig& wanted, Fields fields, std::string& name,
+            std::optional<DType>& dtype) {
+    const auto is_penalty = [](const Field& field) { return field.name == "activity_regularizer"; };
+    if (std::none_of(fields.begin(), fields.end(), is_penalty)) {
+      fields.emplace_back("activity_regularizer", activity_regularizer);
+    }
+    Nest policy;
+    fields.insert(fields.end(), {{"name", name}, {"dtype", policy}, {"trainable", trainable}});
+    read_config(wanted.class_name, wanted.config, fields);
+    read_option(without_policy(policy), dtype);
+  }
+
+  Ref<Layer> applied_to(Ref<Layer> layer) const {
+    if (activity_regularizer) layer->set_activity_regularizer(activity_regularizer);
+    if (!trainable) layer->set_trainable(false);
+    return layer;
+  }
+
+  bool trainable = true;
+  Regularizer activity_regularizer;
+};
+
 template <class T>
 Ref<Layer> layer_from(const ClassConfig& wanted) {
   typename T::Options options;
-  Nest dtype;
-  bool trainable = true;
-  Regularizer activity_regularizer;
-  Fields fields = options.fields();
-  fields.insert(fields.end(), {{"name", options.name},
-                               {"dtype", dtype},
-                               {"trainable", trainable},
-                               {"activity_regularizer", activity_regularizer}});
-  read_config(wanted.class_name, wanted.config, fields);
-  read_option(without_policy(dtype), options.dtype);
-  Ref<Layer> layer = make_ref<T>(std::move(options));
-  layer->set_activity_regularizer(activity_regularizer);
-  if (!trainable) layer->set_trainable(false);
-  return layer;
+  CommonLayerArguments common;
+  common.read(wanted, options.fields(), options.name, options.dtype);
+  return common.applied_to(make_ref<T>(std::move(options)));
 }
 
 constexpr auto kStockLayers = std::to_array<ClassEntry<Ref<Layer>>>({
+    {"Activation", layer_from<Activation>},
+    {"AveragePooling1D", layer_from<AveragePooling1D>},
+    {"AveragePooling2D", layer_from<AveragePooling2D>},
+    {"Bidirectional", layer_from<Bidirectional>},
+    {"Conv1D", layer_from<Conv1D>},
+    {"Conv1DCell", layer_from<Conv1DCell>},
+    {"Conv1DTranspose", layer_from<Conv1DTranspose>},
+    {"Conv2D", layer_from<Conv2D>},
+    {"Conv2DTranspose", layer_from<Conv2DTranspose>},
+    {"Cropping1D", layer_from<Cropping1D>},
+    {"Cropping2D", layer_from<Cropping2D>},
     {"Dense", layer_from<Dense>},
+    {"DepthwiseConv1D", layer_from<DepthwiseConv1D>},
+    {"DepthwiseConv2D", layer_from<DepthwiseConv2D>},
+    {"Dropout", layer_from<Dropout>},
+    {"DropoutWrapper", layer_from<DropoutWrapper>},
+    {"Embedding", layer_from<Embedding>},
+    {"Flatten", layer_from<Flatten>},
+    {"GRU", layer_from<GRU>},
+    {"GRUCell", layer_from<GRUCell>},
+    {"GlobalAveragePooling1D", layer_from<GlobalAveragePooling1D>},
+    {"GlobalAveragePooling2D", layer_from<GlobalAveragePooling2D>},
+    {"GlobalMaxPooling1D", layer_from<GlobalMaxPooling1D>},
+    {"GlobalMaxPooling2D", layer_from<GlobalMaxPooling2D>},
+    {"LSTM", layer_from<LSTM>},
+    {"LSTMCell", layer_from<LSTMCell>},
+    {"LayerNormalization", layer_from<LayerNormalization>},
+    {"MDLSTM", layer_from<MDLSTM>},
+    {"Masking", layer_from<Masking>},
+    {"MaxPooling1D", layer_from<MaxPooling1D>},
+    {"MaxPooling2D", layer_from<MaxPooling2D>},
+    {"MultiHeadAttention", layer_from<MultiHeadAttention>},
+    {"RNN", layer_from<RNN>},
+    {"Resizing", layer_from<Resizing>},
+    {"SeparableConv1D", layer_from<SeparableConv1D>},
+    {"SeparableConv2D", layer_from<SeparableConv2D>},
+    {"SimpleRNN", layer_from<SimpleRNN>},
+    {"SimpleRNNCell", layer_from<SimpleRNNCell>},
+    {"StackedRNNCells", layer_from<StackedRNNCells>},
+    {"UpSampling1D", layer_from<UpSampling1D>},
+    {"UpSampling2D", layer_from<UpSampling2D>},
+    {"ZeroPadding1D", layer_from<ZeroPadding1D>},
+    {"ZeroPadding2D", layer_from<ZeroPadding2D>},
 });
 
 const ClassEntry<Ref<Layer>>* stock_layer_named(std::string_view class_name) {

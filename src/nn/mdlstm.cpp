@@ -2,6 +2,7 @@
 
 #include "runtime/apply.h"
 #include "tideflow/control/loops.h"
+#include "tideflow/nn/spatial.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -22,18 +23,18 @@ constexpr std::array<Corner, 4> kCorners = {{{"from_top_left", false, false},
                                              {"from_bottom_right", true, true}}};
 
 /// From images to [rows, columns, batch, the values in a window].
-Tensor cut_into_windows(const Tensor& images, Size2D window) {
+Tensor cut_into_windows(const Tensor& images, const Ints& window) {
+  const std::int64_t height = window[0];
+  const std::int64_t width = window[1];
   const Dim batch = dim(images, 0);
   const Dim channels = dim(images, 3);
-  const Dim rows = (dim(images, 1) + (window.height - 1)) / window.height;
-  const Dim columns = (dim(images, 2) + (window.width - 1)) / window.width;
-  const Tensor padded = pad(images, {{},
-                                     {0, rows * window.height - dim(images, 1)},
-                                     {0, columns * window.width - dim(images, 2)},
-                                     {}});
-  const Dim line = channels * window.width;
-  const Tensor cut = reshape(padded, {batch, rows, window.height, columns, line});
-  return reshape(transpose(cut, {1, 3, 0, 2, 4}), {rows, columns, batch, line * window.height});
+  const Dim rows = (dim(images, 1) + (height - 1)) / height;
+  const Dim columns = (dim(images, 2) + (width - 1)) / width;
+  const Tensor padded = pad(
+      images, {{}, {0, rows * height - dim(images, 1)}, {0, columns * width - dim(images, 2)}, {}});
+  const Dim line = channels * width;
+  const Tensor cut = reshape(padded, {batch, rows, height, columns, line});
+  return reshape(transpose(cut, {1, 3, 0, 2, 4}), {rows, columns, batch, line * height});
 }
 
 /// The outputs of one direction, as [rows, columns, batch, units].
@@ -69,44 +70,61 @@ void require_known_channels(const TensorSpec& input) {
                    input);
 }
 
+MDLSTMOptions checked_mdlstm(MDLSTMOptions options) {
+  if (options.units < 1) {
+    fail<ValueError>("MDLSTM", "units must be at least 1, but is {}.", options.units);
+  }
+  options.window = SpatialAxes{"MDLSTM", 2}.for_each("window", options.window);
+  return options;
+}
+
 }  // namespace
 
-MDLSTM::MDLSTM(MDLSTMOptions options)
-    : Layer({options.name, options.dtype, options.trainable}), options_(std::move(options)) {
-  if (options_.units < 1) {
-    fail<ValueError>("MDLSTM", "units must be at least 1, but is {}.", options_.units);
-  }
-  if (options_.window.height < 1 || options_.window.width < 1) {
-    fail<ValueError>("MDLSTM", "the window must be at least 1x1, but is {}x{}.",
-                     options_.window.height, options_.window.width);
-  }
+Fields MDLSTMOptions::fields() {
+  return {required("units", units),
+          {"window", window},
+          {"merge_mode", merge_mode},
+          {"kernel_initializer", kernel_initializer},
+          {"bias_initializer", bias_initializer},
+          {"kernel_regularizer", kernel_regularizer},
+          {"bias_regularizer", bias_regularizer},
+          {"activity_regularizer", activity_regularizer},
+          {"kernel_constraint", kernel_constraint},
+          {"bias_constraint", bias_constraint}};
+}
+
+MDLSTM::MDLSTM(Options options) : StockLayer(checked_mdlstm(std::move(options))) {
+  const Options& given = this->options();
   for (std::size_t i = 0; i < kCorners.size(); ++i) {
-    gates_[i] = &add(kCorners[i].name, Dense({.units = 5 * options_.units,
-                                              .kernel_initializer = options_.kernel_initializer,
-                                              .bias_initializer = options_.bias_initializer}));
+    gates_[i] = &add(kCorners[i].name, Dense({.units = 5 * given.units,
+                                              .kernel_initializer = given.kernel_initializer,
+                                              .bias_initializer = given.bias_initializer,
+                                              .kernel_regularizer = given.kernel_regularizer,
+                                              .bias_regularizer = given.bias_regularizer,
+                                              .kernel_constraint = given.kernel_constraint,
+                                              .bias_constraint = given.bias_constraint}));
   }
 }
 
 void MDLSTM::on_build(const InputSpecs& inputs) {
   require_known_channels(inputs.only());
-  const std::int64_t values =
-      options_.window.height * options_.window.width * inputs.only().shape[3];
+  const std::int64_t values = options().window[0] * options().window[1] * inputs.only().shape[3];
   for (Dense* gates : gates_) {
-    gates->build_own_weights(TensorSpec{{kUnknown, values + 2 * options_.units}, dtype()});
+    gates->build_own_weights(TensorSpec{{kUnknown, values + 2 * options().units}, dtype()});
   }
 }
 
 Nest MDLSTM::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& images = only_input(inputs, arguments);
   require_known_channels(images.spec());
-  const Tensor windows = cut_into_windows(cast(images, dtype()), options_.window);
+  const Tensor windows = cut_into_windows(cast(images, dtype()), options().window);
   Tensors directions;
   for (std::size_t i = 0; i < kCorners.size(); ++i) {
-    directions.push_back(sweep(windows, *gates_[i], options_.units, kCorners[i]));
+    directions.push_back(sweep(windows, *gates_[i], options().units, kCorners[i]));
   }
-  const Nest output = options_.merge_mode == MergeMode::none
+  const Nest output = options().merge_mode == MergeMode::none
                           ? Nest(directions)
-                          : Nest(merge_directions(options_.merge_mode, directions));
+                          : Nest(merge_directions(options().merge_mode, directions));
   return output.map([](const Tensor& y) { return move_axis(y, 2, 0); });
 }
 

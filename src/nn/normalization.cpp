@@ -1,6 +1,7 @@
 #include "tideflow/nn/normalization.h"
 
 #include "runtime/apply.h"
+#include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
 
@@ -29,29 +30,45 @@ Tensor lined_up(const Variable& weight, const Tensor& x, const Ints& axes) {
 
 }  // namespace
 
-LayerNormalization::LayerNormalization(LayerNormalizationOptions options)
-    : Layer({options.name, options.dtype, options.trainable}), options_(std::move(options)) {
-  if (!(options_.epsilon >= 0)) {
-    fail<ValueError>(kLayerNormalization, "epsilon cannot be {}.", options_.epsilon);
-  }
-  if (options_.rms_scaling) {
-    options_.center = false;
-    options_.scale = true;
+Fields LayerNormalizationOptions::fields() {
+  return {{"axis", axis},
+          {"epsilon", epsilon},
+          {"center", center},
+          {"scale", scale},
+          {"beta_initializer", beta_initializer},
+          {"gamma_initializer", gamma_initializer},
+          {"beta_regularizer", beta_regularizer},
+          {"gamma_regularizer", gamma_regularizer},
+          {"beta_constraint", beta_constraint},
+          {"gamma_constraint", gamma_constraint},
+          {"rms_scaling", rms_scaling}};
+}
+
+LayerNormalization::LayerNormalization(Options options) : StockLayer(std::move(options)) {
+  if (const double epsilon = this->options().epsilon; !(epsilon >= 0)) {
+    fail<ValueError>(kLayerNormalization, "epsilon cannot be {}.", epsilon);
   }
   set_supports_masking(true);
 }
 
 Ints LayerNormalization::axes_of(const TensorSpec& input) const {
   Ints axes =
-      composed(kLayerNormalization, [&] { return options_.axis.resolve(input.shape.rank()); });
+      composed(kLayerNormalization, [&] { return options().axis.resolve(input.shape.rank()); });
   if (axes.empty()) fail<ValueError>(kLayerNormalization, "it needs at least one axis.");
   return axes;
 }
 
 void LayerNormalization::on_build(const InputSpecs& inputs) {
   const Shape shape = sizes_along(inputs.only().shape, axes_of(inputs.only()));
-  if (options_.scale) gamma_ = add_weight("gamma", shape, {options_.gamma_initializer});
-  if (options_.center) beta_ = add_weight("beta", shape, {options_.beta_initializer});
+  const Options& given = options();
+  if (given.scale || given.rms_scaling) {
+    gamma_ = add_weight("gamma", shape,
+                        {given.gamma_initializer, given.gamma_regularizer, given.gamma_constraint});
+  }
+  if (given.center && !given.rms_scaling) {
+    beta_ = add_weight("beta", shape,
+                       {given.beta_initializer, given.beta_regularizer, given.beta_constraint});
+  }
 }
 
 Nest LayerNormalization::call(const Nest& inputs, const CallArguments& arguments) {
@@ -60,10 +77,10 @@ Nest LayerNormalization::call(const Nest& inputs, const CallArguments& arguments
   const Ints axes = axes_of(x.spec());
   // The variance of centred values stays accurate when the mean is large.
   const Tensor centred = x - reduce_mean(x, axes, true);
-  Tensor y = (options_.rms_scaling ? x : centred) *
-             rsqrt(reduce_mean(square(centred), axes, true) + options_.epsilon);
-  if (options_.scale) y *= lined_up(gamma_, x, axes);
-  if (options_.center) y += lined_up(beta_, x, axes);
+  Tensor y = (options().rms_scaling ? x : centred) *
+             rsqrt(reduce_mean(square(centred), axes, true) + options().epsilon);
+  if (gamma_.defined()) y *= lined_up(gamma_, x, axes);
+  if (beta_.defined()) y += lined_up(beta_, x, axes);
   return y;
 }
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "nn/loss_scope.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "tideflow/control/loops.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {
@@ -134,11 +136,11 @@ class RNN::KeptState : public Module {
 };
 
 RNN::RNN(const Ref<Cell>& cell, RNNOptions options)
-    : Layer({options.name, options.dtype, options.trainable}),
-      options_(std::move(options)),
-      cell_(add("cell", cell)) {
+    : Layer(options), options_(std::move(options)), cell_(add("cell", cell)) {
   if (options_.stateful) kept_ = &add("states", KeptState());
 }
+
+Config RNN::config() const { return merged(Layer::config(), config_of(Options(cell_, options_))); }
 
 void RNN::on_build(const InputSpecs& inputs) {
   const std::int64_t batch = batch_and_time(inputs.specs(), cell_, default_name())[0];
@@ -196,9 +198,13 @@ Nest RNN::call(const Nest& inputs, const CallArguments& arguments) {
   const Nest first = first_state(batch_size_of(inputs, op), given.initial_state);
 
   const Step step = [&](const Nest& state, const Nest& row) {
+    LossScope added;
     const CellResult next = cell_(row.at(0), state);
-    return Recurred{mask.defined() ? where_rows(row.at(1).tensor(), next.state, state) : next.state,
-                    next.output};
+    Tensor loss = added.total();
+    if (!mask.defined()) return Recurred{next.state, Nest::list({next.output, loss})};
+    const Tensor& is_real = row.at(1).tensor();
+    if (loss.defined()) loss = where(reduce_any(is_real), loss, 0);
+    return Recurred{where_rows(is_real, next.state, state), Nest::list({next.output, loss})};
   };
   const SequenceScope sequence(cell_);
   const Nest rows = Nest::list({inputs.map(swap_batch_and_time), mask});
@@ -210,7 +216,9 @@ Nest RNN::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensors last = all.state.flatten();
   for (std::size_t i = 0; i < kept.size(); ++i) kept[i].assign(last[i]);
 
-  Nest output = layer_output(all.outputs, mask, options_);
+  if (const Nest& each = all.outputs.at(1); !each.is_none()) add_loss(reduce_sum(each.tensor()));
+
+  Nest output = layer_output(all.outputs.at(0), mask, options_);
   if (options_.return_sequences) output = with_mask_on_each(output, given.mask);
   return sequence_result({output, all.state}, options_, arguments);
 }

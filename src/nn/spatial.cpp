@@ -1,86 +1,60 @@
 #include "tideflow/nn/spatial.h"
 
-#include "nn/convolution_checks.h"
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ops/spatial.h"
 #include "runtime/apply.h"
-#include "tideflow/ops/convolution.h"
-#include "tideflow/ops/math.h"
-#include "tideflow/ops/pooling.h"
-#include "tideflow/ops/reductions.h"
+#include "tideflow/ops/shapes.h"
 
 namespace tideflow {
-namespace {
 
-Ints as_ints(const Size2D& size) { return {size.height, size.width}; }
+Nest to_option(DataFormat value) {
+  return to_option(value == DataFormat::channels_last ? "channels_last" : "channels_first");
+}
 
-void require_images(std::string_view layer, const TensorSpec& input) {
-  if (input.shape.rank() == 4) return;
+void read_option(const Nest& option, DataFormat& value) {
+  value = option.is_none()
+              ? DataFormat::channels_last
+              : static_cast<DataFormat>(read_choice(option, {"channels_last", "channels_first"}));
+}
+
+Nest to_option(Padding value) { return to_option(std::string(name_of(value))); }
+
+void read_option(const Nest& option, Padding& value) {
+  std::string name;
+  read_option(option, name);
+  value = padding_named(name);
+}
+
+AxisSizes SpatialAxes::for_each(std::string_view option, const AxisSizes& sizes,
+                                std::int64_t least) const {
+  Ints each = composed(layer, [&] { return per_axis(option, sizes, count); });
+  if (*std::min_element(each.begin(), each.end()) < least) {
+    fail<ValueError>(layer, "{} must be at least {}, but is ({}).", option, least,
+                     fmt::join(each, ", "));
+  }
+  return each;
+}
+
+std::int64_t SpatialAxes::channels_of(const TensorSpec& input, DataFormat format) const {
+  const bool are_last = format == DataFormat::channels_last;
+  if (input.shape.rank() == count + 2) return input.shape[are_last ? -1 : 1];
+  const char* spatial = count == 1 ? "time" : "height, width";
   fail<ShapeError>(layer,
-                   "it takes [batch, height, width, channels], but was given {}. Grey images need "
-                   "a last axis of size 1.",
-                   input);
+                   "it takes [batch, {}, {}], but was given {}. A single channel needs an axis of "
+                   "size 1.",
+                   are_last ? spatial : "channels", are_last ? "channels" : spatial, input);
 }
 
-void check_pooling(std::string_view layer, const Pooling2DOptions& options) {
-  require_positive(layer, "pool_size", as_ints(options.pool_size));
-  if (options.strides) require_positive(layer, "strides", as_ints(*options.strides));
+Tensor SpatialAxes::to_channels_last(const Tensor& x, DataFormat format) const {
+  channels_of(x.spec(), format);
+  return format == DataFormat::channels_last ? x : move_axis(x, 1, -1);
 }
 
-PoolOptions windows_of(const Pooling2DOptions& options) {
-  return {.window = as_ints(options.pool_size),
-          .strides = as_ints(options.strides.value_or(options.pool_size)),
-          .padding = options.padding};
-}
-
-}  // namespace
-
-Conv2D::Conv2D(Conv2DOptions options) : AffineLayer(options), options_(std::move(options)) {
-  require_whole_groups("Conv2D", options_.filters, options_.groups);
-  require_sound_windows("Conv2D", as_ints(options_.kernel_size), as_ints(options_.strides),
-                        as_ints(options_.dilation_rate));
-}
-
-void Conv2D::on_build(const InputSpecs& inputs) {
-  require_images("Conv2D", inputs.only());
-  const auto [height, width] = options_.kernel_size;
-  add_kernel_and_bias({height, width, channels_per_group("Conv2D", inputs.only(), options_.groups),
-                       options_.filters});
-}
-
-Nest Conv2D::call(const Nest& inputs, const CallArguments& arguments) {
-  const Tensor& x = only_input(inputs, arguments);
-  require_images("Conv2D", x.spec());
-  require_channels("Conv2D", x.spec(), kernel().shape()[-2] * options_.groups);
-  return activate(conv2d(cast(x, dtype()), kernel(),
-                         {.strides = as_ints(options_.strides),
-                          .padding = options_.padding,
-                          .dilations = as_ints(options_.dilation_rate)}));
-}
-
-MaxPooling2D::MaxPooling2D(Pooling2DOptions options)
-    : Layer({options.name, options.dtype}), options_(std::move(options)) {
-  check_pooling("MaxPooling2D", options_);
-}
-
-Nest MaxPooling2D::call(const Nest& inputs, const CallArguments& arguments) {
-  return max_pool2d(only_input(inputs, arguments), windows_of(options_));
-}
-
-AveragePooling2D::AveragePooling2D(Pooling2DOptions options)
-    : Layer({options.name, options.dtype}), options_(std::move(options)) {
-  check_pooling("AveragePooling2D", options_);
-}
-
-Nest AveragePooling2D::call(const Nest& inputs, const CallArguments& arguments) {
-  return avg_pool2d(only_input(inputs, arguments), windows_of(options_));
-}
-
-GlobalAveragePooling2D::GlobalAveragePooling2D(const GlobalPooling2DOptions& options)
-    : Layer({options.name, options.dtype}), keepdims_(options.keepdims) {}
-
-Nest GlobalAveragePooling2D::call(const Nest& inputs, const CallArguments& arguments) {
-  const Tensor& x = only_input(inputs, arguments);
-  require_images("GlobalAveragePooling2D", x.spec());
-  return reduce_mean(is_floating(x.dtype()) ? x : cast(x, dtype()), {1, 2}, keepdims_);
+Tensor from_channels_last(const Tensor& y, DataFormat format) {
+  return format == DataFormat::channels_last ? y : move_axis(y, -1, 1);
 }
 
 }  // namespace tideflow

@@ -4,7 +4,6 @@
 
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
-#include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
@@ -14,16 +13,52 @@
 namespace tideflow {
 namespace {
 
-void refuse_option(std::string_view cell, std::string_view name, bool is_given) {
-  if (is_given) fail<ValueError>(cell, "it has no option {}.", name);
+/// Throws ValueError if an option that `kind` lacks is not at its default.
+void refuse_foreign_options(const CellOptions& options, CellKind kind) {
+  const auto refuse = [](const char* name, const char* owners) {
+    fail<ValueError>("Cell", "only {} has the option {}.", owners, name);
+  };
+  const bool has_own_gates =
+      !to_option(options.recurrent_activation).has_structure_of(to_option("sigmoid"));
+  if (has_own_gates && kind == CellKind::simple) refuse("recurrent_activation", "an LSTM or a GRU");
+  if (!options.unit_forget_bias && kind != CellKind::lstm) refuse("unit_forget_bias", "an LSTM");
+  if (!options.reset_after && kind != CellKind::gru) refuse("reset_after", "a GRU");
 }
 
 }  // namespace
 
-StockCell::StockCell(CellOptions options, int state_count)
+Fields CellOptions::fields_for(CellKind kind) {
+  Fields all = {required("units", units),
+                {"activation", activation},
+                {"recurrent_activation", recurrent_activation},
+                {"use_bias", use_bias},
+                {"kernel_initializer", kernel_initializer},
+                {"recurrent_initializer", recurrent_initializer},
+                {"bias_initializer", bias_initializer},
+                {"unit_forget_bias", unit_forget_bias},
+                {"kernel_regularizer", kernel_regularizer},
+                {"recurrent_regularizer", recurrent_regularizer},
+                {"bias_regularizer", bias_regularizer},
+                {"kernel_constraint", kernel_constraint},
+                {"recurrent_constraint", recurrent_constraint},
+                {"bias_constraint", bias_constraint},
+                {"dropout", dropout},
+                {"recurrent_dropout", recurrent_dropout},
+                {"reset_after", reset_after},
+                {"seed", seed}};
+  std::erase_if(all, [&](const Field& field) {
+    return (field.name == "recurrent_activation" && kind == CellKind::simple) ||
+           (field.name == "unit_forget_bias" && kind != CellKind::lstm) ||
+           (field.name == "reset_after" && kind != CellKind::gru);
+  });
+  return all;
+}
+
+StockCell::StockCell(CellOptions options, CellKind kind)
     : Cell({options.name, options.dtype, options.trainable}),
       options_(std::move(options)),
-      state_count_(state_count) {
+      kind_(kind) {
+  refuse_foreign_options(options_, kind_);
   if (options_.units < 1) {
     fail<ValueError>("Cell", "units must be at least 1, but is {}.", options_.units);
   }
@@ -31,10 +66,15 @@ StockCell::StockCell(CellOptions options, int state_count)
   require_rate("Cell", "recurrent_dropout", options_.recurrent_dropout);
 }
 
+Config StockCell::config() const {
+  CellOptions options = options_;
+  return merged(Cell::config(), config_of(options.fields_for(kind_)));
+}
+
 Nest StockCell::initial_state(const Dim& batch, DType dtype) {
   const bool has_dtype = built() || options_.dtype;
   Tensors state;
-  for (int i = 0; i < state_count_; ++i) {
+  for (int i = 0; i < state_count(); ++i) {
     state.push_back(zeros({batch, options_.units}, has_dtype ? this->dtype() : dtype));
   }
   return state;
@@ -50,10 +90,15 @@ void StockCell::add_weights(const InputSpecs& inputs, std::int64_t gates, const 
                      input);
   }
   const std::int64_t width = gates * options_.units;
-  kernel_ = add_weight("kernel", {input.shape[1], width}, {options_.kernel_initializer});
-  recurrent_kernel_ =
-      add_weight("recurrent_kernel", {options_.units, width}, {options_.recurrent_initializer});
-  if (options_.use_bias) bias_ = add_weight("bias", bias_shape, {bias_initializer});
+  kernel_ = add_weight(
+      "kernel", {input.shape[1], width},
+      {options_.kernel_initializer, options_.kernel_regularizer, options_.kernel_constraint});
+  recurrent_kernel_ = add_weight("recurrent_kernel", {options_.units, width},
+                                 {options_.recurrent_initializer, options_.recurrent_regularizer,
+                                  options_.recurrent_constraint});
+  if (!options_.use_bias) return;
+  bias_ = add_weight("bias", bias_shape,
+                     {bias_initializer, options_.bias_regularizer, options_.bias_constraint});
 }
 
 std::optional<RandomSource> StockCell::mask_source() const {
@@ -65,9 +110,9 @@ Tensors StockCell::checked_state(const Nest& state) const {
   Tensors parts = state.flatten();
   const Shape wanted{kUnknown, options_.units};
   const auto fits = [&](const Tensor& part) { return part.shape().is_compatible_with(wanted); };
-  if (std::ssize(parts) != state_count_ || !std::all_of(parts.begin(), parts.end(), fits)) {
+  if (std::ssize(parts) != state_count() || !std::all_of(parts.begin(), parts.end(), fits)) {
     fail<ShapeError>(default_name(), "its state is {} of [batch, {}], but it was given {}.",
-                     state_count_ == 1 ? "one tensor" : "two tensors", options_.units,
+                     state_count() == 1 ? "one tensor" : "two tensors", options_.units,
                      to_string(state));
   }
   for (Tensor& part : parts) part = cast(part, dtype());
@@ -85,16 +130,6 @@ Tensor StockCell::visible_state(const Tensor& h, const CallArguments& arguments)
 
 Tensor StockCell::with_bias(const Tensor& x) const { return options_.use_bias ? x + bias_ : x; }
 
-Tensor StockCell::gate(const Tensor& x) const {
-  return options_.recurrent_activation ? (*options_.recurrent_activation)(x) : sigmoid(x);
-}
-
-SimpleRNNCell::SimpleRNNCell(const CellOptions& options) : StockCell(options, 1) {
-  refuse_option("SimpleRNNCell", "recurrent_activation", options.recurrent_activation.has_value());
-  refuse_option("SimpleRNNCell", "unit_forget_bias", options.unit_forget_bias.has_value());
-  refuse_option("SimpleRNNCell", "reset_after", options.reset_after.has_value());
-}
-
 void SimpleRNNCell::on_build(const InputSpecs& inputs) {
   add_weights(inputs, 1, {options().units}, options().bias_initializer);
 }
@@ -108,10 +143,6 @@ CellResult SimpleRNNCell::step(const Nest& inputs, const Nest& state,
   return {h, arranged_like(state, h)};
 }
 
-LSTMCell::LSTMCell(const CellOptions& options) : StockCell(options, 2) {
-  refuse_option("LSTMCell", "reset_after", options.reset_after.has_value());
-}
-
 void LSTMCell::on_build(const InputSpecs& inputs) {
   const std::int64_t units = options().units;
   const Initializer& others = options().bias_initializer;
@@ -120,8 +151,7 @@ void LSTMCell::on_build(const InputSpecs& inputs) {
                    others({{2 * units}, spec.dtype})},
                   0);
   };
-  add_weights(inputs, 4, {4 * units},
-              options().unit_forget_bias.value_or(true) ? remembering : others);
+  add_weights(inputs, 4, {4 * units}, options().unit_forget_bias ? remembering : others);
 }
 
 CellResult LSTMCell::step(const Nest& inputs, const Nest& state, const CallArguments& arguments) {
@@ -140,13 +170,9 @@ Nest LSTMCell::map_hidden(const Nest& state,
   return state.with_tensors(Tensors{replace(parts[0]), parts[1]});
 }
 
-GRUCell::GRUCell(const CellOptions& options) : StockCell(options, 1) {
-  refuse_option("GRUCell", "unit_forget_bias", options.unit_forget_bias.has_value());
-}
-
 void GRUCell::on_build(const InputSpecs& inputs) {
   const std::int64_t width = 3 * options().units;
-  add_weights(inputs, 3, resets_after() ? Shape{2, width} : Shape{width},
+  add_weights(inputs, 3, options().reset_after ? Shape{2, width} : Shape{width},
               options().bias_initializer);
 }
 
@@ -157,7 +183,7 @@ CellResult GRUCell::step(const Nest& inputs, const Nest& state, const CallArgume
 
   Tensor update;
   Tensor candidate;
-  if (resets_after()) {
+  if (options().reset_after) {
     const Tensors biases = options().use_bias ? unstack(bias()) : Tensors();
     const Tensor recurrent = matmul(seen, recurrent_kernel());
     const Tensors x = split(biases.empty() ? projected : projected + biases[0], 3, -1);

@@ -154,6 +154,19 @@ graph::Attrs settings_of(const ConvolutionOptions& options, std::size_t axes) {
           {"explicit_padding", padding}};
 }
 
+/// Depthwise filters [..., channels, multiplier], as those of a group for each channel.
+Tensor one_group_per_channel(const Tensor& input, const Tensor& filters) {
+  if (!may_equal(input.shape()[-1], filters.shape()[-2])) {
+    throw ShapeError(fmt::format("the input {} has {} channels, but the filters {} take {}.",
+                                 input.shape(), input.shape()[-1], filters.shape(),
+                                 filters.shape()[-2]));
+  }
+  Dims sizes = dims(filters);
+  sizes.back() = dim(filters, -2) * dim(filters, -1);
+  sizes[sizes.size() - 2] = 1;
+  return reshape(filters, sizes);
+}
+
 }  // namespace
 
 Tensor conv2d(const Tensor& input, const Tensor& filters, const ConvolutionOptions& options) {
@@ -179,6 +192,54 @@ Tensor conv2d_transpose(const Tensor& input, const Tensor& filters, const Dims& 
   return composed("conv2d_transpose", [&] {
     const Tensors operands = adapt_literals({input, filters});
     return images_gradient(operands[0], operands[1], output_shape, settings_of(options, 2));
+  });
+}
+
+Tensor conv1d_transpose(const Tensor& input, const Tensor& filters, const Dims& output_shape,
+                        const ConvolutionOptions& options) {
+  return composed("conv1d_transpose", [&] {
+    require_sequences(input.shape());
+    require_layout(filters.shape(), 3, "the filters", "[width, outputs, inputs]");
+    if (output_shape.size() != 3)
+      throw ShapeError("the output shape must be [batch, width, outputs].");
+    const Tensors operands = adapt_literals({input, filters});
+    return squeeze(images_gradient(expand_dims(operands[0], 1), expand_dims(operands[1], 0),
+                                   {output_shape[0], 1, output_shape[1], output_shape[2]},
+                                   settings_of(options, 1)),
+                   {1});
+  });
+}
+
+Tensor depthwise_conv2d(const Tensor& input, const Tensor& filters,
+                        const ConvolutionOptions& options) {
+  return composed("depthwise_conv2d", [&] {
+    require_images(input.shape());
+    require_layout(filters.shape(), 4, "the filters", "[height, width, channels, multiplier]");
+    const Tensors operands = adapt_literals({input, filters});
+    return conv2d(operands[0], one_group_per_channel(input, operands[1]), options);
+  });
+}
+
+Tensor depthwise_conv1d(const Tensor& input, const Tensor& filters,
+                        const ConvolutionOptions& options) {
+  return composed("depthwise_conv1d", [&] {
+    require_sequences(input.shape());
+    require_layout(filters.shape(), 3, "the filters", "[width, channels, multiplier]");
+    const Tensors operands = adapt_literals({input, filters});
+    return conv1d(operands[0], one_group_per_channel(input, operands[1]), options);
+  });
+}
+
+Tensor separable_conv2d(const Tensor& input, const Tensor& depthwise_filters,
+                        const Tensor& pointwise_filters, const ConvolutionOptions& options) {
+  return composed("separable_conv2d", [&] {
+    const Tensor filtered = depthwise_conv2d(input, depthwise_filters, options);
+    const Shape expected{1, 1, filtered.shape()[3], kUnknown};
+    if (!pointwise_filters.shape().is_compatible_with(expected)) {
+      throw ShapeError(fmt::format("the pointwise filters must be {}, but are {}.", expected,
+                                   pointwise_filters.shape()));
+    }
+    return conv2d(filtered, pointwise_filters);
   });
 }
 

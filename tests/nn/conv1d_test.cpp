@@ -1,4 +1,4 @@
-#include "tideflow/nn/conv1d.h"
+#include "tideflow/nn/convolutions.h"
 
 #include "support/expect.h"
 #include "tideflow/autodiff/gradient_tape.h"
@@ -22,7 +22,7 @@ Tensor signal_of(const Shape& shape) { return initializers::random_normal(0, 1, 
 Tensor steps_of(const Tensor& x, const Slice& steps) { return x[{Slice{}, steps}]; }
 
 /// Convolves (1, 2, 3, 4, 5) with the kernel (10, 1).
-Tensor digits(Conv1DOptions options) {
+Tensor digits(ConvOptions options) {
   options.filters = 1;
   options.kernel_size = 2;
   options.kernel_initializer = initializers::constant(constant({10.0F, 1.0F}, {2, 1, 1}));
@@ -31,11 +31,10 @@ Tensor digits(Conv1DOptions options) {
 
 TEST(Conv1D, PadsStridesAndDilates) {
   EXPECT_TRUE(has_values(digits({}), {12, 23, 34, 45}));
-  EXPECT_TRUE(has_values(digits({.padding = Padding1D::same}), {12, 23, 34, 45, 50}));
-  EXPECT_TRUE(has_values(digits({.padding = Padding1D::causal}), {1, 12, 23, 34, 45}));
-  EXPECT_TRUE(has_values(digits({.strides = 2, .padding = Padding1D::causal}), {1, 23, 45}));
-  EXPECT_TRUE(
-      has_values(digits({.padding = Padding1D::causal, .dilation_rate = 3}), {1, 2, 3, 14, 25}));
+  EXPECT_TRUE(has_values(digits({.padding = Padding::same}), {12, 23, 34, 45, 50}));
+  EXPECT_TRUE(has_values(digits({.padding = kCausal}), {1, 12, 23, 34, 45}));
+  EXPECT_TRUE(has_values(digits({.strides = 2, .padding = kCausal}), {1, 23, 45}));
+  EXPECT_TRUE(has_values(digits({.padding = kCausal, .dilation_rate = 3}), {1, 2, 3, 14, 25}));
 }
 
 TEST(Conv1D, NamesWhatDoesNotFit) {
@@ -46,7 +45,7 @@ TEST(Conv1D, NamesWhatDoesNotFit) {
   EXPECT_TRUE(throws<ValueError>([] { Conv1D({.filters = 2}); }, {"kernel_size"}));
   EXPECT_TRUE(throws<ValueError>([&] { Conv1DCell{conv}; }, {"causal"}));
 
-  Conv1DCell cell(Conv1D({.filters = 2, .kernel_size = 3, .padding = Padding1D::causal}));
+  Conv1DCell cell(Conv1D({.filters = 2, .kernel_size = 3, .padding = kCausal}));
   EXPECT_TRUE(throws<StateError>([&] { cell.initial_state(1, float32); }, {"Build"}));
   EXPECT_TRUE(throws<ShapeError>([&] { cell(ones({1, 4}), Nest(ones({1, 2}))); }, {"[1, 2, 4]"}));
 }
@@ -54,7 +53,7 @@ TEST(Conv1D, NamesWhatDoesNotFit) {
 Ref<Conv1D> causal_layer(std::int64_t kernel_size, std::int64_t dilation, std::int64_t groups = 1) {
   return Conv1D({.filters = 2,
                  .kernel_size = kernel_size,
-                 .padding = Padding1D::causal,
+                 .padding = kCausal,
                  .dilation_rate = dilation,
                  .groups = groups,
                  .activation = tanh,

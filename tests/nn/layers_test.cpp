@@ -2,9 +2,10 @@
 
 #include "support/expect.h"
 #include "tideflow/autodiff/gradient_tape.h"
+#include "tideflow/nn/convolutions.h"
 #include "tideflow/nn/dense.h"
+#include "tideflow/nn/pooling.h"
 #include "tideflow/nn/sequential.h"
-#include "tideflow/nn/spatial.h"
 #include "tideflow/nn/weightless.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"

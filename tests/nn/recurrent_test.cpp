@@ -70,8 +70,8 @@ TEST(Bidirectional, MergesAndSplitsStates) {
 }
 
 TEST(Bidirectional, ClonesACachedConvolution) {
-  Bidirectional both(RNN(Conv1DCell(
-      Conv1D({.filters = 1, .kernel_size = 2, .padding = Padding1D::causal, .use_bias = false}))));
+  Bidirectional both(RNN(
+      Conv1DCell(Conv1D({.filters = 1, .kernel_size = 2, .padding = kCausal, .use_bias = false}))));
   both.build({kUnknown, kUnknown, 1});
   both.set_weights({constant<float>({10, 1}, {2, 1, 1}), constant<float>({100, 1}, {2, 1, 1})});
   EXPECT_TRUE(has_values(both(one_row({1, 2, 3})), {23, 201}));
@@ -221,7 +221,7 @@ TEST(Rnn, ExplainsWhatItCannotTake) {
   EXPECT_TRUE(
       throws<ValueError>([] { GRUCell({.units = 1, .dropout = 1}); }, {"dropout", "[0, 1)"}));
   EXPECT_TRUE(
-      throws<ValueError>([] { LSTMCell({.units = 1, .reset_after = true}); }, {"reset_after"}));
+      throws<ValueError>([] { LSTMCell({.units = 1, .reset_after = false}); }, {"reset_after"}));
   EXPECT_TRUE(
       throws<StateError>([] { Bidirectional{RNN(OpenLstm())}; }, {"clone", "backward_layer"}));
   EXPECT_TRUE(throws<ValueError>(

@@ -32,7 +32,7 @@ OPTIONS = [
     (layers.GlobalAveragePooling2D, {"keepdims": True, "data_format": "channels_last"}),
     (layers.Flatten, {"data_format": "channels_last"}),
     (layers.Activation, {"activation": tf.tanh}),
-    (layers.Dropout, {"rate": 0.25, "noise_shape": [None, 1], "seed": 3}),
+    (layers.Dropout, {"rate": 0.25, "noise_shape": (None, 1), "seed": 3}),
 ]
 
 
@@ -64,9 +64,9 @@ def test_a_subclass_may_store_an_option_again():
     assert Remembering(3).units == 3
 
 
-def test_channels_first_is_refused():
-    with pytest.raises(ValueError, match="`data_format`"):
-        layers.Flatten(data_format="channels_first")
+def test_an_unknown_choice_is_named():
+    with pytest.raises(ValueError, match=r"`data_format`.*channels_first"):
+        layers.Flatten(data_format="NCHW")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "tideflow/nn/activation_function.h"
 #include "tideflow/nn/layer.h"
 
@@ -20,20 +22,22 @@ class AffineLayer : public Layer {
       : Layer(options),
         activation_(options.activation),
         use_bias_(options.use_bias),
-        kernel_options_{options.kernel_initializer},
-        bias_options_{options.bias_initializer} {
-    if constexpr (requires { options.kernel_regularizer; }) {
-      kernel_options_.regularizer = options.kernel_regularizer;
-      kernel_options_.constraint = options.kernel_constraint;
-      bias_options_.regularizer = options.bias_regularizer;
-      bias_options_.constraint = options.bias_constraint;
+        bias_options_{options.bias_initializer, options.bias_regularizer, options.bias_constraint} {
+    if constexpr (requires { options.kernel_initializer; }) {
+      kernel_options_ = {options.kernel_initializer, options.kernel_regularizer,
+                         options.kernel_constraint};
     }
   }
 
   /// Creates "kernel", and a "bias" for its last `output_axes` axes.
   void add_kernel_and_bias(const Shape& kernel, int output_axes = 1);
+  /// The same in two steps, for a layer whose kernel has other options or axes.
+  void add_kernel(std::string name, const Shape& shape, const WeightOptions& options);
+  void add_bias(const Shape& shape);
+
+  Tensor with_bias(const Tensor& product) const;
   /// Adds the bias and applies the activation.
-  Tensor activate(const Tensor& product) const;
+  Tensor activate(const Tensor& product) const { return activation_(with_bias(product)); }
 
  private:
   ActivationFunction activation_;

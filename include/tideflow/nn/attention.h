@@ -4,11 +4,15 @@
 #include <optional>
 #include <string>
 
+#include "tideflow/nn/axis_sizes.h"
 #include "tideflow/nn/projection.h"
+#include "tideflow/nn/stock_layer.h"
 
 namespace tideflow {
 
 struct MultiHeadAttentionOptions {
+  Fields fields();
+
   /// Both are at least 1.
   std::int64_t num_heads = 0;
   std::int64_t key_dim = 0;
@@ -18,9 +22,17 @@ struct MultiHeadAttentionOptions {
   double dropout = 0;
   bool use_bias = true;
   /// The sizes of the output after batch and time. By default the query's features.
-  Ints output_shape{};
+  AxisSizes output_shape{};
+  /// If it is given, it must name the time axis: 1 or -2.
+  std::optional<Ints> attention_axes{};
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = initializers::zeros();
+  Regularizer kernel_regularizer{};
+  Regularizer bias_regularizer{};
+  /// For the output of each of the four projections.
+  Regularizer activity_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint bias_constraint{};
   /// An op-level seed for dropout: see `RandomSource`.
   std::optional<std::int64_t> seed{};
   /// See `LayerOptions`.
@@ -60,9 +72,9 @@ struct ScoredAttention {
 /// As a plain layer it takes the query, and by name "value", the members of `AttentionArguments`
 /// and "return_attention_scores". Without a value the query attends to itself. `build` takes the
 /// query's spec for that, or a list of the query's, the value's and perhaps the key's.
-class MultiHeadAttention : public Layer {
+class MultiHeadAttention : public StockLayer<MultiHeadAttentionOptions> {
  public:
-  explicit MultiHeadAttention(MultiHeadAttentionOptions options);
+  explicit MultiHeadAttention(const Options& options);
 
   using Layer::operator();
   Tensor operator()(const Tensor& query, const Tensor& value,
@@ -70,7 +82,6 @@ class MultiHeadAttention : public Layer {
   ScoredAttention with_scores(const Tensor& query, const Tensor& value,
                               const AttentionArguments& arguments = {});
 
-  const MultiHeadAttentionOptions& options() const { return options_; }
   /// Their kernels are [features, heads, key_dim or value_dim].
   Projection& query_dense() const { return query_dense_; }
   Projection& key_dense() const { return key_dense_; }
@@ -81,14 +92,12 @@ class MultiHeadAttention : public Layer {
  protected:
   void on_build(const InputSpecs& inputs) override;
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
-  std::string default_name() const override { return "multi_head_attention"; }
 
  private:
   Projection& add_projection(const std::string& key, int input_axes, Ints output_shape);
   ScoredAttention attend(const Tensor& query, const Tensor& value,
                          const AttentionArguments& arguments);
 
-  MultiHeadAttentionOptions options_;
   Projection& query_dense_;
   Projection& key_dense_;
   Projection& value_dense_;

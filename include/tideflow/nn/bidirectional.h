@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "tideflow/nn/rnn.h"
 
@@ -12,14 +11,16 @@ namespace tideflow {
 /// How the outputs of the directions become one. `none` leaves them in a list.
 enum class MergeMode : std::uint8_t { concat, sum, mul, ave, none };
 
-/// Throws ValueError, listing the names, for any but "concat", "sum", "mul" and "ave".
-MergeMode merge_mode_named(std::string_view name);
+/// Its name, or None.
+Nest to_option(MergeMode value);
+void read_option(const Nest& option, MergeMode& value);
+
 /// For any mode but `none`. Throws ShapeError if the shapes do not allow it.
 Tensor merge_directions(MergeMode mode, const Tensors& directions);
 
 struct BidirectionalOptions {
   MergeMode merge_mode = MergeMode::concat;
-  /// By default it has a clone of the forward layer's cell. One that is given must go the other
+  /// By default it has a `clone` of the forward layer's cell. One that is given must go the other
   /// way, and agree in `return_sequences`, `return_state` and `stateful`.
   Ref<RNN> backward_layer{};
   /// See `LayerOptions`.
@@ -35,7 +36,16 @@ struct BidirectionalOptions {
 /// the backward layer's, in one list.
 class Bidirectional : public Layer {
  public:
+  /// All the arguments in one struct, as its config has them.
+  struct Options : BidirectionalOptions {
+    explicit Options() = default;
+    Fields fields();
+
+    Ref<RNN> layer;
+  };
+
   explicit Bidirectional(const Ref<RNN>& layer, const BidirectionalOptions& options = {});
+  explicit Bidirectional(const Options& options) : Bidirectional(options.layer, options) {}
 
   /// Calls the layer, and gives its output and the list of its last states.
   CellResult run(const Nest& sequences, const SequenceArguments& arguments = {});
@@ -46,13 +56,13 @@ class Bidirectional : public Layer {
   /// Throws StateError unless the layers are stateful.
   void reset_state();
 
+  Config config() const override;
   bool takes_mask() const override { return true; }
   Nest compute_mask(const Nest& inputs, const Nest& mask) const override;
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
-  std::string default_name() const override { return "bidirectional"; }
 
  private:
   MergeMode merge_mode_;

@@ -49,9 +49,8 @@ class Cell : public Layer {
   /// and dtypes of the initial state, and it throws ShapeError if a shape differs.
   virtual Nest fit_state(const Nest& given, const Dim& batch);
 
-  /// A cell of the same kind and options that has no weights yet. `Bidirectional` needs it, unless
-  /// it is given a backward layer. The default throws StateError.
-  Ref<Layer> clone() const override;
+  /// What stands for this cell in the config of a layer around it. An adapter gives what it adapts.
+  virtual Layer& as_argument() { return *this; }
 
   /// `state` with `replace` applied to the parts that dropout may touch. By default those are all
   /// its floats, but an LSTM keeps its memory out.
@@ -66,7 +65,6 @@ class Cell : public Layer {
   /// As a layer, a cell takes its state as the argument "states", by default the initial one, and
   /// returns [output, state].
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
-  std::string default_name() const override { return "cell"; }
 
   /// A cell that uses `sequence_dropout` says here what its masks are drawn from.
   virtual std::optional<RandomSource> mask_source() const { return std::nullopt; }
@@ -76,6 +74,23 @@ class Cell : public Layer {
 
  private:
   friend class SequenceScope;
+};
+
+Nest to_option(const Ref<Cell>& value);
+
+/// All the arguments of a layer around a cell, in one struct, as its config has them.
+template <class OwnOptions>
+struct WithCell : OwnOptions {
+  explicit WithCell() = default;
+  WithCell(Cell& cell, const OwnOptions& options) : OwnOptions(options), cell(cell) {}
+
+  Fields fields() {
+    Fields all = OwnOptions::fields();
+    all.insert(all.begin(), required("cell", cell));
+    return all;
+  }
+
+  Ref<Cell> cell;
 };
 
 /// Marks one sequence. While it lives, each cell in `cells`, which is a cell or any module that

@@ -17,6 +17,15 @@ namespace tideflow {
 ///     tf::RNN deep(tf::StackedRNNCells{tf::LSTMCell({.units = 64}), tf::GRUCell({.units = 32})});
 class StackedRNNCells : public Cell {
  public:
+  /// All the arguments in one struct, as its config has them.
+  struct Options : LayerOptions {
+    explicit Options() = default;
+    Fields fields() { return {required("cells", cells)}; }
+
+    std::vector<Ref<Cell>> cells;
+  };
+
+  explicit StackedRNNCells(const Options& options) : StackedRNNCells(options.cells, options) {}
   StackedRNNCells(std::initializer_list<Ref<Cell>> cells) : StackedRNNCells(cells, {}) {}
   /// Throws ValueError if there are none. Warns if one cell comes twice, because its levels then
   /// share their weights.
@@ -26,24 +35,24 @@ class StackedRNNCells : public Cell {
 
   Nest initial_state(const Dim& batch, DType dtype) override;
   Nest fit_state(const Nest& given, const Dim& batch) override;
-  Ref<Layer> clone() const override;
+  Config config() const override;
   Nest map_hidden(const Nest& state,
                   const std::function<Tensor(const Tensor&)>& replace) const override;
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override;
-  std::string default_name() const override { return "stacked_rnn_cells"; }
 
  private:
   /// The states of the levels, in order.
   std::vector<Nest> levels_of(const Nest& state) const;
 
-  LayerOptions options_;
   std::vector<Cell*> cells_;
 };
 
 struct DropoutWrapperOptions {
+  Fields fields();
+
   /// The share that is dropped of the cell's inputs, of its outputs, and of the state that it hands
   /// to the next step (see `Cell::map_hidden`). Each lies in [0, 1).
   double input_dropout = 0;
@@ -62,14 +71,17 @@ struct DropoutWrapperOptions {
 /// nothing.
 class DropoutWrapper : public Cell {
  public:
+  using Options = WithCell<DropoutWrapperOptions>;
+
   DropoutWrapper(const Ref<Cell>& cell, DropoutWrapperOptions options);
+  explicit DropoutWrapper(const Options& options) : DropoutWrapper(options.cell, options) {}
 
   Cell& cell() const { return cell_; }
   const DropoutWrapperOptions& options() const { return options_; }
 
   Nest initial_state(const Dim& batch, DType dtype) override;
   Nest fit_state(const Nest& given, const Dim& batch) override;
-  Ref<Layer> clone() const override;
+  Config config() const override;
   Nest map_hidden(const Nest& state,
                   const std::function<Tensor(const Tensor&)>& replace) const override;
 
@@ -77,7 +89,6 @@ class DropoutWrapper : public Cell {
   void on_build(const InputSpecs& inputs) override { cell_.build_own_weights(inputs); }
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override;
   std::optional<RandomSource> mask_source() const override;
-  std::string default_name() const override { return "dropout_wrapper"; }
 
  private:
   DropoutWrapperOptions options_;

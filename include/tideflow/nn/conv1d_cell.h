@@ -1,9 +1,7 @@
 #pragma once
 
-#include <string>
-
 #include "tideflow/nn/cell.h"
-#include "tideflow/nn/conv1d.h"
+#include "tideflow/nn/convolutions.h"
 
 namespace tideflow {
 
@@ -15,22 +13,30 @@ namespace tideflow {
 /// the dilation.
 class Conv1DCell : public Cell {
  public:
-  /// Throws ValueError unless the layer has stride 1, and is causal or has a kernel of size 1.
+  /// All the arguments in one struct, as its config has them.
+  struct Options : LayerOptions {
+    explicit Options() = default;
+    Fields fields() { return {required("layer", layer)}; }
+
+    Ref<Conv1D> layer;
+  };
+
+  explicit Conv1DCell(const Options& options) : Conv1DCell(options.layer, options) {}
+  /// Throws ValueError unless the layer has stride 1 and its channels last, and is causal or has a
+  /// kernel of size 1.
   explicit Conv1DCell(const Ref<Conv1D>& layer, const LayerOptions& options = {});
 
   Conv1D& layer() const { return layer_; }
 
   /// Throws StateError unless the layer or this cell is built, because it needs the channels.
   Nest initial_state(const Dim& batch, DType dtype) override;
-  /// The clone has a new layer with the same options.
-  Ref<Layer> clone() const override;
+  Config config() const override;
   /// The state after stepping through `prompt` [batch, time, channels], without taking the steps.
   Nest state_after(const Tensor& prompt);
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override;
-  std::string default_name() const override { return "conv1d_cell"; }
 
  private:
   Conv1D& layer_;

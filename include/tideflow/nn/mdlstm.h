@@ -5,20 +5,27 @@
 #include <optional>
 #include <string>
 
+#include "tideflow/nn/axis_sizes.h"
 #include "tideflow/nn/bidirectional.h"
 #include "tideflow/nn/dense.h"
-#include "tideflow/nn/spatial.h"
 
 namespace tideflow {
 
 struct MDLSTMOptions {
+  Fields fields();
+
   /// At least 1.
   std::int64_t units = 0;
   /// The pixels that one step reads.
-  Size2D window = 1;
+  AxisSizes window = 1;
   MergeMode merge_mode = MergeMode::ave;
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = initializers::zeros();
+  Regularizer kernel_regularizer{};
+  Regularizer bias_regularizer{};
+  Regularizer activity_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint bias_constraint{};
   /// See `LayerOptions`.
   std::string name{};
   std::optional<DType> dtype{};
@@ -37,19 +44,15 @@ struct MDLSTMOptions {
 ///
 /// The directions are "from_top_left", "from_top_right", "from_bottom_left" and
 /// "from_bottom_right", each with a "kernel" and a "bias".
-class MDLSTM : public Layer {
+class MDLSTM : public StockLayer<MDLSTMOptions> {
  public:
-  explicit MDLSTM(MDLSTMOptions options);
-
-  const MDLSTMOptions& options() const { return options_; }
+  explicit MDLSTM(Options options);
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
-  std::string default_name() const override { return "mdlstm"; }
 
  private:
-  MDLSTMOptions options_;
   std::array<Dense*, 4> gates_{};
 };
 

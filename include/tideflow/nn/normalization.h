@@ -3,12 +3,14 @@
 #include <optional>
 #include <string>
 
-#include "tideflow/nn/layer.h"
+#include "tideflow/nn/stock_layer.h"
 #include "tideflow/ops/reductions.h"
 
 namespace tideflow {
 
 struct LayerNormalizationOptions {
+  Fields fields();
+
   /// One axis or several. Their sizes must be known.
   Axes axis = -1;
   /// Added to the variance.
@@ -18,6 +20,10 @@ struct LayerNormalizationOptions {
   bool scale = true;
   Initializer beta_initializer = initializers::zeros();
   Initializer gamma_initializer = initializers::ones();
+  Regularizer beta_regularizer{};
+  Regularizer gamma_regularizer{};
+  Constraint beta_constraint{};
+  Constraint gamma_constraint{};
   /// Keras's `x / sqrt(variance + epsilon) * gamma`, whatever `center` and `scale` say. Despite
   /// its name it divides by the standard deviation, not by the root mean square.
   bool rms_scaling = false;
@@ -29,11 +35,10 @@ struct LayerNormalizationOptions {
 
 /// `(x - mean) / sqrt(variance + epsilon) * gamma + beta`, with the mean and the variance taken
 /// over `axis`. A later call with other sizes along `axis` throws ShapeError.
-class LayerNormalization : public Layer {
+class LayerNormalization : public StockLayer<LayerNormalizationOptions> {
  public:
-  explicit LayerNormalization(LayerNormalizationOptions options = {});
+  explicit LayerNormalization(Options options = {});
 
-  const LayerNormalizationOptions& options() const { return options_; }
   /// Each has the sizes of `axis`. Undefined until the layer is built, or if it is switched off.
   const Variable& gamma() const { return gamma_; }
   const Variable& beta() const { return beta_; }
@@ -41,12 +46,10 @@ class LayerNormalization : public Layer {
  protected:
   void on_build(const InputSpecs& inputs) override;
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
-  std::string default_name() const override { return "layer_normalization"; }
 
  private:
   Ints axes_of(const TensorSpec& input) const;
 
-  LayerNormalizationOptions options_;
   Variable gamma_;
   Variable beta_;
 };

@@ -17,6 +17,11 @@ struct ProjectionOptions {
   /// It is asked for a matrix [inputs, outputs], so that its scale fits however they are split.
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer bias_initializer = initializers::zeros();
+  Regularizer kernel_regularizer{};
+  Regularizer bias_regularizer{};
+  Regularizer activity_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint bias_constraint{};
   /// See `LayerOptions`.
   std::string name{};
   std::optional<DType> dtype{};
@@ -35,7 +40,6 @@ class Projection : public AffineLayer {
  protected:
   void on_build(const InputSpecs& inputs) override;
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
-  std::string default_name() const override { return "projection"; }
 
  private:
   int input_axes_;

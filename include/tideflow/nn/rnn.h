@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "tideflow/nn/cell.h"
 #include "tideflow/nn/stock_cells.h"
@@ -11,6 +12,8 @@
 namespace tideflow {
 
 struct RNNOptions {
+  Fields fields();
+
   /// Gives the outputs of all steps, as [batch, time, ...], and not only the last one.
   bool return_sequences = false;
   /// The layer returns [output, the items of the last state...].
@@ -27,6 +30,7 @@ struct RNNOptions {
   std::string name{};
   std::optional<DType> dtype{};
   bool trainable = true;
+  Regularizer activity_regularizer{};
 };
 
 struct SequenceArguments {
@@ -41,10 +45,16 @@ struct SequenceArguments {
 ///
 /// As a layer it takes the named arguments "initial_state" and "mask"; the mask may also come with
 /// its input, as from an `Embedding`.
+///
+/// Losses that the cell adds are summed over the steps, leaving out those that are masked in every
+/// row, and become one loss of this layer.
 class RNN : public Layer {
  public:
+  using Options = WithCell<RNNOptions>;
+
   /// A temporary cell moves in, and any other is shared.
   explicit RNN(const Ref<Cell>& cell, RNNOptions options = {});
+  explicit RNN(const Options& options) : RNN(options.cell, options) {}
 
   /// Calls the layer, and gives its output and its last state, whatever `return_state` says.
   CellResult run(const Nest& sequences, const SequenceArguments& arguments = {});
@@ -61,13 +71,13 @@ class RNN : public Layer {
   /// Sets that to the cell's initial state.
   void reset_state();
 
+  Config config() const override;
   bool takes_mask() const override { return true; }
   Nest compute_mask(const Nest& inputs, const Nest& mask) const override;
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
-  std::string default_name() const override { return "rnn"; }
 
  private:
   class KeptState;
@@ -80,32 +90,61 @@ class RNN : public Layer {
   KeptState* kept_ = nullptr;
 };
 
+/// Those of the cell and of the layer, in the order in which Keras's layer of that kind takes them.
+Fields stock_rnn_fields(CellKind kind, CellOptions& cell, RNNOptions& layer);
+
 /// The stock cells as layers: `tf::LSTM({.units = 128}, {.return_sequences = true})`.
-class SimpleRNN : public RNN {
+template <CellKind kKind>
+class StockRNN : public RNN {
+ public:
+  /// All the arguments in one struct, as its config has them.
+  struct Options : RNNOptions {
+    explicit Options() = default;
+    Options(CellOptions cell, const RNNOptions& layer) : RNNOptions(layer), cell(std::move(cell)) {}
+
+    Fields fields() { return stock_rnn_fields(kKind, cell, *this); }
+    CellOptions for_cell() const {
+      CellOptions typed = cell;
+      if (dtype) typed.dtype = dtype;
+      return typed;
+    }
+
+    CellOptions cell;
+  };
+
+  StockCell& cell() const { return static_cast<StockCell&>(RNN::cell()); }
+  /// The cell's options stand beside the layer's.
+  Config config() const override {
+    const CellOptions& of_cell = cell().options();
+    const Config typed =
+        Nest::dict({{"dtype", to_option(options().dtype ? options().dtype : of_cell.dtype)}});
+    // NOLINTNEXTLINE(bugprone-parent-virtual-call): `RNN` would add the cell itself.
+    return merged(merged(config_of(Options(of_cell, options())), Layer::config()), typed);
+  }
+
+ protected:
+  StockRNN(const Ref<Cell>& cell, const RNNOptions& options) : RNN(cell, options) {}
+};
+
+class SimpleRNN : public StockRNN<CellKind::simple> {
  public:
   explicit SimpleRNN(const CellOptions& cell, const RNNOptions& options = {})
-      : RNN(SimpleRNNCell(cell), options) {}
-
- protected:
-  std::string default_name() const override { return "simple_rnn"; }
+      : StockRNN(SimpleRNNCell(cell), options) {}
+  explicit SimpleRNN(const Options& options) : SimpleRNN(options.for_cell(), options) {}
 };
 
-class LSTM : public RNN {
+class LSTM : public StockRNN<CellKind::lstm> {
  public:
   explicit LSTM(const CellOptions& cell, const RNNOptions& options = {})
-      : RNN(LSTMCell(cell), options) {}
-
- protected:
-  std::string default_name() const override { return "lstm"; }
+      : StockRNN(LSTMCell(cell), options) {}
+  explicit LSTM(const Options& options) : LSTM(options.for_cell(), options) {}
 };
 
-class GRU : public RNN {
+class GRU : public StockRNN<CellKind::gru> {
  public:
   explicit GRU(const CellOptions& cell, const RNNOptions& options = {})
-      : RNN(GRUCell(cell), options) {}
-
- protected:
-  std::string default_name() const override { return "gru"; }
+      : StockRNN(GRUCell(cell), options) {}
+  explicit GRU(const Options& options) : GRU(options.for_cell(), options) {}
 };
 
 struct FeedBackOptions {

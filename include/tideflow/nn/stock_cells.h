@@ -11,21 +11,32 @@
 
 namespace tideflow {
 
-/// A cell throws ValueError if it is given an option that is only for another kind.
+enum class CellKind : std::uint8_t { simple, lstm, gru };
+
+/// A cell throws ValueError if an option that is only for another kind is not at its default.
 struct CellOptions {
+  /// Those that such a cell takes.
+  Fields fields_for(CellKind kind);
+
   /// At least 1.
   std::int64_t units = 0;
   ActivationFunction activation = "tanh";
-  /// Of the gates of an LSTM or a GRU. The default is the sigmoid.
-  std::optional<ActivationFunction> recurrent_activation{};
+  /// Of the gates of an LSTM or a GRU.
+  ActivationFunction recurrent_activation = "sigmoid";
   bool use_bias = true;
   Initializer kernel_initializer = initializers::glorot_uniform();
   Initializer recurrent_initializer = initializers::orthogonal();
   Initializer bias_initializer = initializers::zeros();
-  /// Whether an LSTM's forget gate starts with a bias of 1, as it does by default.
-  std::optional<bool> unit_forget_bias{};
-  /// Whether a GRU applies its reset gate after the product with the state, as it does by default.
-  std::optional<bool> reset_after{};
+  /// Whether an LSTM's forget gate starts with a bias of 1.
+  bool unit_forget_bias = true;
+  /// Whether a GRU applies its reset gate after the product with the state.
+  bool reset_after = true;
+  Regularizer kernel_regularizer{};
+  Regularizer recurrent_regularizer{};
+  Regularizer bias_regularizer{};
+  Constraint kernel_constraint{};
+  Constraint recurrent_constraint{};
+  Constraint bias_constraint{};
   /// In training, the share of the inputs, and of the state, that the gates do not see. Each lies
   /// in [0, 1), and has one mask for a whole sequence and all gates.
   double dropout = 0;
@@ -36,6 +47,12 @@ struct CellOptions {
   std::string name{};
   std::optional<DType> dtype{};
   bool trainable = true;
+};
+
+/// The same with the fields of one kind, as its config has them.
+template <CellKind kKind>
+struct CellOptionsOf : CellOptions {
+  Fields fields() { return fields_for(kKind); }
 };
 
 /// What the three cells share. Their state is a list of [batch, units], which starts as zeros.
@@ -50,9 +67,10 @@ class StockCell : public Cell {
   const Variable& bias() const { return bias_; }
 
   Nest initial_state(const Dim& batch, DType dtype) override;
+  Config config() const override;
 
  protected:
-  StockCell(CellOptions options, int state_count);
+  StockCell(CellOptions options, CellKind kind);
 
   void add_weights(const InputSpecs& inputs, std::int64_t gates, const Shape& bias_shape,
                    const Initializer& bias_initializer);
@@ -64,11 +82,13 @@ class StockCell : public Cell {
   Tensor visible_input(const Nest& inputs, const CallArguments& arguments) const;
   Tensor visible_state(const Tensor& h, const CallArguments& arguments) const;
   Tensor with_bias(const Tensor& x) const;
-  Tensor gate(const Tensor& x) const;
+  Tensor gate(const Tensor& x) const { return options_.recurrent_activation(x); }
 
  private:
+  int state_count() const { return kind_ == CellKind::lstm ? 2 : 1; }
+
   CellOptions options_;
-  int state_count_;
+  CellKind kind_;
   Variable kernel_;
   Variable recurrent_kernel_;
   Variable bias_;
@@ -77,42 +97,39 @@ class StockCell : public Cell {
 /// `h = activation(x @ kernel + bias + h @ recurrent_kernel)`. The state is [h].
 class SimpleRNNCell : public StockCell {
  public:
-  explicit SimpleRNNCell(const CellOptions& options);
-  Ref<Layer> clone() const override { return SimpleRNNCell(options()); }
+  using Options = CellOptionsOf<CellKind::simple>;
+
+  explicit SimpleRNNCell(const CellOptions& options) : StockCell(options, CellKind::simple) {}
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override;
-  std::string default_name() const override { return "simple_rnn_cell"; }
 };
 
 /// The gates are input, forget, candidate and output. The state is [h, c].
 class LSTMCell : public StockCell {
  public:
-  explicit LSTMCell(const CellOptions& options);
-  Ref<Layer> clone() const override { return LSTMCell(options()); }
+  using Options = CellOptionsOf<CellKind::lstm>;
+
+  explicit LSTMCell(const CellOptions& options) : StockCell(options, CellKind::lstm) {}
   Nest map_hidden(const Nest& state,
                   const std::function<Tensor(const Tensor&)>& replace) const override;
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override;
-  std::string default_name() const override { return "lstm_cell"; }
 };
 
 /// The gates are update, reset and candidate. The state is [h].
 class GRUCell : public StockCell {
  public:
-  explicit GRUCell(const CellOptions& options);
-  Ref<Layer> clone() const override { return GRUCell(options()); }
+  using Options = CellOptionsOf<CellKind::gru>;
+
+  explicit GRUCell(const CellOptions& options) : StockCell(options, CellKind::gru) {}
 
  protected:
   void on_build(const InputSpecs& inputs) override;
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override;
-  std::string default_name() const override { return "gru_cell"; }
-
- private:
-  bool resets_after() const { return options().reset_after.value_or(true); }
 };
 
 }  // namespace tideflow

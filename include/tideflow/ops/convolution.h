@@ -35,5 +35,19 @@ Tensor conv1d(const Tensor& input, const Tensor& filters, const ConvolutionOptio
 /// width, outputs]. With the same filters and options, `conv2d` must map that shape to the input's.
 Tensor conv2d_transpose(const Tensor& input, const Tensor& filters, const Dims& output_shape,
                         const ConvolutionOptions& options = {});
+/// The adjoint of `conv1d`, likewise.
+Tensor conv1d_transpose(const Tensor& input, const Tensor& filters, const Dims& output_shape,
+                        const ConvolutionOptions& options = {});
+
+/// Convolves each channel on its own. The filters are [filter height, filter width, channels,
+/// multiplier], and output `c * multiplier + m` is from channel `c`.
+Tensor depthwise_conv2d(const Tensor& input, const Tensor& filters,
+                        const ConvolutionOptions& options = {});
+Tensor depthwise_conv1d(const Tensor& input, const Tensor& filters,
+                        const ConvolutionOptions& options = {});
+
+/// `depthwise_conv2d`, and then `pointwise_filters` [1, 1, channels * multiplier, outputs].
+Tensor separable_conv2d(const Tensor& input, const Tensor& depthwise_filters,
+                        const Tensor& pointwise_filters, const ConvolutionOptions& options = {});
 
 }  // namespace tideflow

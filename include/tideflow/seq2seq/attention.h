@@ -86,7 +86,6 @@ class LuongAttention : public AttentionMechanism {
 
  protected:
   void on_build(const InputSpecs& inputs) override;
-  std::string default_name() const override { return "luong_attention"; }
 
  private:
   bool scale_;
@@ -114,7 +113,6 @@ class BahdanauAttention : public AttentionMechanism {
 
  protected:
   void on_build(const InputSpecs& inputs) override;
-  std::string default_name() const override { return "bahdanau_attention"; }
 
  private:
   bool normalize_;

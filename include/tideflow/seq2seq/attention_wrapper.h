@@ -79,7 +79,6 @@ class AttentionWrapper : public Cell {
 
  protected:
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override;
-  std::string default_name() const override { return "attention_wrapper"; }
 
  private:
   Tensor attention_from(const Tensor& output, const Tensor& context) const;

@@ -6,28 +6,54 @@ from typing import TYPE_CHECKING
 
 from tideflow._core import Layer as Layer
 from tideflow._core.layers import *
-from tideflow._core.layers import AveragePooling2D, GlobalAveragePooling2D, MaxPooling2D
+from tideflow._core.layers import (
+    AveragePooling1D,
+    AveragePooling2D,
+    Conv1D,
+    Conv1DTranspose,
+    Conv2D,
+    Conv2DTranspose,
+    GlobalAveragePooling1D,
+    GlobalAveragePooling2D,
+    GlobalMaxPooling1D,
+    GlobalMaxPooling2D,
+    MaxPooling1D,
+    MaxPooling2D,
+    SeparableConv1D,
+    SeparableConv2D,
+)
+from tideflow._core.recurrent import GRU as GRU
+from tideflow._core.recurrent import LSTM as LSTM
 from tideflow._core.recurrent import MDLSTM as MDLSTM
 from tideflow._core.recurrent import RNN as RNN
+from tideflow._core.recurrent import Bidirectional as Bidirectional
 from tideflow._core.recurrent import Conv1DCell as Conv1DCell
 from tideflow._core.recurrent import DropoutWrapper as DropoutWrapper
 from tideflow._core.recurrent import GRUCell as GRUCell
 from tideflow._core.recurrent import LSTMCell as LSTMCell
+from tideflow._core.recurrent import SimpleRNN as SimpleRNN
 from tideflow._core.recurrent import SimpleRNNCell as SimpleRNNCell
 from tideflow._core.recurrent import StackedRNNCells as StackedRNNCells
 from tideflow._shapes import TensorShape, TensorSpec
 from tideflow.errors import InvalidArgumentError
-from tideflow.keras._recurrent import GRU as GRU
-from tideflow.keras._recurrent import LSTM as LSTM
-from tideflow.keras._recurrent import Bidirectional as Bidirectional
-from tideflow.keras._recurrent import SimpleRNN as SimpleRNN
 
 if TYPE_CHECKING:
     from tideflow.types import DTypeLike, ShapeLike
 
-MaxPool2D = MaxPooling2D
+AvgPool1D = AveragePooling1D
 AvgPool2D = AveragePooling2D
+Convolution1D = Conv1D
+Convolution1DTranspose = Conv1DTranspose
+Convolution2D = Conv2D
+Convolution2DTranspose = Conv2DTranspose
+GlobalAvgPool1D = GlobalAveragePooling1D
 GlobalAvgPool2D = GlobalAveragePooling2D
+GlobalMaxPool1D = GlobalMaxPooling1D
+GlobalMaxPool2D = GlobalMaxPooling2D
+MaxPool1D = MaxPooling1D
+MaxPool2D = MaxPooling2D
+SeparableConvolution1D = SeparableConv1D
+SeparableConvolution2D = SeparableConv2D
 
 
 def Input(
