@@ -1,4 +1,4 @@
-// Kernels that exist to throw.
+// Kernels that exist to throw or to warn.
 #include <algorithm>
 #include <string>
 
@@ -34,10 +34,18 @@ Kernel bind_check_true(const KernelSpec& spec) {
   }};
 }
 
+Kernel bind_warn_if(const KernelSpec& spec) {
+  return {[message = spec.attrs.text("message")](const KernelArgs& args) {
+    if (*args.input<bool>(0)) warn_once(message);
+  }};
+}
+
 }  // namespace
 
 KernelFamily check_kernels() {
-  return {{"check_range", bind_check_range}, {"check_true", bind_check_true}};
+  return {{"check_range", bind_check_range},
+          {"check_true", bind_check_true},
+          {"warn_if", bind_warn_if}};
 }
 
 }  // namespace tideflow::cpu

@@ -189,13 +189,67 @@ Kernel bind_pick_classes(const KernelSpec& spec) {
   });
 }
 
+/// Maps a point in [0, 1) to a class.
+class ClassAtPoint {
+ public:
+  explicit ClassAtPoint(const KernelSpec& spec)
+      : classes_(spec.attrs.integer("classes")),
+        is_table_(spec.attrs.text("distribution") == "table"),
+        is_uniform_(spec.attrs.text("distribution") == "uniform"),
+        log_range_(std::log1p(classes_)) {}
+
+  std::int64_t operator()(double point, const double* totals) const {
+    if (is_table_) {
+      return std::upper_bound(totals, totals + classes_ - 1, point * totals[classes_ - 1]) - totals;
+    }
+    const double position =
+        is_uniform_ ? point * static_cast<double>(classes_) : std::expm1(point * log_range_);
+    return std::min(static_cast<std::int64_t>(position), classes_ - 1);
+  }
+
+ private:
+  std::int64_t classes_;
+  bool is_table_;
+  bool is_uniform_;
+  double log_range_;
+};
+
+Kernel bind_draw_candidates(const KernelSpec& spec) {
+  const std::int64_t count = spec.attrs.integer("count");
+  // Enough for every class of a log-uniform distribution, and an end for a table of tiny weights.
+  const std::int64_t most_draws = (std::int64_t{1} << 24) + 1000 * count;
+  const auto run = [=, class_at = ClassAtPoint(spec), unique = spec.attrs.flag("unique"),
+                    generate = random_blocks()](const KernelArgs& args) {
+    auto* const sorted = reinterpret_cast<std::int64_t*>(args.scratch);
+    std::int64_t draws = 0;
+    for (std::int64_t found = 0; found < count; ++draws) {
+      if (draws == most_draws) {
+        throw ValueError(
+            fmt::format("too few classes are likely enough to draw {} different ones.", count));
+      }
+      std::array<std::uint32_t, kWordsPerBlock> words{};
+      generate(args.input<std::int64_t>(0), draws, 1, words.data());
+      const std::int64_t drawn = class_at(unit_from<double>(words.data()), args.input<double>(1));
+      if (unique) {
+        std::int64_t* place = std::lower_bound(sorted, sorted + found, drawn);
+        if (place != sorted + found && *place == drawn) continue;
+        std::copy_backward(place, sorted + found, sorted + found + 1);
+        *place = drawn;
+      }
+      args.output<std::int64_t>(0)[found++] = drawn;
+    }
+    *args.output<double>(1) = static_cast<double>(draws);
+  };
+  return {.run = run, .scratch_bytes = count * sizeof(std::int64_t)};
+}
+
 }  // namespace
 
 KernelFamily random_kernels() {
   return {
       {"random_uniform", bind_uniform},    {"random_normal", bind_normal},
       {"random_integers", bind_integers},  {"dropout_mask", bind_dropout_mask},
-      {"pick_classes", bind_pick_classes},
+      {"pick_classes", bind_pick_classes}, {"draw_candidates", bind_draw_candidates},
   };
 }
 

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "ops/elementwise.h"
+#include "ops/logits.h"
 
 namespace tideflow {
 namespace {
@@ -107,7 +108,7 @@ Tensor of_floats(std::string_view name, const Tensor& x, const Body& body) {
 }  // namespace
 
 Tensor relu(const Tensor& x) { return apply(kRelu, {x}); }
-Tensor sigmoid(const Tensor& x) { return apply(kSigmoid, {x}); }
+Tensor sigmoid(const Tensor& x) { return with_logits(apply(kSigmoid, {x}), x); }
 Tensor tanh(const Tensor& x) { return apply(kTanh, {x}); }
 Tensor softplus(const Tensor& x) { return apply(kSoftplus, {x}); }
 

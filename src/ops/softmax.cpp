@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "ops/logits.h"
 #include "ops/reduction_rules.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
@@ -69,7 +70,9 @@ Tensor along_axis(const OpDef& op, const Tensor& logits, std::int64_t axis) {
 }  // namespace
 
 Tensor softmax(const Tensor& logits, std::int64_t axis) {
-  return along_axis(kSoftmax, logits, axis);
+  const Tensor probabilities = along_axis(kSoftmax, logits, axis);
+  const bool is_last = normalize_axis(axis, logits.rank()) == logits.rank() - 1;
+  return is_last ? with_logits(probabilities, logits) : probabilities;
 }
 
 Tensor masked_softmax(const Tensor& scores, const Tensor& mask, std::int64_t axis) {

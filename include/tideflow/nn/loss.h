@@ -63,6 +63,7 @@ class Loss : public Module {
  protected:
   /// Whether `call` takes integer labels as they are.
   virtual bool takes_class_numbers() const { return false; }
+  bool is_part_of_parent() const override { return false; }
 
  private:
   LossReduction reduction_;

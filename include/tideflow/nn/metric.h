@@ -49,7 +49,7 @@ class Metric : public Module {
   /// override it.
   virtual Ref<Metric> clone() const;
 
-  /// Its own variables, and those of the metrics that it holds.
+  /// Its own variables that are not trainable, and those of the metrics that it holds.
   Variables state_variables() const;
   DType dtype() const { return dtype_; }
   virtual Improvement improvement() const { return Improvement::unknown; }
@@ -78,7 +78,6 @@ class Mean : public Metric {
   void update_state(const Tensor& y_true, const Tensor& y_pred,
                     const Tensor& sample_weight = {}) override;
   Nest result() const override;
-  Ref<Metric> clone() const override;
 
  private:
   Variable total_ = add_total("total");
@@ -94,7 +93,6 @@ class Sum : public Metric {
   void update_state(const Tensor& y_true, const Tensor& y_pred,
                     const Tensor& sample_weight = {}) override;
   Nest result() const override;
-  Ref<Metric> clone() const override;
 
  private:
   Variable total_ = add_total("total");

@@ -1,0 +1,87 @@
+#include "tideflow/nn/loss.h"
+
+#include <array>
+#include <cstddef>
+
+#include "nn/comparison.h"
+#include "runtime/apply.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/reductions.h"
+#include "tideflow/ops/shapes.h"
+#include "tideflow/runtime/mask.h"
+
+namespace tideflow {
+namespace {
+
+constexpr std::array kLossReductionNames = {"sum_over_batch_size", "mean",
+                                            "mean_with_sample_weight", "sum", "none"};
+
+}  // namespace
+
+Nest to_option(LossReduction value) {
+  return to_option(kLossReductionNames[static_cast<std::size_t>(value)]);
+}
+
+void read_option(const Nest& option, LossReduction& value) {
+  const auto& names = kLossReductionNames;
+  value = option.is_none() ? LossReduction::none
+                           : static_cast<LossReduction>(read_choice(
+                                 option, {names[0], names[1], names[2], names[3], names[4]}));
+}
+
+Fields LossOptions::fields() {
+  return {{"reduction", reduction}, {"name", name}, {"dtype", dtype}};
+}
+
+Loss::Loss(const LossOptions& options, std::string_view default_name)
+    : Module(options.name.value_or(std::string(default_name))),
+      reduction_(options.reduction),
+      dtype_(options.dtype.value_or(float32)) {
+  if (!is_floating(dtype_)) fail<DTypeError>(name(), "`dtype` must be a float, not {}.", dtype_);
+}
+
+Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred,
+                        const Tensor& sample_weight) const {
+  const Tensor mask = mask_of(y_pred);
+  const Tensor predictions = with_mask(cast(y_pred, dtype_), mask);
+  const Compared pair = takes_class_numbers() ? Compared{y_true, predictions}
+                                              : with_same_rank(cast(y_true, dtype_), predictions);
+  return reduce(call(pair.y_true, pair.y_pred), sample_weight, mask);
+}
+
+Tensor Loss::reduce(const Tensor& losses, const Tensor& sample_weight, const Tensor& mask) const {
+  const Tensor kept = both_masks(mask, mask_of(losses));
+  const Tensor weights = weights_for(name(), losses, sample_weight, kept, dtype_);
+  Tensor terms = cast(losses, dtype_);
+  // Whatever was computed from padding must not spoil the sum.
+  if (weights.defined()) terms = multiply_no_nan(terms, weights);
+  if (reduction_ == LossReduction::none || terms.rank() == 0) return terms;
+
+  Tensor total = reduce_sum(terms);
+  if (reduction_ == LossReduction::sum) return total;
+  if (reduction_ == LossReduction::mean_with_sample_weight && weights.defined()) {
+    return divide_no_nan(total, reduce_sum(weights));
+  }
+  if (!kept.defined()) return total / cast(maximum(size(terms, int64), 1), dtype_);
+  const Tensor counted = broadcast_to(weights_for(name(), terms, {}, kept, dtype_), dims(terms));
+  return total / maximum(reduce_sum(counted), 1);
+}
+
+Config Loss::config() const {
+  Config config = Nest::dict({{"name", to_option(name())}, {"reduction", to_option(reduction_)}});
+  return dtype_ == float32 ? config : merged(config, Nest::dict({{"dtype", to_option(dtype_)}}));
+}
+
+LossFunctionWrapper::LossFunctionWrapper(PairFunction fn, const LossOptions& options)
+    : Loss(options), fn_(std::move(fn)) {
+  if (!fn_) fail<ValueError>(name(), "needs a function.");
+}
+
+Tensor LossFunctionWrapper::call(const Tensor& y_true, const Tensor& y_pred) const {
+  const Compared pair = with_same_rank(y_true, y_pred);
+  return fn_(pair.y_true, pair.y_pred);
+}
+
+Config LossFunctionWrapper::config() const { return merged(Loss::config(), fn_.config()); }
+
+}  // namespace tideflow

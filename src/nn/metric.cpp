@@ -1,0 +1,140 @@
+#include "tideflow/nn/metric.h"
+
+#include "nn/comparison.h"
+#include "runtime/apply.h"
+#include "tideflow/ops/creation.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/reductions.h"
+#include "tideflow/ops/shapes.h"
+#include "tideflow/ops/variables.h"
+#include "tideflow/runtime/mask.h"
+
+namespace tideflow {
+
+Fields MetricOptions::fields() { return {{"name", name}, {"dtype", dtype}}; }
+
+Metric::Metric(const MetricOptions& options, std::string_view default_name)
+    : Module(options.name.value_or(std::string(default_name))),
+      dtype_(options.dtype.value_or(float32)) {}
+
+void Metric::reset_state() {
+  for (const Variable& variable : state_variables()) {
+    variable.assign(zeros(variable.shape(), variable.dtype()));
+  }
+}
+
+Nest Metric::operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) {
+  update_state(y_true, y_pred, sample_weight);
+  return result();
+}
+
+Variables Metric::state_variables() const {
+  Variables state;
+  const auto collect = [&](const Module& metric) {
+    for (const Member& member : metric.members()) {
+      const auto* variable = std::get_if<Variable>(&member.value);
+      if (variable != nullptr && !variable->trainable()) state.push_back(*variable);
+    }
+  };
+  collect(*this);
+  // A network that a metric holds is no part of its state, and must survive a reset.
+  for (const Ref<Module>& part : submodules()) {
+    if (dynamic_cast<const Metric*>(part.get()) != nullptr) collect(*part);
+  }
+  return state;
+}
+
+Config Metric::config() const {
+  return Nest::dict({{"name", to_option(name())}, {"dtype", to_option(dtype_)}});
+}
+
+Variable Metric::add_total(const std::string& name, const Shape& shape) {
+  const std::function<Tensor()> initial = [&] { return zeros(shape, float64); };
+  return add(name, Variable(initial, {.name = name, .trainable = false}));
+}
+
+namespace metrics {
+namespace {
+
+/// Values as float64, times their weights if they have any.
+struct WeightedValues {
+  WeightedValues(const Metric& metric, const Tensor& values, const Tensor& sample_weight)
+      : weights(weights_for(metric.name(), values, sample_weight, mask_of(values), float64)),
+        terms(weights.defined() ? multiply_no_nan(cast(values, float64), weights)
+                                : cast(values, float64)) {}
+
+  Tensor weights;
+  Tensor terms;
+};
+
+[[noreturn]] void refuse_pairs(const Metric& metric) {
+  fail<ValueError>(metric.name(),
+                   "a plain {} gathers the values that you give it, and cannot compare labels with "
+                   "predictions. Use a MeanMetricWrapper.",
+                   metric.class_name());
+}
+
+}  // namespace
+
+Mean::Mean(const MetricOptions& options, std::string_view default_name)
+    : Metric(options, default_name) {}
+
+void Mean::accumulate(const Tensor& values, const Tensor& sample_weight) {
+  const auto [weights, terms] = WeightedValues(*this, values, sample_weight);
+  if (terms.rank() == 0) {
+    assign_add(total_, terms);
+    assign_add(count_, weights.defined() ? weights : Tensor(1));
+    return;
+  }
+  // As in Keras, a scalar weight is that of the whole batch.
+  const bool is_one_example = weights.defined() && weights.rank() == 0;
+  const Dims shape = dims(terms);
+  const Dims example = std::vector<Dim>(shape.begin() + (is_one_example ? 0 : 1), shape.end());
+  const Tensor width = cast(max_dim(element_count(example), 1).tensor(), float64);
+  const Tensor count = weights.defined() ? reduce_sum(broadcast_to(weights, shape))
+                                         : cast(size(terms, int64), float64);
+  assign_add(total_, reduce_sum(terms) / width);
+  assign_add(count_, count / width);
+}
+
+void Mean::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,
+                        const Tensor& /*sample_weight*/) {
+  refuse_pairs(*this);
+}
+
+Nest Mean::result() const { return cast(divide_no_nan(total_, count_), dtype()); }
+
+Sum::Sum(const MetricOptions& options) : Metric(options, "sum") {}
+
+void Sum::accumulate(const Tensor& values, const Tensor& sample_weight) {
+  assign_add(total_, reduce_sum(WeightedValues(*this, values, sample_weight).terms));
+}
+
+void Sum::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,
+                       const Tensor& /*sample_weight*/) {
+  refuse_pairs(*this);
+}
+
+Nest Sum::result() const { return cast(total_, dtype()); }
+
+MeanMetricWrapper::MeanMetricWrapper(PairFunction fn, const MetricOptions& options)
+    : Mean(options, "mean_metric_wrapper"), fn_(std::move(fn)) {
+  if (!fn_) fail<ValueError>(name(), "needs a function.");
+}
+
+void MeanMetricWrapper::update_state(const Tensor& y_true, const Tensor& y_pred,
+                                     const Tensor& sample_weight) {
+  const bool are_floats = is_floating(y_true.dtype()) && is_floating(y_pred.dtype());
+  const Compared pair = with_same_rank(are_floats ? cast(y_true, y_pred.dtype()) : y_true, y_pred);
+  const Tensor values = fn_(pair.y_true, pair.y_pred);
+  accumulate(with_mask(values, both_masks(mask_of(y_pred), mask_of(values))), sample_weight);
+}
+
+Ref<Metric> MeanMetricWrapper::clone() const {
+  return make_ref<MeanMetricWrapper>(fn_, MetricOptions{name(), dtype()});
+}
+
+Config MeanMetricWrapper::config() const { return merged(Mean::config(), fn_.config()); }
+
+}  // namespace metrics
+}  // namespace tideflow
