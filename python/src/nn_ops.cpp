@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "bindings.h"
+#include "candidates.h"
 #include "tideflow/core/error.h"
-#include "tideflow/nn/activation_function.h"
+#include "tideflow/nn/activations.h"
 #include "tideflow/ops/activations.h"
+#include "tideflow/ops/classification.h"
 #include "tideflow/ops/convolution.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/lookup.h"
@@ -113,9 +115,7 @@ Tensor either_gelu(const Tensor& x, bool approximate) {
 /// The ones that `tf.nn` and Keras share. They differ in the name of the parameter.
 void bind_plain_activations(nb::module_& m, const char* parameter) {
   for (const UnaryOp& op : std::initializer_list<UnaryOp>{
-           {"relu", relu, "max(x, 0)"},
            {"relu6", relu6, "min(max(x, 0), 6)"},
-           {"elu", elu, "x where it is positive, and exp(x) - 1 elsewhere."},
            {"selu", selu, "`elu`, scaled to keep a mean of 0 and a variance of 1."},
            {"silu", silu, "x * sigmoid(x)"},
            {"swish", silu, "x * sigmoid(x)"},
@@ -172,6 +172,18 @@ void bind_cross_entropies(nb::module_& m) {
          "logits"_a);
   def_op(m, "sigmoid_cross_entropy_with_logits", sigmoid_cross_entropy_with_logits,
          "The cross-entropy between each label and sigmoid(logit).", "labels"_a, "logits"_a);
+  def_op(m, "weighted_cross_entropy_with_logits", weighted_cross_entropy_with_logits,
+         "The same, with the loss of positive labels multiplied by `pos_weight`.", "labels"_a,
+         "logits"_a, "pos_weight"_a);
+  def_op(
+      m, "confusion_matrix",
+      +[](const Tensor& labels, const Tensor& predictions, const std::optional<Dim>& num_classes,
+          const OptionalTensor& weights, DType dtype) {
+        return confusion_matrix(labels, predictions,
+                                {num_classes, weights.value_or(Tensor()), dtype});
+      },
+      "How often each label, a row, met each prediction, a column.", "labels"_a, "predictions"_a,
+      "num_classes"_a = nb::none(), "weights"_a = nb::none(), "dtype"_a = int32);
   def_op(m, "l2_loss", l2_loss, "sum(t ** 2) / 2", "t"_a);
   def_op(m, "in_top_k", in_top_k, "Whether fewer than `k` classes score higher than the target.",
          "targets"_a, "predictions"_a, "k"_a);
@@ -183,6 +195,9 @@ void bind_nn(nb::module_ m) {
   bind_plain_activations(m, "features");
   bind_windows(m);
   bind_cross_entropies(m);
+  bind_candidates(m);
+  def_op(m, "relu", relu, "max(x, 0)", "features"_a);
+  def_op(m, "elu", elu, "x where it is positive, and exp(x) - 1 elsewhere.", "features"_a);
   def_op(m, "leaky_relu", leaky_relu, "x where it is positive, and alpha * x elsewhere.",
          "features"_a, "alpha"_a = 0.2);
   def_op(m, "softmax", along<softmax>, "exp(logits), scaled to sum to 1 along `axis` or the last.",
@@ -220,17 +235,37 @@ void bind_activations(nb::module_ m) {
            {"sigmoid", sigmoid, "1 / (1 + exp(-x))"},
            {"log_sigmoid", log_sigmoid, "log(sigmoid(x))"},
            {"tanh", tanh, "The hyperbolic tangent."},
-           {"hard_sigmoid", [](const Tensor& x) { return ActivationFunction("hard_sigmoid")(x); },
-            "relu6(x + 3) / 6"},
-           {"hard_silu", [](const Tensor& x) { return ActivationFunction("hard_silu")(x); },
-            "x * hard_sigmoid(x)"},
-           {"hard_swish", [](const Tensor& x) { return ActivationFunction("hard_swish")(x); },
-            "x * hard_sigmoid(x)"},
-           {"mish", [](const Tensor& x) { return ActivationFunction("mish")(x); },
-            "x * tanh(softplus(x))"},
+           {"hard_sigmoid", activations::hard_sigmoid, "relu6(x + 3) / 6"},
+           {"hard_silu", activations::hard_silu, "x * hard_sigmoid(x)"},
+           {"hard_swish", activations::hard_silu, "x * hard_sigmoid(x)"},
+           {"hard_tanh", activations::hard_tanh, "x clipped to [-1, 1]."},
+           {"tanh_shrink", activations::tanh_shrink, "x - tanh(x)"},
+           {"mish", activations::mish, "x * tanh(softplus(x))"},
+           {"sparse_plus", activations::sparse_plus, "relu(x), with a parabola from -1 to 1."},
+           {"sparse_sigmoid", activations::sparse_sigmoid, "(x + 1) / 2, clipped to [0, 1]."},
        }) {
     def_op(m, op.name, op.function, op.doc, "x"_a);
   }
+  def_op(
+      m, "relu",
+      +[](const Tensor& x, double slope, std::optional<double> max_value, double threshold) {
+        return activations::relu(x, {slope, max_value, threshold});
+      },
+      "x above `threshold`, up to `max_value`, and negative_slope * (x - threshold) below.", "x"_a,
+      "negative_slope"_a = 0.0, "max_value"_a = nb::none(), "threshold"_a = 0.0);
+  def_op(m, "elu", activations::elu, "x where it is positive, and alpha * (exp(x) - 1) elsewhere.",
+         "x"_a, "alpha"_a = 1.0);
+  def_op(m, "celu", activations::celu, "alpha * elu(x / alpha)", "x"_a, "alpha"_a = 1.0);
+  def_op(m, "glu", activations::glu, "The first half of `axis` times the sigmoid of the second.",
+         "x"_a, "axis"_a = -1);
+  def_op(m, "hard_shrink", activations::hard_shrink, "x where |x| > threshold, and 0 elsewhere.",
+         "x"_a, "threshold"_a = 0.5);
+  def_op(m, "soft_shrink", activations::soft_shrink, "x moved towards 0 by up to `threshold`.",
+         "x"_a, "threshold"_a = 0.5);
+  def_op(m, "squareplus", activations::squareplus, "(x + sqrt(x * x + b)) / 2", "x"_a, "b"_a = 4.0);
+  def_op(m, "threshold", activations::threshold,
+         "x above `threshold`, and `default_value` elsewhere.", "x"_a, "threshold"_a,
+         "default_value"_a);
   def_op(m, "leaky_relu", leaky_relu, "x where it is positive, and a multiple of x elsewhere.",
          "x"_a, "negative_slope"_a = 0.2);
   def_op(m, "softmax", softmax, "exp(x), scaled to sum to 1 along `axis`.", "x"_a, "axis"_a = -1);

@@ -2,6 +2,7 @@
 
 from tideflow._core.linalg import l2_normalize as l2_normalize
 from tideflow._core.math import *
+from tideflow._core.nn import confusion_matrix as confusion_matrix
 from tideflow._core.nn import in_top_k as in_top_k
 from tideflow._core.nn import log_softmax as log_softmax
 from tideflow._core.nn import softmax as softmax

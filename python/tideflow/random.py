@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Self
 
 from tideflow import _core, dtypes
 from tideflow._core import Module, Scope, Tensor
+from tideflow._core.nn import fixed_unigram_candidate_sampler as fixed_unigram_candidate_sampler
+from tideflow._core.nn import log_uniform_candidate_sampler as log_uniform_candidate_sampler
+from tideflow._core.nn import uniform_candidate_sampler as uniform_candidate_sampler
 from tideflow._core.random import *
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "tideflow/core/error.h"
+#include "tideflow/nn/activations.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/softmax.h"
@@ -18,31 +19,37 @@ struct Named {
   Tensor (*function)(const Tensor&);
 };
 
-Tensor hard_sigmoid(const Tensor& x) { return relu6(x + 3) / 6; }
-Tensor hard_silu(const Tensor& x) { return x * hard_sigmoid(x); }
-
 constexpr auto kNamed = std::to_array<Named>({
+    {"celu", [](const Tensor& x) { return activations::celu(x); }},
     {"elu", elu},
     {"exponential", exp},
     {"gelu", gelu},
-    {"hard_sigmoid", hard_sigmoid},
-    {"hard_silu", hard_silu},
-    {"hard_swish", hard_silu},
+    {"glu", [](const Tensor& x) { return activations::glu(x); }},
+    {"hard_shrink", [](const Tensor& x) { return activations::hard_shrink(x); }},
+    {"hard_sigmoid", activations::hard_sigmoid},
+    {"hard_silu", activations::hard_silu},
+    {"hard_swish", activations::hard_silu},
+    {"hard_tanh", activations::hard_tanh},
     {"leaky_relu", [](const Tensor& x) { return leaky_relu(x); }},
     {"linear", [](const Tensor& x) { return x; }},
     {"log_sigmoid", log_sigmoid},
     {"log_softmax", [](const Tensor& x) { return log_softmax(x); }},
-    {"mish", [](const Tensor& x) { return x * tanh(softplus(x)); }},
+    {"mish", activations::mish},
     {"relu", relu},
     {"relu6", relu6},
     {"selu", selu},
     {"sigmoid", sigmoid},
     {"silu", silu},
+    {"soft_shrink", [](const Tensor& x) { return activations::soft_shrink(x); }},
     {"softmax", [](const Tensor& x) { return softmax(x); }},
     {"softplus", softplus},
     {"softsign", softsign},
+    {"sparse_plus", activations::sparse_plus},
+    {"sparse_sigmoid", activations::sparse_sigmoid},
+    {"squareplus", [](const Tensor& x) { return activations::squareplus(x); }},
     {"swish", silu},
     {"tanh", tanh},
+    {"tanh_shrink", activations::tanh_shrink},
 });
 
 const Named& named(const std::string& name) {

@@ -117,6 +117,7 @@ ClassConfig objective_named(const std::string& name, LabelKind labels) {
       {"msle", "MeanSquaredLogarithmicError"},
   });
   ClassConfig wanted{name, Nest::dict({{"name", to_option(name)}})};
+  // The class `Accuracy`, which tests for equality, would be a trap under its bare name.
   const std::string lowered = snake_case(name);
   for (const Alias& alias : aliases) {
     if (alias.name == lowered) wanted.class_name = alias.class_name;

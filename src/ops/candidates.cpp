@@ -5,6 +5,7 @@
 #include <string>
 
 #include "ops/definition.h"
+#include "ops/detach.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -104,7 +105,7 @@ CandidateLogits candidate_logits(const Tensor& weights, const Tensor& biases, co
   const DType dtype = inputs.dtype();
   const auto offsets = [&](const Tensor& ids, const Tensor& expected_count) {
     return cast(gather(biases, ids), dtype) -
-           log(ensure_shape(stop_gradient(cast(expected_count, dtype)), dims(ids)));
+           log(ensure_shape(detach(cast(expected_count, dtype)), dims(ids)));
   };
   CandidateLogits logits{
       reduce_sum(cast(gather(weights, classes), dtype) * expand_dims(inputs, 1), -1) +

@@ -1,0 +1,41 @@
+"""What losses and metrics share."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable
+from typing import Any
+
+from tideflow._cloning import record_arguments
+from tideflow.errors import DTypeError
+from tideflow.keras._serialization import deserialize_keras_object, is_serialized
+
+
+def prepare(subclass: Any) -> None:
+    """Runs when a subclass of `Loss` or `Metric` is defined."""
+    record_arguments(subclass)
+    own = vars(subclass)
+    for defined, other in (("reset_state", "reset_states"), ("reset_states", "reset_state")):
+        if defined in own and other not in own:
+            setattr(subclass, other, own[defined])
+
+
+def name_of(function: Any) -> str:
+    """Its key in the logs."""
+    while isinstance(function, functools.partial) and not hasattr(function, "__name__"):
+        function = function.func
+    for attribute in ("name", "__name__"):
+        if isinstance(name := getattr(function, attribute, None), str):
+            return name.strip("<>")
+    return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(function).__name__).lower()
+
+
+def resolve(identifier: Any, home: str) -> Callable[..., Any] | None:
+    """The object for a class or a config. A function, an object or None is returned as it is."""
+    if is_serialized(identifier):
+        identifier = deserialize_keras_object(identifier, _home=home)
+    found: Callable[..., Any] | None = identifier() if isinstance(identifier, type) else identifier
+    if found is not None and not callable(found):
+        raise DTypeError(f"{identifier!r} is not among the {home}, nor the name of one.")
+    return found
