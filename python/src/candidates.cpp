@@ -4,6 +4,7 @@
 
 #include <tuple>
 
+#include "tideflow/core/error.h"
 #include "tideflow/ops/candidates.h"
 
 namespace tideflow::python {
