@@ -139,6 +139,12 @@ LossChoice loss_from_python(nb::handle identifier, nb::handle owner) {
 void bind_losses(nb::module_ m) {
   using namespace losses;
   bind_loss_bases(m);
+  def_op(
+      m, "_binary_terms",
+      +[](const Tensor& target, const Tensor& output, bool from_logits) {
+        return BinaryCrossentropy({.from_logits = from_logits}).terms(target, output);
+      },
+      "The binary cross-entropy of each element.", "target"_a, "output"_a, "from_logits"_a = false);
   m.def("_class_named",
         [](const std::string& name) { return LossChoice(name).resolve({}, {})->class_name(); });
   def_stock_loss<MeanSquaredError>(m, "MeanSquaredError", "(y_true - y_pred) ** 2");

@@ -134,9 +134,13 @@ BinaryCrossentropy::BinaryCrossentropy(const Options& options)
 }
 
 Tensor BinaryCrossentropy::call(const Tensor& y_true, const Tensor& y_pred) const {
+  return reduce_mean(terms(y_true, y_pred), options().axis);
+}
+
+Tensor BinaryCrossentropy::terms(const Tensor& y_true, const Tensor& y_pred) const {
   const Compared pair = binary_pair(*this, y_true, y_pred, options().label_smoothing);
   const Tensor logits = logits_of(*this, pair.y_pred, options().from_logits, "sigmoid");
-  return reduce_mean(binary_terms(pair, logits), options().axis);
+  return binary_terms(pair, logits);
 }
 
 CategoricalCrossentropy::CategoricalCrossentropy(const Options& options)

@@ -31,6 +31,8 @@ class BinaryCrossentropy : public StockLoss<CrossentropyOptions> {
  public:
   explicit BinaryCrossentropy(const Options& options = {});
   Tensor call(const Tensor& y_true, const Tensor& y_pred) const override;
+  /// The loss of each prediction, before that mean.
+  Tensor terms(const Tensor& y_true, const Tensor& y_pred) const;
 };
 
 /// The labels are a distribution along `axis`, such as a one-hot row.

@@ -210,7 +210,8 @@ def test_classification_ops():
     agree(program)
 
 
-PLAIN_ACTIVATIONS = """celu elu exponential gelu glu hard_shrink hard_sigmoid hard_silu hard_swish hard_tanh
+PLAIN_ACTIVATIONS = """
+celu elu exponential gelu glu hard_shrink hard_sigmoid hard_silu hard_swish hard_tanh
 leaky_relu linear log_sigmoid log_softmax mish relu relu6 selu sigmoid silu soft_shrink softmax
 softplus softsign sparse_plus sparse_sigmoid squareplus swish tanh tanh_shrink"""
 
