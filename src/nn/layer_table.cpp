@@ -5,20 +5,32 @@
 #include "nn/class_table.h"
 #include "runtime/apply.h"
 #include "runtime/nest_items.h"
+#include "tideflow/nn/activation_layers.h"
 #include "tideflow/nn/attention.h"
+#include "tideflow/nn/batch_normalization.h"
 #include "tideflow/nn/bidirectional.h"
 #include "tideflow/nn/cell_wrappers.h"
 #include "tideflow/nn/conv1d_cell.h"
 #include "tideflow/nn/convolutions.h"
 #include "tideflow/nn/dense.h"
+#include "tideflow/nn/einsum_dense.h"
 #include "tideflow/nn/embedding.h"
+#include "tideflow/nn/encoding.h"
+#include "tideflow/nn/group_normalization.h"
+#include "tideflow/nn/lambda.h"
 #include "tideflow/nn/layer.h"
 #include "tideflow/nn/margins.h"
 #include "tideflow/nn/mdlstm.h"
+#include "tideflow/nn/merging.h"
+#include "tideflow/nn/noise.h"
 #include "tideflow/nn/normalization.h"
 #include "tideflow/nn/pooling.h"
+#include "tideflow/nn/preprocessing.h"
 #include "tideflow/nn/resampling.h"
+#include "tideflow/nn/reshaping.h"
 #include "tideflow/nn/rnn.h"
+#include "tideflow/nn/single_head_attention.h"
+#include "tideflow/nn/time_distributed.h"
 #include "tideflow/nn/weightless.h"
 
 namespace tideflow {
@@ -106,6 +118,40 @@ constexpr auto kStockLayers = std::to_array<ClassEntry<Ref<Layer>>>({
     {"UpSampling2D", layer_from<UpSampling2D>},
     {"ZeroPadding1D", layer_from<ZeroPadding1D>},
     {"ZeroPadding2D", layer_from<ZeroPadding2D>},
+
+    {"ActivityRegularization", layer_from<ActivityRegularization>},
+    {"Add", layer_from<Add>},
+    {"AdditiveAttention", layer_from<AdditiveAttention>},
+    {"Attention", layer_from<Attention>},
+    {"Average", layer_from<Average>},
+    {"BatchNormalization", layer_from<BatchNormalization>},
+    {"CategoryEncoding", layer_from<CategoryEncoding>},
+    {"Concatenate", layer_from<Concatenate>},
+    {"Dot", layer_from<Dot>},
+    {"EinsumDense", layer_from<EinsumDense>},
+    {"ELU", layer_from<ELU>},
+    {"GaussianDropout", layer_from<GaussianDropout>},
+    {"GaussianNoise", layer_from<GaussianNoise>},
+    {"GroupNormalization", layer_from<GroupNormalization>},
+    {"Identity", layer_from<Identity>},
+    {"Lambda", layer_from<Lambda>},
+    {"LeakyReLU", layer_from<LeakyReLU>},
+    {"Maximum", layer_from<Maximum>},
+    {"Minimum", layer_from<Minimum>},
+    {"Multiply", layer_from<Multiply>},
+    {"Normalization", layer_from<Normalization>},
+    {"Permute", layer_from<Permute>},
+    {"PReLU", layer_from<PReLU>},
+    {"ReLU", layer_from<ReLU>},
+    {"RepeatVector", layer_from<RepeatVector>},
+    {"Rescaling", layer_from<Rescaling>},
+    {"Reshape", layer_from<Reshape>},
+    {"Softmax", layer_from<Softmax>},
+    {"SpatialDropout1D", layer_from<SpatialDropout1D>},
+    {"SpatialDropout2D", layer_from<SpatialDropout2D>},
+    {"Subtract", layer_from<Subtract>},
+    {"TimeDistributed", layer_from<TimeDistributed>},
+    {"UnitNormalization", layer_from<UnitNormalization>},
 });
 
 const ClassEntry<Ref<Layer>>* stock_layer_named(std::string_view class_name) {

@@ -1,1 +1,316 @@
-"""Backend helpers."""
+"""Keras 3's settings, and the older tensor helpers of `tf.keras.backend`.
+
+A helper that `keras.ops` has too is that function, unless the older one has other defaults.
+"""
+
+from __future__ import annotations
+
+import gc
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tideflow import _control, _core, dtypes
+from tideflow._core import Tensor, Variable, activations, arrays, indexing, layers, linalg, random
+from tideflow.errors import InvalidArgumentError
+from tideflow.keras import ops
+from tideflow.keras.ops._dtypes import as_bool, widest
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from tideflow.types import DimsLike, DTypeLike, IntsLike, TensorLike
+
+abs, sign, square, exp, log, round = ops.abs, ops.sign, ops.square, ops.exp, ops.log, ops.round
+sin, cos, tanh, maximum, minimum = ops.sin, ops.cos, ops.tanh, ops.maximum, ops.minimum
+equal, not_equal, less, less_equal = ops.equal, ops.not_equal, ops.less, ops.less_equal
+greater, greater_equal = ops.greater, ops.greater_equal
+sum, prod, mean, var, std = ops.sum, ops.prod, ops.mean, ops.var, ops.std
+max, min, any, all = ops.max, ops.min, ops.any, ops.all
+sigmoid, hard_sigmoid, elu = ops.sigmoid, ops.hard_sigmoid, ops.elu
+softmax, softplus, softsign = ops.softmax, ops.softplus, ops.softsign
+cast, dtype, ndim, dot, one_hot = ops.cast, ops.dtype, ops.ndim, ops.dot, ops.one_hot
+transpose, squeeze, stack, flatten = ops.transpose, ops.squeeze, ops.stack, ops.ravel
+zeros_like, ones_like, stop_gradient = ops.zeros_like, ops.ones_like, ops.stop_gradient
+shape, name_scope = arrays.shape, _core.name_scope
+binary_crossentropy = ops.binary_crossentropy
+categorical_crossentropy = ops.categorical_crossentropy
+sparse_categorical_crossentropy = ops.sparse_categorical_crossentropy
+
+
+def backend() -> str:
+    """The API that custom layers may use, which is what programs ask this for."""
+    return "tensorflow"
+
+
+def epsilon() -> float:
+    return 1e-7
+
+
+def floatx() -> str:
+    return "float32"
+
+
+def image_data_format() -> str:
+    return "channels_last"
+
+
+def _require_unchanged(setting: str, value: object, present: object, advice: str) -> None:
+    if value != present:
+        raise InvalidArgumentError(f"`{setting}` is always {present!r}, not {value!r}. {advice}")
+
+
+def set_epsilon(value: float) -> None:
+    _require_unchanged("epsilon", value, epsilon(), "Pass `epsilon` to the layer or the optimizer.")
+
+
+def set_floatx(value: str) -> None:
+    _require_unchanged("floatx", value, floatx(), "Pass `dtype` to each layer.")
+
+
+def set_image_data_format(data_format: str) -> None:
+    _require_unchanged("image_data_format", data_format, image_data_format(), "Transpose the data.")
+
+
+def clear_session(free_memory: bool = True) -> None:
+    """There is no session, so all that this can do is collect the models that were dropped."""
+    if free_memory:
+        gc.collect()
+
+
+def standardize_dtype(dtype: DTypeLike | None) -> str:
+    return dtypes.as_dtype(dtype or floatx()).name
+
+
+def is_float_dtype(dtype: DTypeLike) -> bool:
+    return dtypes.as_dtype(dtype).is_floating
+
+
+def is_int_dtype(dtype: DTypeLike) -> bool:
+    return dtypes.as_dtype(dtype).is_integer
+
+
+def result_type(*types: DTypeLike) -> str:
+    """The dtype that `keras.ops` gives operands of these."""
+    kinds: list[Any] = [t if t is int or t is float else dtypes.as_dtype(t) for t in types]
+    return widest(*kinds).name if kinds else floatx()
+
+
+def int_shape(x: Any) -> tuple[int | None, ...]:
+    return tuple(x.shape)
+
+
+def count_params(x: Any) -> int:
+    return int(np.prod(int_shape(x), dtype=np.int64))
+
+
+def cast_to_floatx(x: Any) -> Any:
+    return cast(x, floatx()) if _core.is_tensor(x) else np.asarray(x, floatx())
+
+
+def get_value(x: Any) -> Any:
+    return x.numpy() if _core.is_tensor(x) else x
+
+
+eval = get_value
+
+
+def set_value(x: Variable, value: TensorLike) -> None:
+    x.assign(cast(value, x.dtype))
+
+
+def batch_get_value(tensors: Iterable[Any]) -> list[NDArray[Any]]:
+    return [get_value(x) for x in tensors]
+
+
+def batch_set_value(tuples: Iterable[tuple[Variable, TensorLike]]) -> None:
+    for x, value in tuples:
+        set_value(x, value)
+
+
+def variable(
+    value: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
+) -> Variable:
+    return Variable(cast(value, dtype or floatx()), name=name)
+
+
+def constant(value: TensorLike, dtype: DTypeLike | None = None, shape: Any = None) -> Tensor:
+    return _core.constant(cast(value, dtype or floatx()), shape=shape)
+
+
+def _variable_if_known(value: Tensor, name: str | None) -> Tensor | Variable:
+    return value if _core.is_symbolic_tensor(value) else Variable(value, name=name)
+
+
+def zeros(
+    shape: DimsLike, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor | Variable:
+    """A variable, except in a compiled function."""
+    return _variable_if_known(ops.zeros(shape, dtype), name)
+
+
+def ones(
+    shape: DimsLike, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor | Variable:
+    """A variable, except in a compiled function."""
+    return _variable_if_known(ops.ones(shape, dtype), name)
+
+
+def eye(size: int, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor | Variable:
+    """A variable, except in a compiled function."""
+    return _variable_if_known(ops.eye(size, dtype=dtype), name)
+
+
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: DTypeLike = "int32") -> Tensor:
+    return ops.arange(start, stop, step, dtype)
+
+
+def sqrt(x: TensorLike) -> Tensor:
+    """0 for a negative number."""
+    return ops.sqrt(ops.maximum(x, 0))
+
+
+def pow(x: TensorLike, a: TensorLike) -> Tensor:
+    return ops.power(x, a)
+
+
+def clip(x: TensorLike, min_value: TensorLike | None, max_value: TensorLike | None) -> Tensor:
+    return ops.clip(x, min_value, max_value)
+
+
+def relu(
+    x: TensorLike, alpha: float = 0.0, max_value: float | None = None, threshold: float = 0.0
+) -> Tensor:
+    return activations.relu(x, alpha, max_value, threshold)
+
+
+def argmax(x: TensorLike, axis: int = -1) -> Tensor:
+    return _core.reductions.argmax(x, axis)
+
+
+def argmin(x: TensorLike, axis: int = -1) -> Tensor:
+    return _core.reductions.argmin(x, axis)
+
+
+def cumsum(x: TensorLike, axis: int = 0) -> Tensor:
+    return ops.cumsum(x, axis)
+
+
+def l2_normalize(x: TensorLike, axis: IntsLike | None = None) -> Tensor:
+    return linalg.l2_normalize(x, axis)
+
+
+def batch_dot(x: TensorLike, y: TensorLike, axes: int | Sequence[int] | None = None) -> Tensor:
+    """The product of `layers.Dot`. By default it is that of matrices, example by example."""
+    if axes is None:
+        axes = (-1, -1 if ndim(y) == 2 else -2)
+    x_axis, y_axis = (axes, axes) if isinstance(axes, int) else axes
+    return layers._batch_dot(x, y, x_axis, y_axis)
+
+
+def bias_add(x: TensorLike, bias: TensorLike) -> Tensor:
+    return _core.nn.bias_add(x, bias) if ndim(bias) == 1 else ops.add(x, bias)
+
+
+def in_top_k(predictions: TensorLike, targets: TensorLike, k: int) -> Tensor:
+    return ops.in_top_k(targets, predictions, k)
+
+
+def reshape(x: TensorLike, shape: DimsLike) -> Tensor:
+    return arrays.reshape(x, shape)
+
+
+def batch_flatten(x: TensorLike) -> Tensor:
+    sizes = ops.shape(x)
+    return arrays.reshape(x, [sizes[0], ops.prod(sizes[1:])])
+
+
+def permute_dimensions(x: TensorLike, pattern: IntsLike) -> Tensor:
+    return arrays.transpose(x, pattern)
+
+
+def expand_dims(x: TensorLike, axis: int = -1) -> Tensor:
+    return arrays.expand_dims(x, axis)
+
+
+def concatenate(tensors: Iterable[TensorLike], axis: int = -1) -> Tensor:
+    return ops.concatenate(tensors, axis)
+
+
+def tile(x: TensorLike, n: DimsLike) -> Tensor:
+    return arrays.tile(x, n)
+
+
+def repeat(x: TensorLike, n: Any) -> Tensor:
+    """Maps [batch, features] to [batch, n, features]."""
+    return arrays.tile(arrays.expand_dims(x, 1), [1, n, 1])
+
+
+def repeat_elements(x: TensorLike, rep: int, axis: int) -> Tensor:
+    return arrays.repeat(x, rep, axis)
+
+
+def reverse(x: TensorLike, axes: IntsLike) -> Tensor:
+    return arrays.reverse(x, axes)
+
+
+def gather(reference: TensorLike, indices: TensorLike) -> Tensor:
+    return indexing.gather(reference, indices)
+
+
+def switch(condition: TensorLike, then_expression: Any, else_expression: Any) -> Any:
+    """The two may be functions. A condition that is no scalar covers their leading axes."""
+
+    def value_of(expression: Any) -> Any:
+        return expression() if callable(expression) else expression
+
+    holds = as_bool(condition)
+    if holds.ndim == 0:
+        return _control.cond(
+            holds, lambda: value_of(then_expression), lambda: value_of(else_expression)
+        )
+    chosen, other = value_of(then_expression), value_of(else_expression)
+    return ops.where(ops.expand_dims(holds, range(holds.ndim, ndim(chosen))), chosen, other)
+
+
+def random_normal(
+    shape: DimsLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+) -> Tensor:
+    return random.normal(shape, mean, stddev, dtype or floatx(), seed)
+
+
+def truncated_normal(
+    shape: DimsLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+) -> Tensor:
+    return random.truncated_normal(shape, mean, stddev, dtype or floatx(), seed)
+
+
+def random_uniform(
+    shape: DimsLike,
+    minval: TensorLike = 0.0,
+    maxval: TensorLike = 1.0,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+) -> Tensor:
+    return random.uniform(shape, minval, maxval, dtype or floatx(), seed)
+
+
+def random_bernoulli(
+    shape: DimsLike, p: TensorLike = 0.0, dtype: DTypeLike | None = None, seed: int | None = None
+) -> Tensor:
+    return cast(random.uniform(shape, seed=seed) < p, dtype or floatx())
+
+
+def dropout(
+    x: TensorLike, level: TensorLike, noise_shape: Any = None, seed: int | None = None
+) -> Tensor:
+    return random.dropout(x, level, noise_shape, seed)

@@ -36,6 +36,7 @@ from tideflow._core.recurrent import SimpleRNNCell as SimpleRNNCell
 from tideflow._core.recurrent import StackedRNNCells as StackedRNNCells
 from tideflow._shapes import TensorShape, TensorSpec
 from tideflow.errors import InvalidArgumentError
+from tideflow.keras._general_layers import *
 
 if TYPE_CHECKING:
     from tideflow.types import DTypeLike, ShapeLike

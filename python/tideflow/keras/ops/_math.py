@@ -1,0 +1,201 @@
+"""Elementwise maths, reductions and products."""
+
+from __future__ import annotations
+
+import math as _numbers
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from tideflow import dtypes as _dtypes
+from tideflow._core import Tensor, arrays, convert_to_tensor, linalg, math, reductions
+from tideflow.errors import InvalidArgumentError
+from tideflow.keras.ops._dtypes import as_bool, as_float, as_number, as_total, named, promoted
+
+if TYPE_CHECKING:
+    from tideflow.types import DTypeLike, IntsLike, TensorLike
+
+_Convert = Callable[[Any], Tensor]
+
+
+def _unary(name: str, op: Callable[..., Tensor], convert: _Convert) -> Callable[..., Tensor]:
+    def function(x: TensorLike) -> Tensor:
+        return op(convert(x))
+
+    return named(name, function)
+
+
+def _binary(
+    name: str, op: Callable[..., Tensor], convert: _Convert = as_number
+) -> Callable[..., Tensor]:
+    def function(x1: TensorLike, x2: TensorLike) -> Tensor:
+        return op(*(convert(x) for x in promoted(x1, x2)))
+
+    return named(name, function)
+
+
+def _reduction(name: str, op: Callable[..., Tensor], convert: _Convert) -> Callable[..., Tensor]:
+    def function(x: TensorLike, axis: IntsLike | None = None, keepdims: bool = False) -> Tensor:
+        return op(convert(x), axis, keepdims)
+
+    return named(name, function)
+
+
+def _position(name: str, op: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def function(x: TensorLike, axis: int | None = None, keepdims: bool = False) -> Tensor:
+        if axis is None:
+            found = op(arrays.reshape(x, [-1]), 0, _dtypes.int32)
+            return arrays.reshape(found, [1] * convert_to_tensor(x).ndim) if keepdims else found
+        found = op(x, axis, _dtypes.int32)
+        return arrays.expand_dims(found, axis) if keepdims else found
+
+    return named(name, function)
+
+
+def _running(name: str, op: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def function(x: TensorLike, axis: int | None = None, dtype: DTypeLike | None = None) -> Tensor:
+        x = as_number(x if dtype is None else arrays.cast(x, dtype))
+        return op(arrays.reshape(x, [-1]), 0) if axis is None else op(x, axis)
+
+    return named(name, function)
+
+
+abs = absolute = _unary("abs", math.abs, as_number)
+negative = _unary("negative", math.negative, as_number)
+sign = _unary("sign", math.sign, as_number)
+square = _unary("square", math.square, as_number)
+floor = _unary("floor", math.floor, as_float)
+ceil = _unary("ceil", math.ceil, as_float)
+reciprocal = _unary("reciprocal", math.reciprocal, as_float)
+sqrt = _unary("sqrt", math.sqrt, as_float)
+rsqrt = _unary("rsqrt", math.rsqrt, as_float)
+exp = _unary("exp", math.exp, as_float)
+expm1 = _unary("expm1", math.expm1, as_float)
+log = _unary("log", math.log, as_float)
+log1p = _unary("log1p", math.log1p, as_float)
+log2 = _unary("log2", lambda x: math.log(x) / _numbers.log(2), as_float)
+log10 = _unary("log10", lambda x: math.log(x) / _numbers.log(10), as_float)
+sin = _unary("sin", math.sin, as_float)
+cos = _unary("cos", math.cos, as_float)
+tan = _unary("tan", math.tan, as_float)
+sinh = _unary("sinh", math.sinh, as_float)
+cosh = _unary("cosh", math.cosh, as_float)
+tanh = _unary("tanh", math.tanh, as_float)
+arcsin = _unary("arcsin", math.asin, as_float)
+arccos = _unary("arccos", math.acos, as_float)
+arctan = _unary("arctan", math.atan, as_float)
+arcsinh = _unary("arcsinh", math.asinh, as_float)
+arccosh = _unary("arccosh", math.acosh, as_float)
+arctanh = _unary("arctanh", math.atanh, as_float)
+erf = _unary("erf", math.erf, as_float)
+isnan = _unary("isnan", math.is_nan, as_float)
+isinf = _unary("isinf", math.is_inf, as_float)
+isfinite = _unary("isfinite", math.is_finite, as_float)
+logical_not = _unary("logical_not", math.logical_not, as_bool)
+
+add = _binary("add", math.add)
+subtract = _binary("subtract", math.subtract)
+multiply = _binary("multiply", math.multiply)
+divide = true_divide = _binary("divide", math.divide, as_float)
+divide_no_nan = _binary("divide_no_nan", math.divide_no_nan, as_float)
+floor_divide = _binary("floor_divide", math.floordiv)
+mod = _binary("mod", math.floormod)
+power = _binary("power", math.pow)
+maximum = _binary("maximum", math.maximum)
+minimum = _binary("minimum", math.minimum)
+arctan2 = _binary("arctan2", math.atan2, as_float)
+equal = _binary("equal", math.equal)
+not_equal = _binary("not_equal", math.not_equal)
+less = _binary("less", math.less)
+less_equal = _binary("less_equal", math.less_equal)
+greater = _binary("greater", math.greater)
+greater_equal = _binary("greater_equal", math.greater_equal)
+logical_and = _binary("logical_and", math.logical_and, as_bool)
+logical_or = _binary("logical_or", math.logical_or, as_bool)
+logical_xor = _binary("logical_xor", math.logical_xor, as_bool)
+
+sum = _reduction("sum", reductions.reduce_sum, as_total)
+prod = _reduction("prod", reductions.reduce_prod, as_total)
+mean = _reduction("mean", reductions.reduce_mean, as_float)
+var = _reduction("var", reductions.reduce_variance, as_float)
+std = _reduction("std", reductions.reduce_std, as_float)
+max = amax = _reduction("max", reductions.reduce_max, as_number)
+min = amin = _reduction("min", reductions.reduce_min, as_number)
+any = _reduction("any", reductions.reduce_any, as_bool)
+all = _reduction("all", reductions.reduce_all, as_bool)
+logsumexp = _reduction("logsumexp", reductions.reduce_logsumexp, as_float)
+argmax = _position("argmax", reductions.argmax)
+argmin = _position("argmin", reductions.argmin)
+cumsum = _running("cumsum", reductions.cumsum)
+cumprod = _running("cumprod", reductions.cumprod)
+
+
+def round(x: TensorLike, decimals: int = 0) -> Tensor:
+    """Halves go to the even neighbour."""
+    x = as_number(x)
+    if decimals == 0:
+        return math.round(x)
+    return arrays.cast(math.round(as_float(x) * 10.0**decimals) / 10.0**decimals, x.dtype)
+
+
+def clip(x: TensorLike, x_min: TensorLike | None, x_max: TensorLike | None) -> Tensor:
+    raised = as_number(x) if x_min is None else maximum(x, x_min)
+    return raised if x_max is None else minimum(raised, x_max)
+
+
+def isclose(x1: TensorLike, x2: TensorLike, rtol: float = 1e-5, atol: float = 1e-8) -> Tensor:
+    a, b = (as_float(x) for x in promoted(x1, x2))
+    is_near = math.is_finite(b) & (math.abs(a - b) <= atol + rtol * math.abs(b))
+    return math.logical_or(is_near, math.equal(a, b))
+
+
+def count_nonzero(x: TensorLike, axis: IntsLike | None = None) -> Tensor:
+    return reductions.count_nonzero(x, axis, dtype=_dtypes.int32)
+
+
+def matmul(x1: TensorLike, x2: TensorLike) -> Tensor:
+    """NumPy's, which also takes vectors."""
+    a, b = promoted(x1, x2)
+    return dot(a, b) if a.ndim == 1 or b.ndim == 1 else linalg.matmul(a, b)
+
+
+def dot(x1: TensorLike, x2: TensorLike) -> Tensor:
+    """Pairs the last axis of `x1` with the one before the last of `x2`, or with its only one."""
+    a, b = promoted(x1, x2)
+    if a.ndim == 0 or b.ndim == 0:
+        return a * b
+    return linalg.tensordot(a, b, [[-1], [-2 if b.ndim > 1 else 0]])
+
+
+def outer(x1: TensorLike, x2: TensorLike) -> Tensor:
+    return multiply(arrays.reshape(x1, [-1, 1]), arrays.reshape(x2, [1, -1]))
+
+
+def tensordot(x1: TensorLike, x2: TensorLike, axes: Any = 2) -> Tensor:
+    a, b = promoted(x1, x2)
+    return linalg.tensordot(a, b, axes)
+
+
+def einsum(subscripts: str, *operands: TensorLike) -> Tensor:
+    return linalg.einsum(subscripts, *promoted(*operands))
+
+
+def trace(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+    x = as_total(x)
+    pair = [axis1 % x.ndim, axis2 % x.ndim]
+    matrices = arrays.transpose(x, [*(axis for axis in range(x.ndim) if axis not in pair), *pair])
+    return reductions.reduce_sum(linalg.diag_part(matrices, k=offset), -1)
+
+
+def norm(
+    x: TensorLike,
+    ord: float | str | None = None,
+    axis: IntsLike | None = None,
+    keepdims: bool = False,
+) -> Tensor:
+    """Of vectors, or of matrices for two axes. It refuses the norms that need singular values."""
+    x = as_float(x)
+    if ord is None or ord == "fro":
+        return linalg.norm(x, axis=axis, keepdims=keepdims)
+    if isinstance(ord, str):
+        raise InvalidArgumentError(f"norm does not support `ord` {ord!r}.")
+    return linalg.norm(x, ord, list(range(x.ndim)) if axis is None else axis, keepdims)

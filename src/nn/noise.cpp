@@ -1,0 +1,103 @@
+#include "tideflow/nn/noise.h"
+
+#include <cmath>
+
+#include "nn/recurrent.h"
+#include "runtime/apply.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/random.h"
+
+namespace tideflow {
+namespace {
+
+template <class Options>
+Tensor without_random_channels(const Tensor& x, int rank, const Options& options, bool training,
+                               std::string_view layer) {
+  if (x.rank() != rank) {
+    fail<ShapeError>(layer, "it takes [batch, {}, channels], but was given {}.",
+                     rank == 3 ? "time" : "height, width", x.spec());
+  }
+  if (!training || options.rate == 0) return x;
+  Dims channels = Ints(rank, 1);
+  channels.front() = dim(x, 0);
+  channels.back() = dim(x, -1);
+  return dropout(x, options.rate, {.noise_shape = channels}, options.seed);
+}
+
+}  // namespace
+
+Fields GaussianNoiseOptions::fields() { return {required("stddev", stddev), {"seed", seed}}; }
+
+GaussianNoise::GaussianNoise(GaussianNoiseOptions options) : StockLayer(std::move(options)) {
+  if (const double stddev = this->options().stddev; !(stddev >= 0)) {
+    fail<ValueError>("GaussianNoise", "stddev must not be negative, but is {}.", stddev);
+  }
+  set_supports_masking(true);
+}
+
+Nest GaussianNoise::call(const Nest& inputs, const CallArguments& arguments) {
+  const Tensor& x = only_input(inputs, arguments);
+  if (!arguments.is_training() || options().stddev == 0) return x;
+  return x +
+         random::normal(dims(x), {.stddev = options().stddev, .dtype = x.dtype()}, options().seed);
+}
+
+Fields NoiseRateOptions::fields() { return {required("rate", rate), {"seed", seed}}; }
+
+GaussianDropout::GaussianDropout(NoiseRateOptions options) : StockLayer(std::move(options)) {
+  require_rate("GaussianDropout", "rate", this->options().rate);
+  set_supports_masking(true);
+}
+
+Nest GaussianDropout::call(const Nest& inputs, const CallArguments& arguments) {
+  const Tensor& x = only_input(inputs, arguments);
+  const double rate = options().rate;
+  if (!arguments.is_training() || rate == 0) return x;
+  const double stddev = std::sqrt(rate / (1 - rate));
+  return x *
+         random::normal(dims(x), {.mean = 1, .stddev = stddev, .dtype = x.dtype()}, options().seed);
+}
+
+SpatialDropout1D::SpatialDropout1D(NoiseRateOptions options) : StockLayer(std::move(options)) {
+  require_rate("SpatialDropout1D", "rate", this->options().rate);
+  set_supports_masking(true);
+}
+
+Nest SpatialDropout1D::call(const Nest& inputs, const CallArguments& arguments) {
+  return without_random_channels(only_input(inputs, arguments), 3, options(),
+                                 arguments.is_training(), "SpatialDropout1D");
+}
+
+Fields SpatialDropout2DOptions::fields() {
+  return {required("rate", rate),
+          Field::only("data_format", to_option("channels_last")),
+          {"seed", seed}};
+}
+
+SpatialDropout2D::SpatialDropout2D(SpatialDropout2DOptions options)
+    : StockLayer(std::move(options)) {
+  require_rate("SpatialDropout2D", "rate", this->options().rate);
+  set_supports_masking(true);
+}
+
+Nest SpatialDropout2D::call(const Nest& inputs, const CallArguments& arguments) {
+  return without_random_channels(only_input(inputs, arguments), 4, options(),
+                                 arguments.is_training(), "SpatialDropout2D");
+}
+
+Fields ActivityRegularizationOptions::fields() { return {{"l1", l1}, {"l2", l2}}; }
+
+ActivityRegularization::ActivityRegularization(ActivityRegularizationOptions options)
+    : StockLayer(std::move(options)),
+      penalty_(regularizers::l1_l2(this->options().l1, this->options().l2)) {
+  set_supports_masking(true);
+}
+
+Nest ActivityRegularization::call(const Nest& inputs, const CallArguments& arguments) {
+  const Tensor& x = only_input(inputs, arguments);
+  const Dim batch = batch_size_of(inputs, "ActivityRegularization");
+  add_loss(divide_no_nan(penalty_(x), cast(batch.tensor(), x.dtype())));
+  return x;
+}
+
+}  // namespace tideflow
