@@ -12,6 +12,7 @@ from tideflow.keras import models as models
 from tideflow.keras import ops as ops
 from tideflow.keras import optimizers as optimizers
 from tideflow.keras import preprocessing as preprocessing
+from tideflow.keras import random as random
 from tideflow.keras import regularizers as regularizers
 from tideflow.keras import saving as saving
 from tideflow.keras import utils as utils

@@ -12,6 +12,7 @@ from tideflow._core import is_tensor, layers, linalg, math
 from tideflow._core.random import set_seed
 from tideflow.errors import InvalidArgumentError
 from tideflow.keras import ops
+from tideflow.keras._progress import Progbar as Progbar
 from tideflow.keras._training import PyDataset as PyDataset
 from tideflow.keras._training import Sequence as Sequence
 from tideflow.keras._training import pack_x_y_sample_weight as pack_x_y_sample_weight
