@@ -3,8 +3,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "datasets.h"
 #include "stock_layers.h"
-#include "tideflow/data/dataset.h"
 #include "tideflow/nn/activation_layers.h"
 #include "tideflow/nn/batch_normalization.h"
 #include "tideflow/nn/einsum_dense.h"
@@ -59,8 +59,9 @@ void bind_merging_layers(nb::module_& m) {
 }
 
 void adapt_normalization(Normalization& self, nb::handle data) {
-  if (const data::Dataset* dataset = nullptr; nb::try_cast(data, dataset) && dataset != nullptr) {
-    return without_gil([&] { self.adapt(*dataset); });
+  if (is_dataset(data)) {
+    const data::Dataset dataset = dataset_from_python(data);
+    return without_gil([&] { self.adapt(dataset); });
   }
   const nb::object batches =
       nb::module_::import_("tideflow.keras._general_layers").attr("batches_of")(data);

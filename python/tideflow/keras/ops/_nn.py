@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tideflow._core import Tensor, activations, arrays, layers, linalg, math, nn, reductions
+from tideflow._core import losses as _native_losses
 from tideflow.keras import losses
 from tideflow.keras.ops._dtypes import as_float
 
@@ -87,7 +88,7 @@ def binary_crossentropy(
     target: TensorLike, output: TensorLike, from_logits: bool = False
 ) -> Tensor:
     """Of each element: unlike the loss, it takes no mean."""
-    return losses.binary_crossentropy(target, output, from_logits, axis=[])
+    return _native_losses._binary_terms(target, output, from_logits)
 
 
 def categorical_crossentropy(
