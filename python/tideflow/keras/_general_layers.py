@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from tideflow import nest
 from tideflow._core import Layer, arrays, is_tensor, layers
 from tideflow._shapes import TensorShape
 from tideflow.errors import DTypeError
+from tideflow.keras import activations
 from tideflow.keras._serialization import plain
 
 __all__ = [
@@ -87,6 +88,13 @@ class Lambda(Layer):
             "arguments": self.arguments,
         }
         return {**super().get_config(), **plain(own)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], /) -> Self:
+        """A config gives an activation by its bare name."""
+        if isinstance(config["function"], str):
+            config = {**config, "function": activations.get(config["function"])}
+        return super().from_config(config)
 
 
 def _with_shapes(outputs: Any, shapes: Any, batch: tuple[None, ...]) -> Any:

@@ -28,7 +28,7 @@ equal, not_equal, less, less_equal = ops.equal, ops.not_equal, ops.less, ops.les
 greater, greater_equal = ops.greater, ops.greater_equal
 sum, prod, mean, var, std = ops.sum, ops.prod, ops.mean, ops.var, ops.std
 max, min, any, all = ops.max, ops.min, ops.any, ops.all
-sigmoid, hard_sigmoid, elu = ops.sigmoid, ops.hard_sigmoid, ops.elu
+sigmoid, elu = ops.sigmoid, ops.elu
 softmax, softplus, softsign = ops.softmax, ops.softplus, ops.softsign
 cast, dtype, ndim, dot, one_hot = ops.cast, ops.dtype, ops.ndim, ops.dot, ops.one_hot
 transpose, squeeze, stack, flatten = ops.transpose, ops.squeeze, ops.stack, ops.ravel
@@ -183,6 +183,11 @@ def relu(
     x: TensorLike, alpha: float = 0.0, max_value: float | None = None, threshold: float = 0.0
 ) -> Tensor:
     return activations.relu(x, alpha, max_value, threshold)
+
+
+def hard_sigmoid(x: TensorLike) -> Tensor:
+    """Keras 2's, which is steeper than the activation of this name."""
+    return ops.clip(ops.multiply(x, 0.2) + 0.5, 0, 1)
 
 
 def argmax(x: TensorLike, axis: int = -1) -> Tensor:

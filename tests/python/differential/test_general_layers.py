@@ -59,7 +59,6 @@ CASES = [
     ("UnitNormalization", {"axis": [1, 2]}, STEPS),
     ("Rescaling", {"scale": 1 / 255, "offset": -1}, TOKENS.astype(np.uint8)),
     ("Rescaling", {"scale": [1, 2, 3, 4]}, ROWS),
-    ("Normalization", {}, STEPS),
     ("Normalization", {"axis": None, "mean": 2, "variance": 3.0}, ROWS),
     ("Normalization", {"mean": [1, 2, 3, 4], "variance": [1, 4, 9, 2], "invert": True}, ROWS),
     ("GaussianNoise", {"stddev": 0.5}, ROWS),

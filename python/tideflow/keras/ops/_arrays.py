@@ -148,7 +148,18 @@ def triu(x: TensorLike, k: int = 0) -> Tensor:
 
 def diag(x: TensorLike, k: int = 0) -> Tensor:
     """A matrix from a vector, or the diagonal of a matrix."""
-    return linalg.diag(x, k=k) if ndim(x) == 1 else linalg.diag_part(x, k=k)
+    if ndim(x) != 1:
+        return diagonal(x, k)
+    above, below = max(k, 0), max(-k, 0)
+    return arrays.pad(linalg.diag(x), [[below, above], [above, below]])
+
+
+def diagonal(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+    """The two axes become one last axis."""
+    axes = range(ndim(x))
+    pair = [axes[axis1], axes[axis2]]
+    matrices = arrays.transpose(x, [*(axis for axis in axes if axis not in pair), *pair])
+    return linalg.diag_part(matrices[..., max(-offset, 0) :, max(offset, 0) :])
 
 
 def meshgrid(*x: TensorLike, indexing: str = "xy") -> list[Tensor]:
@@ -255,7 +266,7 @@ def where(
 ) -> Tensor:
     """With only a condition, its positions as [rank, count]."""
     if x1 is None or x2 is None:
-        return cast(transpose(indexing.where(condition, x1, x2)), "int32")
+        return transpose(indexing.where(condition, x1, x2))
     chosen, other = promoted(x1, x2)
     return indexing.where(as_bool(condition), chosen, other)
 

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from tideflow import dtypes as _dtypes
-from tideflow._core import Tensor, arrays, convert_to_tensor, linalg, math, reductions
+from tideflow._core import Tensor, arrays, linalg, math, reductions
 from tideflow.errors import InvalidArgumentError
+from tideflow.keras.ops._arrays import diagonal, ndim
 from tideflow.keras.ops._dtypes import as_bool, as_float, as_number, as_total, named, promoted
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def _position(name: str, op: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def function(x: TensorLike, axis: int | None = None, keepdims: bool = False) -> Tensor:
         if axis is None:
             found = op(arrays.reshape(x, [-1]), 0, _dtypes.int32)
-            return arrays.reshape(found, [1] * convert_to_tensor(x).ndim) if keepdims else found
+            return arrays.reshape(found, [1] * ndim(x)) if keepdims else found
         found = op(x, axis, _dtypes.int32)
         return arrays.expand_dims(found, axis) if keepdims else found
 
@@ -180,10 +181,7 @@ def einsum(subscripts: str, *operands: TensorLike) -> Tensor:
 
 
 def trace(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
-    x = as_total(x)
-    pair = [axis1 % x.ndim, axis2 % x.ndim]
-    matrices = arrays.transpose(x, [*(axis for axis in range(x.ndim) if axis not in pair), *pair])
-    return reductions.reduce_sum(linalg.diag_part(matrices, k=offset), -1)
+    return reductions.reduce_sum(diagonal(as_total(x), offset, axis1, axis2), -1)
 
 
 def norm(
