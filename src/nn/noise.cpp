@@ -11,16 +11,11 @@ namespace tideflow {
 namespace {
 
 template <class Options>
-Tensor without_random_channels(const Tensor& x, int rank, const Options& options, bool training,
-                               std::string_view layer) {
-  if (x.rank() != rank) {
-    fail<ShapeError>(layer, "it takes [batch, {}, channels], but was given {}.",
-                     rank == 3 ? "time" : "height, width", x.spec());
-  }
-  if (!training || options.rate == 0) return x;
-  Dims channels = Ints(rank, 1);
+Tensor without_random_channels(const Tensor& x, std::int64_t axis, const Options& options) {
+  if (options.rate == 0) return x;
+  Dims channels = Ints(x.rank(), 1);
   channels.front() = dim(x, 0);
-  channels.back() = dim(x, -1);
+  channels[axis] = dim(x, axis);
   return dropout(x, options.rate, {.noise_shape = channels}, options.seed);
 }
 
@@ -64,14 +59,13 @@ SpatialDropout1D::SpatialDropout1D(NoiseRateOptions options) : StockLayer(std::m
 }
 
 Nest SpatialDropout1D::call(const Nest& inputs, const CallArguments& arguments) {
-  return without_random_channels(only_input(inputs, arguments), 3, options(),
-                                 arguments.is_training(), "SpatialDropout1D");
+  const Tensor& x = only_input(inputs, arguments);
+  SpatialAxes{"SpatialDropout1D", 1}.channels_of(x.spec(), DataFormat::channels_last);
+  return arguments.is_training() ? without_random_channels(x, 2, options()) : x;
 }
 
 Fields SpatialDropout2DOptions::fields() {
-  return {required("rate", rate),
-          Field::only("data_format", to_option("channels_last")),
-          {"seed", seed}};
+  return {required("rate", rate), {"data_format", data_format}, {"seed", seed}};
 }
 
 SpatialDropout2D::SpatialDropout2D(SpatialDropout2DOptions options)
@@ -81,8 +75,11 @@ SpatialDropout2D::SpatialDropout2D(SpatialDropout2DOptions options)
 }
 
 Nest SpatialDropout2D::call(const Nest& inputs, const CallArguments& arguments) {
-  return without_random_channels(only_input(inputs, arguments), 4, options(),
-                                 arguments.is_training(), "SpatialDropout2D");
+  const Tensor& x = only_input(inputs, arguments);
+  const DataFormat format = options().data_format;
+  SpatialAxes{"SpatialDropout2D", 2}.channels_of(x.spec(), format);
+  const std::int64_t axis = format == DataFormat::channels_first ? 1 : 3;
+  return arguments.is_training() ? without_random_channels(x, axis, options()) : x;
 }
 
 Fields ActivityRegularizationOptions::fields() { return {{"l1", l1}, {"l2", l2}}; }

@@ -21,7 +21,7 @@ constexpr std::string_view kNormalization = "Normalization";
 Tensor exactly_as(const Tensor& x, DType dtype) { return cast(x.adapted_to(dtype), dtype); }
 
 Nest number_if_scalar(const Tensor& x) {
-  return x.rank() == 0 ? to_option(exactly_as(x, float64).item<double>()) : Nest(x);
+  return x.rank() == 0 ? plain_option(exactly_as(x, float64)) : Nest(x);
 }
 
 Ints axes_with_statistics(const TensorSpec& input, const NormalizationOptions& options) {

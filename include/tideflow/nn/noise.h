@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "tideflow/nn/spatial.h"
 #include "tideflow/nn/stock_layer.h"
 
 namespace tideflow {
@@ -66,6 +67,7 @@ struct SpatialDropout2DOptions {
 
   /// In [0, 1).
   double rate = 0.5;
+  DataFormat data_format = DataFormat::channels_last;
   /// An op-level seed: see `RandomSource`.
   std::optional<std::int64_t> seed{};
   /// See `LayerOptions`.

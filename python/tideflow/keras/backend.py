@@ -70,7 +70,9 @@ def set_floatx(value: str) -> None:
 
 
 def set_image_data_format(data_format: str) -> None:
-    _require_unchanged("image_data_format", data_format, image_data_format(), "Transpose the data.")
+    _require_unchanged(
+        "image_data_format", data_format, image_data_format(), "Pass it to each layer."
+    )
 
 
 def clear_session(free_memory: bool = True) -> None:

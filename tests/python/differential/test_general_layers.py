@@ -206,14 +206,21 @@ def test_normalization_adapts(axis, source):
 
 
 @pytest.mark.parametrize(
-    "name", ["GaussianNoise", "GaussianDropout", "SpatialDropout1D", "SpatialDropout2D"]
+    ("name", "arguments", "shape"),
+    [
+        ("GaussianNoise", {}, (200, 2, 100)),
+        ("GaussianDropout", {}, (200, 2, 100)),
+        ("SpatialDropout1D", {}, (200, 2, 100)),
+        ("SpatialDropout2D", {}, (200, 2, 2, 100)),
+        ("SpatialDropout2D", {"data_format": "channels_first"}, (200, 100, 2, 2)),
+    ],
 )
-def test_noise_has_the_same_mean_and_spread(name):
+def test_noise_has_the_same_mean_and_spread(name, arguments, shape):
     def program(tf):
         tf.keras.utils.set_random_seed(0)
-        x = tf.ones((200, 2, 2, 100) if name.endswith("2D") else (200, 2, 100))
-        y = np.asarray(getattr(tf.keras.layers, name)(0.3)(x, training=True))
-        return y.mean(), y.std(), y.std(axis=1).mean()
+        layer = getattr(tf.keras.layers, name)(0.3, **arguments)
+        y = np.asarray(layer(tf.ones(shape), training=True))
+        return y.mean(), [y.std(axis).mean() for axis in range(y.ndim)]
 
     agree(program, tolerance=0.01)
 

@@ -66,8 +66,10 @@ def shape(x: TensorLike) -> tuple[Any, ...]:
     return tuple(arrays.shape(x)[i] if size is None else size for i, size in enumerate(x.shape))
 
 
-def size(x: TensorLike) -> Tensor:
-    return arrays.size(x)
+def size(x: TensorLike) -> int | Tensor:
+    """A number if it is known."""
+    known = convert_to_tensor(x).shape.num_elements()
+    return arrays.size(x) if known is None else known
 
 
 def stop_gradient(variable: TensorLike) -> Tensor:
