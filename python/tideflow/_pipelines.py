@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tideflow import _core, nest
 from tideflow._shapes import TensorShape
 from tideflow._shapes import TensorSpec as TensorSpec
@@ -155,11 +157,9 @@ def _rank(value: Any) -> int:
 
 
 def _to_dtype(spec: TensorSpec, value: Any) -> Any:
-    # Unlike an array, a tensor is never cast unasked.
-    given = (
-        value.numpy() if isinstance(value, _core.Tensor) and value.dtype != spec.dtype else value
-    )
-    return _core.convert_to_tensor(given, spec.dtype)
+    # As in TensorFlow, numbers are cast as arrays are, even from floats to integers.
+    is_number = spec.dtype.name != "string"
+    return _core.convert_to_tensor(np.asarray(value) if is_number else value, spec.dtype)
 
 
 class NumpyIterator(_core.Module):

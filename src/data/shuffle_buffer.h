@@ -32,6 +32,14 @@ class ShuffleBuffer {
     return item;
   }
 
+  bool is_untouched() const { return drawn_ == 0 && items_.empty(); }
+  const std::vector<Item>& items() const { return items_; }
+  /// Goes on as a buffer would that holds `items` after so many draws.
+  void resume(std::vector<Item> items, std::int64_t drawn) {
+    items_ = std::move(items);
+    drawn_ = drawn;
+  }
+
  private:
   std::int64_t capacity_;
   std::int64_t seed_;

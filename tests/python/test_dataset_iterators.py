@@ -106,6 +106,23 @@ def test_restoring_skips_without_computing():
     assert calls.numpy() == 5
 
 
+def test_restoring_a_shuffle_computes_only_its_buffer():
+    seen = []
+
+    def note(x):
+        seen.append(int(x))
+        return x
+
+    iterator = iter(Dataset.range(100).map(note).shuffle(5))
+    for _ in range(60):
+        next(iterator)
+    state, expected = iterator.state_dict(), values(iterator)
+    iterator.load_state_dict(state)
+    seen.clear()
+    assert values(iterator) == expected
+    assert sorted(seen) == sorted(expected)
+
+
 def test_a_position_beyond_the_end_is_refused():
     longer, shorter = iter(Dataset.range(5)), iter(Dataset.range(2))
     list(longer)

@@ -46,6 +46,9 @@ PIPELINES = {
     "generator with args": lambda tf, d: d.from_generator(
         lambda n, s: ((i, s) for i in range(n)), (tf.int64, tf.string), ((), ()), args=(3, "s")
     ),
+    "generator of other dtypes": lambda tf, d: d.from_generator(
+        lambda: [(1.0, True), (np.float64(2), tf.constant(3))], (tf.int32, tf.float32), ((), ())
+    ),
     "zip": lambda tf, d: d.zip((d.range(3), {"k": d.counter()})),
     "zip by position": lambda tf, d: d.zip(d.range(3), d.range(9).filter(lambda x: x > 6)),
     "map": lambda tf, d: d.from_tensor_slices((TABLE, WORDS)).map(
