@@ -3,6 +3,7 @@
 #include "nn/axis_values.h"
 #include "nn/take_named.h"
 #include "runtime/apply.h"
+#include "tideflow/nn/activations.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
@@ -52,13 +53,8 @@ ReLU::ReLU(ReLUOptions options) : StockLayer(std::move(options)) {
 }
 
 Nest ReLU::call(const Nest& inputs, const CallArguments& arguments) {
-  const Tensor& x = only_input(inputs, arguments);
-  const auto& [max_value, slope, threshold, name, dtype] = options();
-  if (!max_value && threshold == 0) return slope == 0 ? relu(x) : leaky_relu(x, slope);
-  // Written with <=, so that NaN passes.
-  Tensor y = threshold == 0 ? relu(x) : where(x <= threshold, 0, x);
-  if (max_value) y = minimum(y, *max_value);
-  return slope == 0 ? y : y - slope * relu(threshold - x);
+  return activations::relu(only_input(inputs, arguments),
+                           {options().negative_slope, options().max_value, options().threshold});
 }
 
 Fields LeakyReLUOptions::fields() { return {{"negative_slope", negative_slope}}; }
@@ -106,8 +102,7 @@ Fields ELUOptions::fields() { return {{"alpha", alpha}}; }
 ELU::ELU(ELUOptions options) : StockLayer(std::move(options)) { set_supports_masking(true); }
 
 Nest ELU::call(const Nest& inputs, const CallArguments& arguments) {
-  const Tensor& x = only_input(inputs, arguments);
-  return options().alpha == 1 ? elu(x) : where(x > 0, x, options().alpha * elu(x));
+  return activations::elu(only_input(inputs, arguments), options().alpha);
 }
 
 Fields SoftmaxOptions::fields() { return {{"axis", axis}}; }

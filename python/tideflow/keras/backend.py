@@ -15,6 +15,51 @@ from tideflow import _control, _core, dtypes
 from tideflow._core import Tensor, Variable, activations, arrays, indexing, layers, linalg, random
 from tideflow.errors import InvalidArgumentError
 from tideflow.keras import ops
+from tideflow.keras.ops import abs as abs
+from tideflow.keras.ops import all as all
+from tideflow.keras.ops import any as any
+from tideflow.keras.ops import binary_crossentropy as binary_crossentropy
+from tideflow.keras.ops import cast as cast
+from tideflow.keras.ops import categorical_crossentropy as categorical_crossentropy
+from tideflow.keras.ops import cos as cos
+from tideflow.keras.ops import dot as dot
+from tideflow.keras.ops import dtype as dtype
+from tideflow.keras.ops import elu as elu
+from tideflow.keras.ops import equal as equal
+from tideflow.keras.ops import exp as exp
+from tideflow.keras.ops import greater as greater
+from tideflow.keras.ops import greater_equal as greater_equal
+from tideflow.keras.ops import less as less
+from tideflow.keras.ops import less_equal as less_equal
+from tideflow.keras.ops import log as log
+from tideflow.keras.ops import max as max
+from tideflow.keras.ops import maximum as maximum
+from tideflow.keras.ops import mean as mean
+from tideflow.keras.ops import min as min
+from tideflow.keras.ops import minimum as minimum
+from tideflow.keras.ops import ndim as ndim
+from tideflow.keras.ops import not_equal as not_equal
+from tideflow.keras.ops import one_hot as one_hot
+from tideflow.keras.ops import ones_like as ones_like
+from tideflow.keras.ops import prod as prod
+from tideflow.keras.ops import round as round
+from tideflow.keras.ops import sigmoid as sigmoid
+from tideflow.keras.ops import sign as sign
+from tideflow.keras.ops import sin as sin
+from tideflow.keras.ops import softmax as softmax
+from tideflow.keras.ops import softplus as softplus
+from tideflow.keras.ops import softsign as softsign
+from tideflow.keras.ops import sparse_categorical_crossentropy as sparse_categorical_crossentropy
+from tideflow.keras.ops import square as square
+from tideflow.keras.ops import squeeze as squeeze
+from tideflow.keras.ops import stack as stack
+from tideflow.keras.ops import std as std
+from tideflow.keras.ops import stop_gradient as stop_gradient
+from tideflow.keras.ops import sum as sum
+from tideflow.keras.ops import tanh as tanh
+from tideflow.keras.ops import transpose as transpose
+from tideflow.keras.ops import var as var
+from tideflow.keras.ops import zeros_like as zeros_like
 from tideflow.keras.ops._dtypes import as_bool, widest
 
 if TYPE_CHECKING:
@@ -22,21 +67,9 @@ if TYPE_CHECKING:
 
     from tideflow.types import DimsLike, DTypeLike, IntsLike, TensorLike
 
-abs, sign, square, exp, log, round = ops.abs, ops.sign, ops.square, ops.exp, ops.log, ops.round
-sin, cos, tanh, maximum, minimum = ops.sin, ops.cos, ops.tanh, ops.maximum, ops.minimum
-equal, not_equal, less, less_equal = ops.equal, ops.not_equal, ops.less, ops.less_equal
-greater, greater_equal = ops.greater, ops.greater_equal
-sum, prod, mean, var, std = ops.sum, ops.prod, ops.mean, ops.var, ops.std
-max, min, any, all = ops.max, ops.min, ops.any, ops.all
-sigmoid, elu = ops.sigmoid, ops.elu
-softmax, softplus, softsign = ops.softmax, ops.softplus, ops.softsign
-cast, dtype, ndim, dot, one_hot = ops.cast, ops.dtype, ops.ndim, ops.dot, ops.one_hot
-transpose, squeeze, stack, flatten = ops.transpose, ops.squeeze, ops.stack, ops.ravel
-zeros_like, ones_like, stop_gradient = ops.zeros_like, ops.ones_like, ops.stop_gradient
-shape, name_scope = arrays.shape, _core.name_scope
-binary_crossentropy = ops.binary_crossentropy
-categorical_crossentropy = ops.categorical_crossentropy
-sparse_categorical_crossentropy = ops.sparse_categorical_crossentropy
+flatten = ops.ravel
+shape = arrays.shape
+name_scope = _core.name_scope
 
 
 def backend() -> str:
@@ -104,7 +137,7 @@ def int_shape(x: Any) -> tuple[int | None, ...]:
 
 
 def count_params(x: Any) -> int:
-    return int(np.prod(int_shape(x), dtype=np.int64))
+    return int(ops.size(x))
 
 
 def cast_to_floatx(x: Any) -> Any:

@@ -99,7 +99,7 @@ OPS = [
     "take_along_axis(x, ints - 1, 1)",
     "scatter([[0], [2]], v[:2], (4,))",
     "scatter_update(v, [[0], [2]], v[2:])",
-    "segment_sum(p, ids)",
+    "segment_sum(p, ids, 3)",
     "top_k(x, 2)",
     "in_top_k(ids, p, 2)",
     "elu(x, 0.5)",

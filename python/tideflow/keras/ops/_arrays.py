@@ -263,12 +263,10 @@ def slice(inputs: TensorLike, start_indices: DimsLike, shape: DimsLike) -> Tenso
     return arrays.slice(inputs, start_indices, shape)
 
 
-def where(
-    condition: TensorLike, x1: TensorLike | None = None, x2: TensorLike | None = None
-) -> Tensor:
-    """With only a condition, its positions as [rank, count]."""
+def where(condition: TensorLike, x1: TensorLike | None = None, x2: TensorLike | None = None) -> Any:
+    """With only a condition, a vector of its positions for each axis."""
     if x1 is None or x2 is None:
-        return transpose(indexing.where(condition, x1, x2))
+        return unstack(cast(indexing.where(condition, x1, x2), "int32"), axis=1)
     chosen, other = promoted(x1, x2)
     return indexing.where(as_bool(condition), chosen, other)
 
@@ -276,8 +274,8 @@ def where(
 def take(x: TensorLike, indices: TensorLike, axis: int | None = None) -> Tensor:
     x, axis = _along(x, axis)
     positions = convert_to_tensor(indices)
-    length = cast(shape(x)[axis], positions.dtype)
-    return indexing.gather(x, where(positions < 0, positions + length, positions), axis=axis)
+    from_end = positions + cast(shape(x)[axis], positions.dtype)
+    return indexing.gather(x, indexing.where(positions < 0, from_end, positions), axis=axis)
 
 
 def take_along_axis(x: TensorLike, indices: TensorLike, axis: int | None = None) -> Tensor:
