@@ -67,10 +67,12 @@ CategoryEncoding::CategoryEncoding(CategoryEncodingOptions options)
 Nest CategoryEncoding::call(const Nest& inputs, const CallArguments& arguments) {
   CallArguments others = arguments;
   const auto weights = take_named<Tensor>(others, "count_weights", kCategoryEncoding);
-  const Tensor& x = only_input(inputs, others);
+  reject_named(others);
   const std::int64_t count = options().num_tokens;
   const CategoryMode mode = options().output_mode;
   return composed(kCategoryEncoding, [&] {
+    Tensor x;
+    read_option(inputs, x);  // Plain lists of numbers will do too.
     if (weights.defined() && mode != CategoryMode::count) {
       throw ValueError("count_weights needs the output_mode \"count\".");
     }

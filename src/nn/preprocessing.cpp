@@ -20,6 +20,13 @@ constexpr std::string_view kNormalization = "Normalization";
 /// Unlike a plain cast, this keeps all the digits of a literal.
 Tensor exactly_as(const Tensor& x, DType dtype) { return cast(x.adapted_to(dtype), dtype); }
 
+/// As in Keras, plain lists of numbers will do for a tensor.
+Tensor numbers_to_scale(const Nest& inputs, std::string_view layer) {
+  Tensor x;
+  composed(layer, [&] { read_option(inputs, x); });
+  return x;
+}
+
 Nest number_if_scalar(const Tensor& x) {
   return x.rank() == 0 ? plain_option(exactly_as(x, float64)) : Nest(x);
 }
@@ -64,9 +71,10 @@ Config Rescaling::config() const {
 }
 
 Nest Rescaling::call(const Nest& inputs, const CallArguments& arguments) {
-  const Tensor& x = only_input(inputs, arguments);
+  reject_named(arguments);
+  const Tensor x = numbers_to_scale(inputs, "Rescaling");
   return composed("Rescaling", [&] {
-    return cast(x, dtype()) * exactly_as(options().scale, dtype()) +
+    return exactly_as(x, dtype()) * exactly_as(options().scale, dtype()) +
            exactly_as(options().offset, dtype());
   });
 }
@@ -88,7 +96,9 @@ Normalization::Normalization(NormalizationOptions options) : StockLayer(std::mov
 }
 
 void Normalization::on_build(const InputSpecs& inputs) {
-  const TensorSpec& input = inputs.only();
+  const TensorSpec input = inputs.specs().empty()
+                               ? numbers_to_scale(inputs.structure(), kNormalization).spec()
+                               : inputs.only();
   const Ints axes = axes_with_statistics(input, options());
   kept_ = shape_along(input.shape, axes);
   if (!kept_.is_known()) {
@@ -121,7 +131,8 @@ Tensor Normalization::variance() const {
 
 Nest Normalization::call(const Nest& inputs, const CallArguments& arguments) {
   constexpr double kLeastDeviation = 1e-7;
-  const Tensor x = cast(only_input(inputs, arguments), dtype());
+  reject_named(arguments);
+  const Tensor x = exactly_as(numbers_to_scale(inputs, kNormalization), dtype());
   const Ints axes = axes_with_statistics(x.spec(), options());
   const auto spread = [&](const Tensor& values) {
     // The statistics of one column also serve a plain vector of its values.
@@ -170,7 +181,7 @@ void Normalization::adapt(const std::function<std::optional<Tensor>()>& next_bat
   while (const std::optional<Tensor> batch = next_batch()) {
     build_own_weights(batch->spec());
     const Ints axes = axes_with_statistics(batch->spec(), options());
-    spread_along(mean_, *batch, axes, kNormalization);
+    spread_along(mean_, *batch, axes, kNormalization);  // For its check of the sizes.
     composed(kNormalization, [&] {
       pooled.add(exactly_as(*batch, float64), axes_other_than(axes, batch->rank()));
     });

@@ -165,6 +165,7 @@ def test_a_compiled_function_sees_a_later_adapt():
     assert_close(compiled(tf.constant([[5.0]])), [[5]])
     layer.adapt([1, 3])
     assert_close(compiled(tf.constant([[5.0]])), [[3]])
+    assert_close(layers.Normalization(mean=1, variance=4)([[3, 5]]), [[1, 2]])
 
 
 def test_a_seeded_program_repeats():

@@ -155,6 +155,18 @@ def test_merging_functions():
     agree(program)
 
 
+def test_preprocessing_layers_take_plain_lists():
+    def program(tf):
+        layers = tf.keras.layers
+        return [
+            layers.CategoryEncoding(4, "one_hot")([3, 2, 0]),
+            layers.CategoryEncoding(4, "count")([[1, 1], [0, 3]], count_weights=floats(2, 2)),
+            layers.Rescaling(0.5)([[1, 2]]),
+        ]
+
+    agree(program)
+
+
 def test_lambda():
     def scaled(pair, factor, training=None):
         return {"sum": (pair[0] + pair[1]) * factor, "first": pair[0] * (2 if training else 3)}

@@ -7,4 +7,5 @@ needed, and two operands take the wider dtype.
 from tideflow.keras.ops._arrays import *
 from tideflow.keras.ops._control import *
 from tideflow.keras.ops._math import *
-from tideflow.keras.ops._nn import *
+from tideflow.keras.ops.linalg import *
+from tideflow.keras.ops.nn import *

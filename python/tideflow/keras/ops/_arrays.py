@@ -11,7 +11,9 @@ import numpy as np
 
 from tideflow import _core, _indexing
 from tideflow import dtypes as _dtypes
-from tideflow._core import Tensor, arrays, indexing, linalg, math, reductions
+from tideflow._core import Tensor, arrays, indexing, reductions
+from tideflow._core import linalg as _tf_linalg
+from tideflow._core import math as _tf_math
 from tideflow.keras.ops._dtypes import as_bool, as_float, promoted
 
 if TYPE_CHECKING:
@@ -133,7 +135,7 @@ def _diagonals(N: Any, M: Any) -> Tensor:
 
 
 def eye(N: Any, M: Any = None, k: int = 0, dtype: DTypeLike | None = None) -> Tensor:
-    return cast(math.equal(_diagonals(N, M), k), dtype or "float32")
+    return cast(_tf_math.equal(_diagonals(N, M), k), dtype or "float32")
 
 
 def tri(N: Any, M: Any = None, k: int = 0, dtype: DTypeLike | None = None) -> Tensor:
@@ -153,7 +155,7 @@ def diag(x: TensorLike, k: int = 0) -> Tensor:
     if ndim(x) != 1:
         return diagonal(x, k)
     above, below = max(k, 0), max(-k, 0)
-    return arrays.pad(linalg.diag(x), [[below, above], [above, below]])
+    return arrays.pad(_tf_linalg.diag(x), [[below, above], [above, below]])
 
 
 def diagonal(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
@@ -161,11 +163,11 @@ def diagonal(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> 
     axes = range(ndim(x))
     pair = [axes[axis1], axes[axis2]]
     matrices = arrays.transpose(x, [*(axis for axis in axes if axis not in pair), *pair])
-    return linalg.diag_part(matrices[..., max(-offset, 0) :, max(offset, 0) :])
+    return _tf_linalg.diag_part(matrices[..., max(-offset, 0) :, max(offset, 0) :])
 
 
 def meshgrid(*x: TensorLike, indexing: str = "xy") -> list[Tensor]:
-    return linalg.meshgrid(*x, indexing=indexing)
+    return _tf_linalg.meshgrid(*x, indexing=indexing)
 
 
 def reshape(x: TensorLike, newshape: DimsLike) -> Tensor:
@@ -212,6 +214,15 @@ def concatenate(xs: Iterable[TensorLike], axis: int = 0) -> Tensor:
 
 def stack(x: Iterable[TensorLike], axis: int = 0) -> Tensor:
     return arrays.stack(promoted(*x), axis)
+
+
+def hstack(xs: Iterable[TensorLike]) -> Tensor:
+    parts = promoted(*xs)
+    return arrays.concat(parts, 0 if parts[0].ndim == 1 else 1)
+
+
+def vstack(xs: Iterable[TensorLike]) -> Tensor:
+    return concatenate(expand_dims(x, range(2 - ndim(x))) for x in xs)
 
 
 def unstack(x: TensorLike, num: int | None = None, axis: int = 0) -> list[Tensor]:

@@ -33,6 +33,18 @@ def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_
     return steps[1]
 
 
+def scan(
+    f: Callable[[Any, Any], tuple[Any, Any]],
+    init: Any,
+    xs: Any = None,
+    length: Any = None,
+    reverse: bool = False,
+) -> Any:
+    """`f` maps a state and a row to the next state and an output. It gives the last state, and the
+    outputs stacked."""
+    return _control.recur(f, init, xs, steps=length, reverse=reverse)
+
+
 def map(f: Callable[[Any], Any], xs: Any) -> Any:
     """`f` of each row, stacked."""
     return _control.map_fn(f, xs)

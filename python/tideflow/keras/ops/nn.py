@@ -1,12 +1,16 @@
-"""Activations, normalisation, encodings and cross-entropies."""
+"""Activations, normalisation, convolution, encodings and cross-entropies."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from tideflow._core import Tensor, activations, arrays, layers, linalg, math, nn, reductions
+from tideflow._core import Tensor, activations, arrays, layers, reductions
+from tideflow._core import linalg as _tf_linalg
 from tideflow._core import losses as _native_losses
+from tideflow._core import math as _tf_math
+from tideflow._core import nn as _tf_nn
 from tideflow.keras import losses
+from tideflow.keras.ops._arrays import ndim
 from tideflow.keras.ops._dtypes import as_float
 
 if TYPE_CHECKING:
@@ -27,7 +31,7 @@ log_softmax = activations.log_softmax
 
 
 def relu(x: TensorLike) -> Tensor:
-    return nn.relu(x)
+    return _tf_nn.relu(x)
 
 
 def elu(x: TensorLike, alpha: float = 1.0) -> Tensor:
@@ -44,13 +48,13 @@ def normalize(
     """`x / max(norm(x), epsilon)`, where epsilon is 1e-7 by default."""
     x, least = as_float(x), 1e-7 if epsilon is None else epsilon
     if order == 2:
-        return linalg.l2_normalize(x, axis, least**2)
-    return x / math.maximum(linalg.norm(x, order, axis, keepdims=True), least)
+        return _tf_linalg.l2_normalize(x, axis, least**2)
+    return x / _tf_math.maximum(_tf_linalg.norm(x, order, axis, keepdims=True), least)
 
 
 def moments(x: TensorLike, axes: IntsLike, keepdims: bool = False) -> tuple[Tensor, Tensor]:
     """The mean and the variance."""
-    return nn.moments(as_float(x), axes, keepdims=keepdims)
+    return _tf_nn.moments(as_float(x), axes, keepdims=keepdims)
 
 
 def batch_normalization(
@@ -68,6 +72,31 @@ def batch_normalization(
     return arrays.moveaxis(y, -1, axis)
 
 
+def conv(
+    inputs: TensorLike,
+    kernel: TensorLike,
+    strides: IntsLike = 1,
+    padding: str = "valid",
+    *,
+    dilation_rate: IntsLike = 1,
+) -> Tensor:
+    """Over one or two axes, with the channels last."""
+    op = _tf_nn.conv1d if ndim(inputs) == 3 else _tf_nn.conv2d
+    return op(inputs, kernel, strides, padding.upper(), dilations=dilation_rate)
+
+
+def max_pool(
+    inputs: TensorLike, pool_size: IntsLike, strides: IntsLike | None = None, padding: str = "valid"
+) -> Tensor:
+    return _tf_nn.max_pool(inputs, pool_size, strides or pool_size, padding.upper())
+
+
+def average_pool(
+    inputs: TensorLike, pool_size: IntsLike, strides: IntsLike | None = None, padding: str = "valid"
+) -> Tensor:
+    return _tf_nn.avg_pool(inputs, pool_size, strides or pool_size, padding.upper())
+
+
 def one_hot(
     x: TensorLike, num_classes: Any, axis: int = -1, dtype: DTypeLike | None = None
 ) -> Tensor:
@@ -81,7 +110,7 @@ def multi_hot(inputs: TensorLike, num_classes: Any, *, dtype: DTypeLike | None =
 
 
 def in_top_k(targets: TensorLike, predictions: TensorLike, k: int) -> Tensor:
-    return nn.in_top_k(targets, predictions, k)
+    return _tf_nn.in_top_k(targets, predictions, k)
 
 
 def binary_crossentropy(
