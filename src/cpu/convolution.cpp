@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cpu/correlation.h"
+#include "cpu/depthwise.h"
 #include "cpu/overlap_add.h"
 
 namespace tideflow::cpu {
@@ -130,6 +131,8 @@ Kernel in_sequence(std::vector<Kernel> kernels, std::size_t cleared_bytes) {
 
 Kernel bind_conv2d(const KernelSpec& spec, SharedEpilogue epilogue) {
   const Windows windows = graph::convolution_windows(spec.shape(0), spec.shape(1), spec.attrs);
+  if (is_depthwise(windows, spec.shape(1)))
+    return bind_depthwise(spec.dtype(0), windows, std::move(epilogue));
   return bind_correlation(spec.dtype(0), windows,
                           layout_of(spec.shape(1), windows.channels, all_taps(windows.vertical),
                                     all_taps(windows.horizontal)),
@@ -140,6 +143,8 @@ Kernel bind_conv2d_transpose(const KernelSpec& spec, SharedEpilogue epilogue) {
   const TensorSpec& result = spec.outputs[0];
   const Shape& filters = spec.shape(1);
   const Windows whole = graph::convolution_windows(result.shape, filters, spec.attrs);
+  if (is_depthwise(whole, filters))
+    return bind_depthwise_transpose(result.dtype, whole, std::move(epilogue));
   // A correlation has a lane for each channel of its result, and images have too few.
   constexpr std::int64_t kFewChannels = 4;
   if (whole.channels <= kFewChannels && whole.channels == filters[2]) {

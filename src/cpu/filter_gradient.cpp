@@ -5,6 +5,7 @@
 
 #include "core/dispatch.h"
 #include "cpu/correlation.h"
+#include "cpu/depthwise.h"
 #include "cpu/panels.h"
 #include "cpu/patches.h"
 
@@ -89,6 +90,8 @@ Kernel bind_conv2d_filter_gradient(const KernelSpec& spec, SharedEpilogue epilog
   const TensorSpec& filters = spec.outputs[0];
   const graph::Windows windows =
       graph::convolution_windows(spec.shape(0), filters.shape, spec.attrs);
+  if (is_depthwise(windows, filters.shape))
+    return bind_depthwise_filter_gradient(filters, windows, std::move(epilogue));
   return dispatch_floating(filters.dtype, [&]<class T>() {
     FilterGradient<T> gradient(windows, filters.shape);
     const int parts = gradient.parts();

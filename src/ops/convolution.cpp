@@ -154,17 +154,23 @@ graph::Attrs settings_of(const ConvolutionOptions& options, std::size_t axes) {
           {"explicit_padding", padding}};
 }
 
-/// Depthwise filters [..., channels, multiplier], as those of a group for each channel.
-Tensor one_group_per_channel(const Tensor& input, const Tensor& filters) {
+/// A convolution with a group for each output, from filters [..., channels, multiplier].
+Tensor convolve_by_channel(decltype(&conv2d) convolution, const Tensor& input,
+                           const Tensor& filters, const ConvolutionOptions& options) {
   if (!may_equal(input.shape()[-1], filters.shape()[-2])) {
     throw ShapeError(fmt::format("the input {} has {} channels, but the filters {} take {}.",
                                  input.shape(), input.shape()[-1], filters.shape(),
                                  filters.shape()[-2]));
   }
+  const Tensors operands = adapt_literals({input, filters});
+  const Dim multiplier = dim(filters, -1);
   Dims sizes = dims(filters);
-  sizes.back() = dim(filters, -2) * dim(filters, -1);
+  sizes.back() = dim(filters, -2) * multiplier;
   sizes[sizes.size() - 2] = 1;
-  return reshape(filters, sizes);
+  // The fast kernel needs a channel for each output, which is worth a copy.
+  const bool has_those = filters.shape()[-1] == 1;
+  return convolution(has_those ? operands[0] : repeat(operands[0], multiplier.tensor(), -1),
+                     reshape(operands[1], sizes), options);
 }
 
 }  // namespace
@@ -215,8 +221,7 @@ Tensor depthwise_conv2d(const Tensor& input, const Tensor& filters,
   return composed("depthwise_conv2d", [&] {
     require_images(input.shape());
     require_layout(filters.shape(), 4, "the filters", "[height, width, channels, multiplier]");
-    const Tensors operands = adapt_literals({input, filters});
-    return conv2d(operands[0], one_group_per_channel(input, operands[1]), options);
+    return convolve_by_channel(conv2d, input, filters, options);
   });
 }
 
@@ -225,8 +230,7 @@ Tensor depthwise_conv1d(const Tensor& input, const Tensor& filters,
   return composed("depthwise_conv1d", [&] {
     require_sequences(input.shape());
     require_layout(filters.shape(), 3, "the filters", "[width, channels, multiplier]");
-    const Tensors operands = adapt_literals({input, filters});
-    return conv1d(operands[0], one_group_per_channel(input, operands[1]), options);
+    return convolve_by_channel(conv1d, input, filters, options);
   });
 }
 

@@ -135,8 +135,9 @@ const std::vector<Convolution> kLargeConvolutions = {
     {{1, 5, 5, 64}, {3, 3, 64, 240}},                             // blocks of filters
     {{3, 23, 21, 16}, {4, 3, 16, 24}, {.strides = {2}, .padding = Padding::same}},  // phases
     {{1, 41, 90, 3}, {7, 7, 3, 16}, {.strides = {2}, .padding = Padding::same}},    // few channels
-    {{2, 20, 20, 24}, {3, 3, 1, 48}, {.padding = Padding::same}},                   // depthwise
-    {{2, 20, 20, 24}, {1, 1, 24, 70}, {.strides = {3}}},  // gaps between windows
+    {{2, 20, 20, 24}, {3, 3, 1, 48}, {.padding = Padding::same}},  // a group for each channel
+    {{3, 31, 30, 37}, {3, 3, 1, 37}, {.padding = Padding::same}},  // depthwise
+    {{2, 20, 20, 24}, {1, 1, 24, 70}, {.strides = {3}}},           // gaps between windows
 };
 
 TEST(Conv2D, DoesNotFlipItsFilters) {
@@ -183,6 +184,16 @@ TEST(Conv2D, IsExactForRandomOptions) {
       c.options.explicit_padding.clear();
     }
     expect_exact(c, trial % 7 == 0 ? float64 : float32);
+  }
+}
+
+TEST(Conv2D, IsExactWithAFilterForEachChannel) {
+  for (const std::int64_t channels : {2, 7, 16, 43}) {
+    const Shape images{2, 7, 9, channels};
+    const Shape filters{3, 2, 1, channels};
+    expect_exact({images, filters, {.strides = {2, 4}, .padding = Padding::same}});
+    expect_exact({images, filters, {.strides = {3, 2}, .dilations = {2, 4}}}, float64);
+    expect_exact({images, filters, {.explicit_padding = {4, 0, 1, 3}}});
   }
 }
 

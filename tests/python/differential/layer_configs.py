@@ -10,13 +10,15 @@ import tideflow
 def configs_carry_over(make):
     """Each makes the layer `make(tf)` from the other's config, as JSON, and loses nothing."""
 
-    def through(tf, serialized):
-        layer = tf.keras.saving.deserialize_keras_object(json.loads(json.dumps(serialized)))
-        return tf.keras.saving.serialize_keras_object(layer)
+    theirs, ours = tensorflow.keras.utils, tideflow.keras.saving
 
-    original = tensorflow.keras.saving.serialize_keras_object(make(tensorflow))
-    returned = through(tensorflow, through(tideflow, original))
-    assert _essence(returned) == _essence(through(tensorflow, original))
+    def through(saving, serialized):
+        layer = saving.deserialize_keras_object(json.loads(json.dumps(serialized)))
+        return saving.serialize_keras_object(layer)
+
+    original = theirs.serialize_keras_object(make(tensorflow))
+    returned = through(theirs, through(ours, original))
+    assert _essence(returned) == _essence(through(theirs, original))
 
 
 def _essence(value):

@@ -21,11 +21,10 @@ CASES = [
     ("Conv1D", (4, 3, 2), {"groups": 2, "activation": "tanh", **SAME}),
     ("Conv2D", (3, (2, 3), (2, 1)), {**SAME, **penalties("kernel")}),
     ("Conv1DTranspose", (3, 3, 2), {"output_padding": 1, **penalties("kernel")}),
-    ("Conv1DTranspose", (3, 2), {"dilation_rate": 2, **SAME}),
+    ("Conv1DTranspose", (3, 2), SAME),
     ("Conv2DTranspose", (5, 4, 2), {"activation": "tanh", **SAME}),
     ("Conv2DTranspose", (2, (2, 3), (3, 2)), {"use_bias": False}),
     ("Conv2DTranspose", (2, 3, 2), {"output_padding": (0, 1), **SAME}),
-    ("Conv2DTranspose", (2, 2), {"dilation_rate": 2}),
     ("DepthwiseConv1D", (3, 2), {"depth_multiplier": 2, **penalties("depthwise")}),
     ("DepthwiseConv2D", (3, 2), SAME),
     ("DepthwiseConv2D", ((2, 3),), {"dilation_rate": 2, "depth_multiplier": 3}),
@@ -85,6 +84,25 @@ def test_channels_first_transposes(name, args, kwargs):
         set_equal_weights(layer)
         y = layer(given).numpy()
         return np.moveaxis(y, 1, -1) if is_first else y
+
+    agree(program)
+
+
+@pytest.mark.parametrize("padding", ["valid", "same"])
+def test_a_dilated_transpose(padding):
+    """TensorFlow has none on a CPU, so it gets a kernel with zeros between the taps."""
+    kernel = RANDOM.normal(size=(2, 3, 5, 4)).astype("float32")
+    spread = np.zeros((4, 5, 5, 4), "float32")
+    spread[::3, ::2] = kernel
+
+    def program(tf):
+        weights, rate = (kernel, (3, 2)) if tf.__name__ == "tideflow" else (spread, 1)
+        layer = tf.keras.layers.Conv2DTranspose(
+            5, weights.shape[:2], padding=padding, dilation_rate=rate, use_bias=False
+        )
+        layer.build(IMAGES.shape)
+        layer.set_weights([weights])
+        return layer(IMAGES)
 
     agree(program)
 
