@@ -50,7 +50,8 @@ Initializer without_arguments(const ClassConfig& wanted) {
 template <Initializer (*kMake)(Seed)>
 Initializer from_seed(const ClassConfig& wanted) {
   Seed seed;
-  read_config(wanted.class_name, wanted.config, {{"seed", seed}});
+  read_config(wanted.class_name, wanted.config,
+              {{"seed", seed}, Field::only("input_axes"), Field::only("output_axes")});
   return kMake(seed);
 }
 
@@ -93,7 +94,11 @@ Initializer orthogonal_from(const ClassConfig& wanted) {
 }
 
 Initializer variance_scaling_from(const ClassConfig& wanted) {
-  return variance_scaling(options_from<VarianceScalingOptions>(wanted.class_name, wanted.config));
+  VarianceScalingOptions options;
+  Fields fields = options.fields();
+  fields.insert(fields.end(), {Field::only("input_axes"), Field::only("output_axes")});
+  read_config(wanted.class_name, wanted.config, fields);
+  return variance_scaling(options);
 }
 
 Initializer initializer_from(ClassConfig wanted) {

@@ -68,6 +68,10 @@ AttentionMemory AttentionMemory::from_nest(const Nest& nest) {
 AttentionMechanism::AttentionMechanism(std::int64_t units, const LayerOptions& options)
     : Layer(options), memory_layer_(add("memory_layer", projection(units, options.dtype))) {}
 
+Config AttentionMechanism::config() const {
+  return merged(Layer::config(), Nest::dict({{"units", to_option(units())}}));
+}
+
 AttentionMemory AttentionMechanism::prepare(const Tensor& memory, const MemoryPadding& padding) {
   const NameScope scope(name());
   return composed(default_name(), [&]() -> AttentionMemory {
@@ -112,6 +116,10 @@ LuongAttention::LuongAttention(const LuongAttentionOptions& options)
     : AttentionMechanism(options.units, {options.name, options.dtype, options.trainable}),
       scale_(options.scale) {}
 
+Config LuongAttention::config() const {
+  return merged(AttentionMechanism::config(), Nest::dict({{"scale", to_option(scale_)}}));
+}
+
 void LuongAttention::on_build(const InputSpecs& /*inputs*/) {
   if (scale_) gain_ = add_weight("attention_g", {}, {initializers::ones()});
 }
@@ -130,6 +138,10 @@ BahdanauAttention::BahdanauAttention(const BahdanauAttentionOptions& options)
     : AttentionMechanism(options.units, {options.name, options.dtype, options.trainable}),
       normalize_(options.normalize),
       query_layer_(add("query_layer", projection(options.units, options.dtype))) {}
+
+Config BahdanauAttention::config() const {
+  return merged(AttentionMechanism::config(), Nest::dict({{"normalize", to_option(normalize_)}}));
+}
 
 void BahdanauAttention::on_build(const InputSpecs& /*inputs*/) {
   direction_ = add_weight("attention_v", {units()});

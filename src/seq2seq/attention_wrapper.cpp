@@ -66,6 +66,7 @@ AttentionWrapper::AttentionWrapper(const Ref<Cell>& cell,
     : Cell({options.name, options.dtype}),
       cell_(add("cell", given(cell, "a cell"))),
       mechanism_(add("attention_mechanism", given(attention_mechanism, "an attention mechanism"))),
+      is_layer_given_(options.attention_layer),
       attention_size_(size_of_attention(options)),
       input_feeding_(options.input_feeding),
       output_attention_(options.output_attention),
@@ -78,6 +79,17 @@ AttentionWrapper::AttentionWrapper(const Ref<Cell>& cell,
              Dense({.units = *attention_size_, .use_bias = false, .dtype = options.dtype}));
   }
   if (!options.trainable) set_trainable(false);
+}
+
+Config AttentionWrapper::config() const {
+  const Nest layer = is_layer_given_ ? to_option(*attention_layer_) : Nest();
+  return merged(Cell::config(), Nest::dict({{"cell", to_option(cell_.as_argument())},
+                                            {"attention_mechanism", to_option(mechanism_)},
+                                            {"attention_layer_size", to_option(attention_size_)},
+                                            {"attention_layer", layer},
+                                            {"input_feeding", to_option(input_feeding_)},
+                                            {"output_attention", to_option(output_attention_)},
+                                            {"return_alignments", to_option(return_alignments_)}}));
 }
 
 Nest AttentionWrapper::initial_state_for(const Tensor& memory, const MemoryOptions& options) {

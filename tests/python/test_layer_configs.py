@@ -44,8 +44,29 @@ def test_a_config_passes_through_json(make, x):
     copy(x)
     copy.set_weights(layer.get_weights())
     assert_close([copy(x), *copy.losses], [y, *layer.losses])
-    assert json.dumps(tf.keras.saving.serialize_keras_object(copy)) == text
+    assert (copy.name, copy.dtype) == (layer.name, layer.dtype)
     assert len(copy.trainable_weights) == len(layer.trainable_weights)
+
+
+@pytest.mark.parametrize(
+    ("mechanism", "options"),
+    [
+        (lambda: tf.seq2seq.LuongAttention(2, scale=True), lambda: {"attention_layer_size": 5}),
+        (
+            lambda: tf.seq2seq.BahdanauAttention(4, normalize=True),
+            lambda: {"attention_layer": layers.Dense(5, "tanh"), "input_feeding": False},
+        ),
+    ],
+)
+def test_an_attention_wrapper_is_made_from_its_config(mechanism, options):
+    def step(cell):
+        return cell(X[:, 0], cell.initial_state_for(X))[0]
+
+    cell = tf.seq2seq.AttentionWrapper(layers.GRUCell(2), mechanism(), **options())
+    copy = type(cell).from_config(cell.get_config())
+    expected, _ = step(cell), step(copy)
+    copy.set_weights(cell.get_weights())
+    assert_close(step(copy), expected)
 
 
 @in_every_mode

@@ -45,16 +45,12 @@ def test_bidirectional_keeps_what_was_set_after_construction():
     assert (len(both.weights), len(both.trainable_weights)) == (6, 2)
 
 
-def test_bidirectional_copies_a_cached_convolution_or_says_that_it_cannot():
+def test_bidirectional_copies_a_cached_convolution():
     conv = layers.Conv1D(3, 2, padding="causal")
     expected = conv(X)[:, -1]
     both = layers.Bidirectional(layers.RNN(layers.Conv1DCell(conv)), None)
     assert_close(both(X)[0], expected)
     assert len(both.weights) == 4
-
-    attending = tf.seq2seq.AttentionWrapper(layers.GRUCell(2), tf.seq2seq.LuongAttention(2))
-    with pytest.raises(ValueError, match="backward_layer"):
-        layers.Bidirectional(layers.RNN(attending))
 
 
 def test_a_wrappers_dtype_must_be_that_of_its_cell():

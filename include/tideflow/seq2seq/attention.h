@@ -57,6 +57,7 @@ class AttentionMechanism : public Layer {
 
   /// Maps [batch, queries, features] and [batch, time, units] to logits [batch, queries, time].
   virtual Tensor score(const Tensor& queries, const Tensor& keys) = 0;
+  Config config() const override;
 
  protected:
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
@@ -83,6 +84,7 @@ class LuongAttention : public AttentionMechanism {
   explicit LuongAttention(const LuongAttentionOptions& options);
 
   Tensor score(const Tensor& queries, const Tensor& keys) override;
+  Config config() const override;
 
  protected:
   void on_build(const InputSpecs& inputs) override;
@@ -110,6 +112,7 @@ class BahdanauAttention : public AttentionMechanism {
 
   Dense& query_layer() const { return query_layer_; }
   Tensor score(const Tensor& queries, const Tensor& keys) override;
+  Config config() const override;
 
  protected:
   void on_build(const InputSpecs& inputs) override;

@@ -73,6 +73,7 @@ class AttentionWrapper : public Cell {
   /// Throws StateError, because there is no state without a memory.
   Nest initial_state(const Dim& batch, DType dtype) override;
   Nest fit_state(const Nest& given, const Dim& batch) override;
+  Config config() const override;
   /// Dropout may touch the attention, and what the wrapped cell lets it.
   Nest map_hidden(const Nest& state,
                   const std::function<Tensor(const Tensor&)>& replace) const override;
@@ -86,6 +87,7 @@ class AttentionWrapper : public Cell {
   Cell& cell_;
   AttentionMechanism& mechanism_;
   Layer* attention_layer_ = nullptr;
+  bool is_layer_given_;
   std::optional<std::int64_t> attention_size_;
   bool input_feeding_;
   bool output_attention_;

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from tideflow._core import Tensor, weight_options
 from tideflow.keras._serialization import deserializer, serialize_keras_object
@@ -27,6 +27,12 @@ class _Stock(Stock, Initializer):
     def __call__(self, shape: ShapeLike, dtype: DTypeLike | None = None) -> Tensor:
         value: Tensor = self._native(shape, "float32" if dtype is None else dtype)
         return value
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """Keras also writes `input_axes` and `output_axes`, which may only be None here."""
+        unset = {name for name in ("input_axes", "output_axes") if config.get(name) is None}
+        return super().from_config({name: config[name] for name in config.keys() - unset})
 
 
 @dataclass(frozen=True)

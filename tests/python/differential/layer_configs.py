@@ -19,6 +19,10 @@ def configs_carry_over(make):
     original = theirs.serialize_keras_object(make(tensorflow))
     returned = through(theirs, through(ours, original))
     assert _essence(returned) == _essence(through(theirs, original))
+    assert (
+        through(theirs, ours.serialize_keras_object(make(tideflow)))["config"].keys()
+        == original["config"].keys()
+    )
 
 
 def _essence(value):

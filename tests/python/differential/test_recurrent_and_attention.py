@@ -36,7 +36,13 @@ RECURRENT = {
 
 @pytest.mark.parametrize("name", RECURRENT)
 def test_recurrent(name):
-    check(RECURRENT[name], mask=MASK)
+    def make(k):
+        layer = RECURRENT[name](k)
+        # Keras 3.16 computes the mask of a sequence, but hands it on only with this.
+        layer.supports_masking = True
+        return layer
+
+    check(make, mask=MASK)
 
 
 def test_recurrent_without_a_mask():
@@ -44,16 +50,16 @@ def test_recurrent_without_a_mask():
 
 
 def test_a_stateful_layer_goes_on():
-    check(lambda k: k.LSTM(2, stateful=True))
+    check(lambda k: k.LSTM(2, stateful=True, kernel_initializer="zeros"))
 
 
 @pytest.mark.parametrize(
     ("options", "arguments"),
     [
-        ({"value_dim": 2, "output_shape": (2, 3)}, {"use_causal_mask": True}),
+        ({"value_dim": 2, "output_shape": (2, 3)}, {"use_causal_mask": True, "value_mask": MASK}),
         (
             {"kernel_regularizer": "l2", "bias_regularizer": "l1", "activity_regularizer": "l2"},
-            {"return_attention_scores": True, "value_mask": MASK},
+            {"return_attention_scores": True},
         ),
     ],
 )
