@@ -66,7 +66,7 @@ TEST(Masks, GiveWayToOneThatTheCallerPasses) {
 }
 
 TEST(Masks, CrossTheEdgesOfCompiledFunctions) {
-  Masking masking(-1);
+  Masking masking({.mask_value = -1});
   StepCounter counter;
   const Function mark([&](const Nest& x) { return masking(x); });
   const Function count([&](const Nest& x) { return counter(x); },

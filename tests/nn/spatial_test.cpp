@@ -95,6 +95,7 @@ TEST(GridLayers, GiveTheirValuesAlsoWithUnknownSizesAndNoExamples) {
   for (const GridCase& c : grid_cases()) {
     SCOPED_TRACE(c.layer->class_name());
     const Tensor x = counting(c.input);
+    const Ref<Layer> copy = c.layer->clone();
     const Tensor y = (*c.layer)(x);
     EXPECT_EQ(y.shape(), c.output);
     EXPECT_TRUE(has_values(y, c.values));
@@ -105,7 +106,7 @@ TEST(GridLayers, GiveTheirValuesAlsoWithUnknownSizesAndNoExamples) {
     Ints none = c.input.sizes();
     none[0] = 0;
     EXPECT_EQ((*c.layer)(zeros(none)).shape()[0], 0);
-    EXPECT_TRUE(is_close((*c.layer->clone())(cast(x, float64)), cast(y, float64)));
+    EXPECT_TRUE(is_close((*copy)(cast(x, float64)), cast(y, float64)));
   }
 }
 
