@@ -77,10 +77,8 @@ void init_bidirectional(Self<Bidirectional> self, const nb::args& positional,
   const bool has_backward =
       arguments.size() > 3 || !keywords.attr("get")("backward_layer").is_none();
   if (!has_backward && !arguments.empty()) {
-    const nb::object backward =
-        nb::module_::import_("tideflow._cloning").attr("clone")(arguments[0]);
-    backward.attr("go_backwards") = true;
-    keywords["backward_layer"] = backward;
+    keywords["backward_layer"] =
+        nb::module_::import_("tideflow._cloning").attr("backward_copy")(arguments[0]);
   }
   init_stock_layer(self, arguments, keywords);
   const RNNOptions& inner = self.p->forward_layer().options();

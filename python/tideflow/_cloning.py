@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import inspect
 from typing import Any, TypeVar
 
 from tideflow._core import Layer
-from tideflow._core.recurrent import _arguments_of
+from tideflow._core.recurrent import RNN, _arguments_of
 from tideflow.errors import InvalidArgumentError
 
 _L = TypeVar("_L", bound=Layer)
@@ -69,4 +71,16 @@ def clone(layer: _L) -> _L:
 
     copy: _L = renewed(layer)
     _catch_up(copy, layer)
+    return copy
+
+
+def backward_copy(layer: RNN) -> RNN:
+    """A subclass's config is its constructor's arguments, so those learn of the direction too."""
+    copy = clone(layer)
+    copy.go_backwards = True
+    if (recipe := vars(copy).get("_recipe")) is not None:
+        with contextlib.suppress(TypeError):
+            turned = functools.partial(recipe, go_backwards=True)
+            inspect.signature(recipe.func.__init__).bind(copy, *turned.args, **turned.keywords)
+            vars(copy)["_recipe"] = turned
     return copy

@@ -26,12 +26,18 @@ class Summing(layers.Layer):
         return total, [total]
 
 
+class Doubled(layers.GRU):
+    def __init__(self, units, **kwargs):
+        super().__init__(2 * units, **kwargs)
+
+
 @pytest.mark.parametrize(
     ("make", "x"),
     [
         (lambda: layers.RNN(layers.DropoutWrapper(layers.GRUCell(2), 0.5, seed=1)), X),
         (lambda: layers.RNN(layers.Conv1DCell(layers.Conv1D(2, 2, padding="causal"))), X),
         (lambda: layers.Bidirectional(layers.RNN([Summing(2.0), layers.LSTMCell(2)]), "mul"), X),
+        (lambda: layers.Bidirectional(Doubled(1)), X),
         (lambda: layers.MDLSTM(2, (1, 2), "concat", kernel_regularizer="l2"), X[..., None]),
         (lambda: layers.LSTM(2, dtype="float64", trainable=False), X),
     ],
@@ -40,7 +46,9 @@ def test_a_config_passes_through_json(make, x):
     layer = make()
     y = layer(x)
     text = json.dumps(tf.keras.saving.serialize_keras_object(layer))
-    copy = tf.keras.saving.deserialize_keras_object(json.loads(text), {"Summing": Summing})
+    copy = tf.keras.saving.deserialize_keras_object(
+        json.loads(text), {"Summing": Summing, "Doubled": Doubled}
+    )
     copy(x)
     copy.set_weights(layer.get_weights())
     assert_close([copy(x), *copy.losses], [y, *layer.losses])
