@@ -67,10 +67,7 @@ Tensor Loss::reduce(const Tensor& losses, const Tensor& sample_weight, const Ten
   return total / maximum(reduce_sum(counted), 1);
 }
 
-Config Loss::config() const {
-  Config config = Nest::dict({{"name", to_option(name())}, {"reduction", to_option(reduction_)}});
-  return dtype_ == float32 ? config : merged(config, Nest::dict({{"dtype", to_option(dtype_)}}));
-}
+Config Loss::config() const { return config_of(LossOptions{reduction_, name(), dtype_}); }
 
 LossFunctionWrapper::LossFunctionWrapper(PairFunction fn, const LossOptions& options)
     : Loss(options), fn_(std::move(fn)) {

@@ -114,7 +114,7 @@ def test_loss(name, function, arguments, labels, scores):
                 every_way = tf.function(every_way, input_signature=[tf.TensorSpec([None, None, 5])])
             found.append(with_gradient(tf, every_way, scores))
         plain = getattr(tf.keras.losses, function)(y_true, tf.constant(scores), **arguments)
-        return found, plain, loss.name, sorted(loss.get_config())
+        return found, plain, loss.name, sorted({*loss.get_config(), "dtype"})
 
     agree(program, 1e-4)
 

@@ -120,7 +120,8 @@ def test_metric(name, arguments, labels, scores):
     def program(tf):
         metric = getattr(tf.keras.metrics, name)(**arguments)
         metric = type(metric).from_config(metric.get_config())
-        first = metric(tf.constant(labels[0]), tf.constant(scores[0]))
+        # Keras's counts return their variable itself.
+        first = np.array(metric(tf.constant(labels[0]), tf.constant(scores[0])))
         update = metric.update_state
         if tf is tideflow:
             specs = [
@@ -128,7 +129,7 @@ def test_metric(name, arguments, labels, scores):
             ]
             update = tf.function(lambda *batch: metric.update_state(*batch), input_signature=specs)
         update(*(tf.constant(x[1]) for x in (labels, scores, WEIGHTS)))
-        second = metric.result()
+        second = np.array(metric.result())
         metric.reset_state()
         update(*(tf.constant(x[2, :9]) for x in (labels, scores, WEIGHTS)))
         return first, second, metric.result(), metric.name.rstrip("0123456789_")
