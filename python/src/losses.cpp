@@ -98,7 +98,8 @@ void bind_loss_bases(nb::module_& m) {
           },
           "name"_a = nb::none(), "reduction"_a.none() = "sum_over_batch_size",
           "dtype"_a = nb::none())
-      .def("__call__", compute_loss_of, "y_true"_a, "y_pred"_a, "sample_weight"_a = nb::none())
+      .def("__call__", compute_loss_of, "y_true"_a.none(), "y_pred"_a,
+           "sample_weight"_a = nb::none())
       .def("call", losses_of_examples, "y_true"_a, "y_pred"_a, "The loss of each example.",
            nb::sig("def call(self, y_true: typing.Any, y_pred: typing.Any) -> tideflow.Tensor"))
       .def_prop_ro(
