@@ -14,8 +14,6 @@
 namespace tideflow::python {
 namespace {
 
-using namespace metrics;
-
 /// Sends a metric's methods to a Python subclass, and `super()` calls back.
 class MetricOverrides {
  public:
@@ -204,6 +202,7 @@ void def_accumulator(nb::module_& m, const char* name, const char* doc) {
 }
 
 void bind_means(nb::module_& m) {
+  using namespace metrics;
   def_accumulator<Mean>(m, "Mean", "The weighted mean of the values that it is given.");
   def_accumulator<Sum>(m, "Sum", "Their weighted sum.");
   using Wrapper = MeanMetricWrapper;
@@ -253,6 +252,7 @@ void bind_means(nb::module_& m) {
 }
 
 void bind_counts(nb::module_& m) {
+  using namespace metrics;
   constexpr Naming kOwn = Naming::after_class;
   const char* doc = "A weighted count, for each threshold.";
   def_stock_metric<TruePositives, Metric>(m, "TruePositives", doc, kOwn);
@@ -276,6 +276,7 @@ void bind_counts(nb::module_& m) {
 }
 
 void bind_accuracy_functions(nb::module_& m) {
+  using namespace metrics;
   def_op(m, "binary_accuracy", binary_accuracy,
          "1 where a label says if its score exceeds `threshold`.", "y_true"_a, "y_pred"_a,
          "threshold"_a = 0.5);

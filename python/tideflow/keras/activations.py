@@ -18,7 +18,9 @@ def get(identifier: Any) -> Callable[..., Any]:
         return _native.linear
     if is_serialized(identifier):
         identifier = deserialize(identifier)
-    function = getattr(_native, identifier, None) if isinstance(identifier, str) else identifier
+    function: Callable[..., Any] | None = (
+        getattr(_native, identifier, None) if isinstance(identifier, str) else identifier
+    )
     if not callable(function):
         raise InvalidArgumentError(f"{identifier!r} is not an activation function or its name.")
     return function
