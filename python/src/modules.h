@@ -43,7 +43,13 @@ class Tracking : public Base {
   std::string class_name() const override { return python_class_name(*this); }
 
  protected:
-  std::string default_name() const override { return snake_case(class_name()); }
+  std::string default_name() const override {
+    if constexpr (requires(const Base& model) { model.is_functional(); }) {
+      return Base::default_name();
+    } else {
+      return snake_case(class_name());
+    }
+  }
 };
 
 /// Sends a layer's `on_build`, `call` and `compute_mask` to a Python subclass, and `super()` calls
@@ -62,6 +68,8 @@ class LayerOverrides {
   void dispatch_build(Layer& layer, const InputSpecs& inputs);
   Nest dispatch_call(Layer& layer, const Nest& inputs, const CallArguments& arguments);
   Nest dispatch_mask(const Layer& layer, const Nest& inputs, const Nest& mask) const;
+  /// From the subclass's `compute_output_shape`, if there is one.
+  static std::optional<OutputSpecs> dispatch_outputs(const Layer& layer, const InputSpecs& inputs);
   static Ref<Layer> clone_by_config(const Layer& layer);
   static bool computes_mask(const Layer& layer);
   /// Whether the subclass's `call` has a parameter `mask`, if there is such a `call`.
@@ -96,6 +104,10 @@ class Overridable final : public Tracking<Base>, public LayerOverrides {
   Nest compute_mask(const Nest& inputs, const Nest& mask) const override {
     return dispatch_mask(*this, inputs, mask);
   }
+  std::optional<OutputSpecs> declared_outputs(const InputSpecs& inputs) override {
+    std::optional<OutputSpecs> own = dispatch_outputs(*this, inputs);
+    return own ? own : Base::declared_outputs(inputs);
+  }
 
  protected:
   void on_build(const InputSpecs& inputs) override { dispatch_build(*this, inputs); }
@@ -105,7 +117,7 @@ class Overridable final : public Tracking<Base>, public LayerOverrides {
 };
 
 /// The keyword arguments of every Keras layer. As in Keras, the dtype is float32 unless it is
-/// given. `others` may hold `input_shape`, which `self` keeps for a `Sequential` to build from.
+/// given. `others` may hold `input_shape` or its older forms, which `self` keeps for a `Sequential`.
 LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<OptionalDType> dtype,
                            bool trainable, const nb::kwargs& others);
 

@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
+#include "nn/deferred_calls.h"
 #include "nn/layer_state.h"
 #include "runtime/apply.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/thread_state.h"
-#include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/runtime/context.h"
-#include "tideflow/runtime/function.h"
 #include "tideflow/runtime/mask.h"
 
 namespace tideflow {
@@ -22,12 +21,6 @@ bool has_unbuilt_layers(const Module& module) {
     const auto* layer = dynamic_cast<const Layer*>(submodule.get());
     return layer != nullptr && !layer->built();
   });
-}
-
-Tensor example_of(const TensorSpec& spec) {
-  Ints sizes = spec.shape.sizes();
-  std::replace(sizes.begin(), sizes.end(), kUnknown, std::int64_t{1});
-  return zeros(sizes, spec.dtype);
 }
 
 }  // namespace
@@ -68,12 +61,31 @@ Layer::Layer(const LayerOptions& options)
   if (!is_floating(dtype())) {
     throw DTypeError(fmt::format("A layer's dtype must be float32 or float64, not {}.", dtype()));
   }
+  state_->anchor->module = this;
+  state_->was_given_name = !options.name.empty();
   if (!options.trainable) set_trainable(false);
   set_activity_regularizer(options.activity_regularizer);
 }
 
-Layer::Layer(Layer&& other) noexcept = default;
-Layer::~Layer() = default;
+Layer::Layer(Layer&& other) noexcept
+    : Module(static_cast<Module&&>(other)),
+      dtype_(other.dtype_),
+      casts_inputs_(other.casts_inputs_),
+      supports_masking_(other.supports_masking_),
+      state_(std::move(other.state_)) {
+  if (state_) state_->anchor->module = this;
+}
+
+Layer::~Layer() {
+  if (state_) state_->anchor->module = nullptr;
+}
+
+void Layer::State::note_first_outputs(const Nest& outputs) {
+  const Tensors tensors = outputs.flatten();
+  const std::scoped_lock lock(building);
+  if (has_returned.exchange(true)) return;
+  for (const Tensor& output : tensors) first_output_shapes.push_back(output.shape());
+}
 
 bool Layer::built() const { return state_->is_built; }
 void Layer::mark_unbuilt() { state_->is_built = false; }
@@ -88,7 +100,9 @@ Config Layer::config() const {
 }
 
 Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
+  if (is_deferred_call(inputs, arguments)) return defer_call(*this, inputs, arguments);
   const NameScope scope(name());
+  if (!state_->input_rules.empty()) state_->check_inputs(inputs);
   if (!built()) build_in_scope(InputSpecs::of(inputs));
   std::optional<bool>& training = thread_state().training;
   const Override inherited(training, arguments.training ? arguments.training : training);
@@ -103,6 +117,7 @@ Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   }
   const Nest converted = cast_inputs(inputs);
   const Nest outputs = call(converted, passed);
+  if (!state_->has_returned) state_->note_first_outputs(outputs);
   penalize_outputs(outputs);
   return mask_outputs(outputs, converted, mask);
 }
@@ -125,14 +140,7 @@ Nest Layer::cast_inputs(const Nest& inputs) const {
 
 void Layer::build(const InputSpecs& inputs) {
   build_own_weights(inputs);
-  if (!has_unbuilt_layers(*this)) return;
-  const EagerScope eager;
-  Tensors examples;
-  for (const TensorSpec& spec : inputs.specs()) examples.push_back(example_of(spec));
-  const Function traced([&](const Nest& x) { return (*this)(x); },
-                        {.name = name(), .input_signature = inputs.specs()});
-  traced.graph(inputs.structure().with_tensors(examples));
-  clear_losses();
+  if (has_unbuilt_layers(*this)) compute_output_spec(inputs);
 }
 
 void Layer::build_own_weights(const InputSpecs& inputs) {

@@ -2,10 +2,14 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <mutex>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "runtime/deferred.h"
+#include "tideflow/nn/input_rule.h"
 #include "tideflow/nn/layer.h"
 
 namespace tideflow {
@@ -15,10 +19,25 @@ namespace tideflow {
 struct Layer::State {
   /// Forgets the losses of earlier outermost calls.
   void begin_call(std::uint64_t outermost_call);
+  /// Throws ValueError unless they meet `input_rules`.
+  void check_inputs(const Nest& inputs) const;
+  void note_first_outputs(const Nest& outputs);
 
   std::recursive_mutex building;
   std::atomic<bool> is_built = false;
   std::atomic<bool> has_warned = false;
+
+  bool was_given_name = false;
+  std::vector<InputRule> input_rules;
+
+  std::shared_ptr<ModuleAnchor> anchor = std::make_shared<ModuleAnchor>();
+  /// The first on the tensors of a functional model.
+  std::shared_ptr<const DeferredCall> first_call;
+  /// A model that makes such a call when it is asked for its wiring.
+  std::shared_ptr<const ModuleAnchor> container;
+  /// For summaries. The lock of `building` guards them.
+  std::atomic<bool> has_returned = false;
+  std::vector<Shape> first_output_shapes;
 
   Regularizer activity_regularizer;
   std::vector<std::pair<Variable, Regularizer>> regularized;
@@ -28,6 +47,12 @@ struct Layer::State {
   std::mutex losses_mutex;
   /// Each with when it was added.
   std::vector<std::pair<std::uint64_t, Tensor>> losses;
+};
+
+/// For the parts of the library that join layers into models.
+struct LayerAccess {
+  static Layer::State& state(const Layer& layer) { return *layer.state_; }
+  static std::string default_name(const Layer& layer) { return layer.default_name(); }
 };
 
 }  // namespace tideflow

@@ -4,6 +4,7 @@
 
 #include "cpu/device.h"
 #include "graph/primitives.h"
+#include "runtime/deferred.h"
 #include "runtime/numerics.h"
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
@@ -131,6 +132,9 @@ Tensors apply_multi(const OpDef& op, Tensors inputs, OpAttrs attrs) {
   Tensors outputs;
   try {
     place_sizes(attrs, inputs);
+    if (std::any_of(inputs.begin(), inputs.end(), is_deferred)) {
+      return defer_op(op, inputs, attrs.attrs);
+    }
     if (op.with_residuals != nullptr && find_watcher(inputs) != nullptr) {
       attrs.attrs = op.with_residuals(attrs.attrs);
     }

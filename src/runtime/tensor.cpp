@@ -6,6 +6,7 @@
 
 #include "graph/primitives.h"
 #include "runtime/apply.h"
+#include "runtime/deferred.h"
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
@@ -95,6 +96,7 @@ Tensor Tensor::adapted_to(DType dtype) const {
 const Array& Tensor::array() const {
   const Impl& self = impl();
   if (self.data.defined()) return self.data;
+  if (self.deferred) refuse_deferred(*this);
   if (is_symbolic()) {
     throw StateError(
         fmt::format("This {} ({}) has no data: it stands for a value inside a compiled function. "
@@ -149,10 +151,11 @@ Tensor with_elements(const Tensor& vector, Tensors scalars) {
 std::span<const Tensor> known_elements(const Tensor& vector) { return vector.impl().elements; }
 
 Tensor with_mask(const Tensor& x, const Tensor& mask) {
+  if (is_deferred(x) || is_deferred(mask)) return defer_with_mask(x, mask);
   return annotated(x, [&](Tensor::Impl& impl) { impl.mask = mask; });
 }
 
-Tensor mask_of(const Tensor& x) { return x.impl().mask; }
+Tensor mask_of(const Tensor& x) { return is_deferred(x) ? defer_mask_of(x) : x.impl().mask; }
 
 std::string describe_origin(const Tensor& tensor) {
   const Origin& origin = tensor.impl().origin;

@@ -5,6 +5,7 @@
 
 #include "graph/primitives.h"
 #include "runtime/apply.h"
+#include "runtime/deferred.h"
 #include "runtime/stepping.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/variable_state.h"
@@ -118,6 +119,7 @@ bool Trace::sees(const Tensor& symbol) const {
 
 void Trace::require_visible(const Tensor& symbol) const {
   if (sees(symbol)) return;
+  if (is_deferred(symbol)) refuse_deferred(symbol);
   throw StateError(fmt::format(
       "A {} ({}) is used outside the compiled function, loop body or branch that made it. "
       "Return it from there, or pass it as an argument.",

@@ -52,6 +52,11 @@ class InputSpecs {
   std::vector<TensorSpec> specs_;
 };
 
+/// The same description serves for what a layer returns.
+using OutputSpecs = InputSpecs;
+
+struct InputRule;
+
 struct LayerOptions {
   /// For a layer that takes nothing else: see `StockLayer`.
   static Fields fields() { return {}; }
@@ -94,7 +99,8 @@ class Layer : public Module {
   Layer(Layer&& other) noexcept;
   ~Layer() override;
 
-  /// Builds the layer if need be and runs `call`, both under a name scope of the layer's name.
+  /// Builds the layer if need be and runs `call`, both under a name scope of the layer's name. On
+  /// tensors that come from an `Input` it runs nothing, and records the call for a `Network`.
   Nest operator()(const Nest& inputs, const CallArguments& arguments = {});
   /// Throws ValueError unless the layer returns one tensor.
   Tensor operator()(const Tensor& input, const CallArguments& arguments = {});
@@ -108,6 +114,20 @@ class Layer : public Module {
   bool built() const;
   /// Of the weights. It is float32 until it is known.
   DType dtype() const { return dtype_.value_or(float32); }
+
+  /// What a call would return, found by tracing one. That builds the layer.
+  OutputSpecs compute_output_spec(const InputSpecs& inputs, const CallArguments& arguments = {});
+  /// Override it to tell a functional model the sizes that a trace leaves unknown.
+  virtual std::optional<OutputSpecs> declared_outputs(const InputSpecs& /*inputs*/) {
+    return std::nullopt;
+  }
+  /// Has each call check its inputs, one rule for each. See `input_rule.h`.
+  void set_input_rules(const std::vector<InputRule>& rules);
+
+  /// Of its first call on tensors that come from an `Input`, and of a functional or a sequential
+  /// model its own. They throw StateError if there are none.
+  Nest input() const;
+  Nest output() const;
 
   /// Creates a variable and adds it under `name`. Throws ShapeError if a size is unknown.
   Variable add_weight(std::string name, const Shape& shape, const WeightOptions& options = {});
@@ -178,6 +198,7 @@ class Layer : public Module {
 
  private:
   struct State;
+  friend struct LayerAccess;
 
   Nest cast_inputs(const Nest& inputs) const;
   void build_in_scope(const InputSpecs& inputs);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tideflow/nn/input.h"
 #include "tideflow/nn/layer.h"
 
 namespace tideflow {
@@ -80,6 +81,8 @@ class Network : public Layer {
   /// Throws StateError unless it is functional.
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
   std::string default_name() const override;
+  /// `inputs` under the argument "mask", if there is one. Throws ValueError for any other.
+  Nest masked_inputs(const Nest& inputs, const CallArguments& arguments) const;
 
  private:
   std::shared_ptr<const Wiring> wiring_;
