@@ -8,9 +8,11 @@
 #include <new>
 
 #include "configs.h"
+#include "layer_shapes.h"
 #include "modules.h"
 #include "nests.h"
 #include "options.h"
+#include "tideflow/nn/input.h"
 
 namespace tideflow::python {
 namespace {
@@ -44,6 +46,17 @@ Nest shapes_of(const Nest& structure, const TensorSpec*& specs) {
   return Nest::dict(std::move(entries));
 }
 
+bool holds_deferred_tensor(nb::handle value) {
+  if (const Tensor* tensor = as_tensor(value)) return comes_from_input(*tensor);
+  const bool is_dict = PyDict_Check(value.ptr());
+  if (!is_dict && !PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) return false;
+  const RecursionGuard guard;
+  for (const nb::handle item : is_dict ? value.attr("values")() : nb::borrow(value)) {
+    if (holds_deferred_tensor(item)) return true;
+  }
+  return false;
+}
+
 struct Call {
   Nest inputs;
   CallArguments arguments;
@@ -58,7 +71,8 @@ Call call_from_python(nb::handle self, bool is_stock, const nb::args& args,
   for (const auto [key, value] : nb::borrow<nb::dict>(parts[2])) {
     const auto name = from_python<std::string>(key);
     // Other objects stay whole, because a subclass may fill a list or a dict that it is given.
-    const bool is_nest = is_stock || name == "mask" || as_tensor(value) != nullptr;
+    const bool is_nest =
+        is_stock || name == "mask" || as_tensor(value) != nullptr || holds_deferred_tensor(value);
     call.arguments.named.emplace_back(name, is_nest ? nest_from_python(value, Leaves::values)
                                                     : Nest::of(PythonValue::strong(value)));
   }
@@ -90,12 +104,22 @@ Any inherited_mask(const Layer& self, nb::handle inputs, nb::handle mask) {
   }));
 }
 
+Any output_specs(Layer& self, const nb::args& args, const nb::kwargs& kwargs) {
+  const nb::object object = module_to_python(self);
+  const Call call = call_from_python(object, !overrides(object, "call"), args, kwargs);
+  const OutputSpecs outputs = without_gil(
+      [&] { return self.compute_output_spec(InputSpecs::of(call.inputs), call.arguments); });
+  const TensorSpec* specs = outputs.specs().data();
+  return nest_to_python(shapes_of(outputs.structure(), specs));
+}
+
 bool is_building(const Layer& self) {
   const auto* overridable = dynamic_cast<const LayerOverrides*>(&self);
   return overridable != nullptr && overridable->is_building();
 }
 
 void build_for_shapes(Layer& self, nb::handle input_shape) {
+  if (input_shape.is_none() && self.built()) return;
   const InputSpecs inputs = input_specs(input_shape, self.dtype());
   const bool has_own_build = overrides(module_to_python(self), "build");
   const ReleasedGil release;
@@ -188,6 +212,18 @@ Nest LayerOverrides::dispatch_mask(const Layer& layer, const Nest& inputs, const
   return nest_from_python(compute(nest_to_python(inputs), nest_to_python(mask)), Leaves::values);
 }
 
+std::optional<OutputSpecs> LayerOverrides::dispatch_outputs(const Layer& layer,
+                                                            const InputSpecs& inputs) {
+  const nb::gil_scoped_acquire gil;
+  const nb::handle self = python_layer(layer);
+  if (!overrides(self, "compute_output_shape")) return std::nullopt;
+  const TensorSpec* specs = inputs.specs().data();
+  const nb::object shapes = nest_to_python(shapes_of(inputs.structure(), specs));
+  const nb::object declared = subclassing("declared_shapes")(self, shapes);
+  if (declared.is_none()) return std::nullopt;
+  return input_specs(declared, layer.dtype());
+}
+
 Ref<Layer> LayerOverrides::clone_by_config(const Layer& layer) {
   const nb::gil_scoped_acquire gil;
   const nb::handle self = python_layer(layer);
@@ -208,10 +244,7 @@ std::optional<bool> LayerOverrides::call_takes_mask(const Layer& layer) {
 
 LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<OptionalDType> dtype,
                            bool trainable, const nb::kwargs& others) {
-  if (const nb::object shape = others.attr("pop")("input_shape", nb::none()); !shape.is_none()) {
-    const nb::object input = nb::module_::import_("tideflow.keras.layers").attr("Input");
-    nb::inst_dict(self)["_input_spec"] = input(shape, "dtype"_a = dtype.object);
-  }
+  if (!others.empty()) subclassing("keep_first_input")(self, others, dtype.object);
   const nb::object penalty = others.attr("pop")("activity_regularizer", nb::none());
   const auto regularizer = weight_option<Regularizer>(self, "regularizer", penalty);
   show_options(self, Nest::dict({{"activity_regularizer", to_option(regularizer)}}));
@@ -260,6 +293,7 @@ void bind_layer(nb::module_& m) {
       .def("build", build_for_shapes, "input_shape"_a = nb::none(),
            "Creates the weights, unless they exist.")
       .def_prop_ro("_is_building", is_building)
+      .def("_output_shapes", output_specs)
       .def_prop_rw("built", &Layer::built,
                    // Keras code sets it at the end of `build`, after which it is true anyway.
                    [](const Layer& self, bool built) {
@@ -293,6 +327,7 @@ void bind_layer(nb::module_& m) {
           "weights"_a, "Takes values in the order of `weights`. Unless all fit, nothing changes.")
       .def("count_params", &Layer::count_params, "The number of elements in `weights`.");
   def_config(layer);
+  def_shapes(layer);
 
   const nb::object prepare =
       nb::cpp_function([](nb::handle type) { subclassing("prepare")(type); });

@@ -117,7 +117,8 @@ class Overridable final : public Tracking<Base>, public LayerOverrides {
 };
 
 /// The keyword arguments of every Keras layer. As in Keras, the dtype is float32 unless it is
-/// given. `others` may hold `input_shape` or its older forms, which `self` keeps for a `Sequential`.
+/// given. `others` may hold `input_shape` or its older forms, which `self` keeps for a
+/// `Sequential`.
 LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<OptionalDType> dtype,
                            bool trainable, const nb::kwargs& others);
 

@@ -7,6 +7,7 @@
 #include "bindings.h"
 #include "numpy.h"
 #include "tideflow/core/error.h"
+#include "tideflow/nn/input.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
 #include "tideflow/ops/shapes.h"
@@ -43,6 +44,7 @@ void def_binary(nb::handle type, const char* name, Binary op, bool is_reflected)
 Tensor eager_value(Operand self, const char* use) {
   Tensor tensor = *self;
   if (!tensor.is_symbolic()) return tensor;
+  if (comes_from_input(tensor)) tensor.array();  // For its error.
   const std::string message =
       std::string(use) + " needs a tensor's value, which a " + to_string(tensor.spec()) +
       " does not have while a function is traced. Use ops, such as tf.cond or tf.where for `if`, "

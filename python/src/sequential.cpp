@@ -11,75 +11,63 @@
 namespace tideflow::python {
 namespace {
 
-void add_layer(Sequential& self, nb::handle object, nb::handle item) {
-  const nb::dict attributes = nb::inst_dict(object);
-  if (Layer* layer = nullptr; nb::try_cast(item, layer) && layer != nullptr) {
-    if (self.layers().empty() && nb::hasattr(item, "_input_spec")) {
-      attributes.attr("setdefault")("_input_spec", item.attr("_input_spec"));
-    }
-    self.add(*layer);
-  } else if (nb::isinstance(item, nb::module_::import_("tideflow._shapes").attr("TensorSpec")) &&
-             self.layers().empty()) {
-    attributes["_input_spec"] = item;
-  } else {
+// The list of layers changes under the interpreter lock, because the collector reads it.
+
+void append_layer(Sequential& self, nb::handle item) {
+  if (const Tensor* tensor = as_tensor(item)) {
+    if (auto* input = dynamic_cast<InputLayer*>(layer_behind(*tensor))) return self.append(*input);
+  }
+  if (!nb::isinstance<Layer>(item)) {
     throw_expected("a layer, or a `keras.Input` in the first place", item);
   }
+  const nb::object input = nb::inst_dict(item).attr("get")("_first_input");
+  if (!input.is_none() && self.layers().empty() && !self.input_layer()) {
+    self.append(InputLayer::of(from_python<TensorSpec>(input)));
+  }
+  self.append(nb::cast<Layer&>(item));
 }
 
-void build_for_input(Sequential& self, nb::handle object) {
-  const nb::object spec = nb::inst_dict(object).attr("get")("_input_spec");
-  if (spec.is_none() || self.layers().empty()) return;
-  const InputSpecs inputs(from_python<TensorSpec>(spec));
-  without_gil([&] { self.build(inputs); });
+nb::typed<nb::object, Layer> pop_layer(Sequential& self, bool rebuild) {
+  const Ref<Layer> last = self.remove_last();
+  if (rebuild) without_gil([&] { self.rebuild(); });
+  return module_to_python(*last);
 }
 
-nb::typed<nb::object, Layer> find_layer(const Sequential& self, const OptionalName& name,
-                                        OptionalInt index) {
-  if (name.has_value() == index.has_value()) {
-    throw ValueError("get_layer: give either a `name` or an `index`.");
+void add_layer(Sequential& self, nb::handle layer, bool rebuild) {
+  append_layer(self, layer);
+  try {
+    if (rebuild) without_gil([&] { self.rebuild(); });
+  } catch (...) {
+    pop_layer(self, true);
+    throw;
   }
-  const std::vector<Ref<Layer>> layers = self.layers();
-  const auto count = static_cast<std::int64_t>(layers.size());
-  std::string names;
-  for (std::int64_t i = 0; i < count; ++i) {
-    if (name == layers[i]->name() || index == i || index == i - count)
-      return module_to_python(*layers[i]);
-    names += (i > 0 ? ", " : "") + layers[i]->name();
-  }
-  throw ValueError("get_layer: there is no layer " + (name ? *name : std::to_string(*index)) +
-                   " among [" + names + "].");
+}
+
+void construct_sequential(Self<Sequential> self, const std::optional<nb::iterable>& layers,
+                          bool trainable, Name name, LayerDType dtype, const nb::kwargs& others) {
+  // Without a dtype of its own, it leaves any cast to its layers.
+  LayerOptions options = layer_options(self.h, name, dtype, trainable, others);
+  options.dtype = *dtype;
+  new (self.p) Overridable<Sequential>(std::vector<Ref<Layer>>(), options);
+  finish_construction(self.h);
+  if (!layers) return;
+  for (const nb::handle item : *layers) append_layer(*self.p, item);
+  without_gil([&] { self.p->rebuild(); });
 }
 
 }  // namespace
 
 void bind_sequential(nb::module_ m) {
-  def_layer<Sequential, Layer, true>(
-      m, "Sequential", "Calls its layers one after another.",
-      [](Self<Sequential> self, const std::optional<nb::iterable>& layers, Name name,
-         LayerDType dtype, bool trainable, const nb::kwargs& others) {
-        // Without a dtype of its own, it leaves any cast to its layers.
-        LayerOptions options = layer_options(self.h, name, dtype, trainable, others);
-        options.dtype = *dtype;
-        new (self.p) Overridable<Sequential>(std::vector<Ref<Layer>>(), options);
-        finish_construction(self.h);
-        if (!layers) return;
-        for (const nb::handle item : *layers) add_layer(*self.p, self.h, item);
-        build_for_input(*self.p, self.h);
-      },
-      "layers"_a = nb::none(), nb::kw_only())
-      .def(
-          "add",
-          [](Self<Sequential> self, nb::handle layer) {
-            add_layer(*self.p, self.h, layer);
-            build_for_input(*self.p, self.h);
-          },
-          "layer"_a, "Appends a layer. After a `keras.Input`, each is built as it is added.")
-      .def("get_layer", find_layer, "name"_a = nb::none(), "index"_a = nb::none(),
-           "The layer of this name, or at this position.")
-      .def_prop_ro("layers", [](const Sequential& self) -> nb::typed<nb::list, Layer> {
-        nb::list objects;
-        for (const Ref<Layer>& layer : self.layers()) objects.append(module_to_python(*layer));
-        return objects;
+  nb::class_<Sequential, Network, Overridable<Sequential>>(m, "Sequential", module_slots(true),
+                                                           "Calls its layers one after another.")
+      .def("__init__", construct_sequential, "layers"_a = nb::none(), "trainable"_a = true,
+           "name"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "kwargs"_a)
+      .def("add", add_layer, "layer"_a, "rebuild"_a = true,
+           "Appends a layer. After a `keras.Input`, each is built as it is added.")
+      .def("pop", pop_layer, "rebuild"_a = true, "Removes the last layer, and returns it.")
+      .def_prop_ro("_input_layer", [](const Sequential& self) -> Any {
+        const Ref<InputLayer> layer = self.input_layer();
+        return layer ? module_to_python(*layer) : nb::none();
       });
 }
 

@@ -4,6 +4,7 @@
 #include "numpy.h"
 #include "subscripts.h"
 #include "tideflow/core/error.h"
+#include "tideflow/nn/input.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/mask.h"
@@ -14,6 +15,9 @@ namespace {
 nb::str describe(const Tensor& tensor, const char* pattern) {
   const nb::object shape = to_python(tensor.shape());
   const std::string dtype(name_of(tensor.dtype()));
+  if (comes_from_input(tensor)) {
+    return nb::str("<tf.Tensor: shape={}, dtype={}, from an Input>").format(shape, dtype);
+  }
   if (tensor.is_symbolic()) {
     return nb::str("<tf.Tensor: shape={}, dtype={}, traced>").format(shape, dtype);
   }
@@ -71,6 +75,13 @@ void bind_tensor(nb::module_& m) {
       .def_prop_ro("dtype", &Tensor::dtype)
       .def_prop_ro("ndim", &Tensor::rank)
       .def_prop_ro(
+          "name",
+          [](const Tensor& self) {
+            if (const Layer* layer = layer_behind(self)) return layer->name();
+            throw nb::attribute_error("only an `Input` and what a layer makes of it have a name");
+          },
+          "In a functional model, that of the layer that returned it.")
+      .def_prop_ro(
           "indices", [](const Tensor& self) { return sparse_rows(self).indices; },
           "Of a sparse gradient: the rows that are not zero.")
       .def_prop_ro(
@@ -123,6 +134,10 @@ void bind_tensor(nb::module_& m) {
       "is_tensor",
       [](nb::handle x) { return as_tensor(x) != nullptr || as_variable(x) != nullptr; },
       "x"_a.none(), "Whether `x` is a tensor or a variable.");
+  m.def(
+      "is_deferred",
+      [](nb::handle x) { return as_tensor(x) != nullptr && comes_from_input(*as_tensor(x)); },
+      "x"_a.none(), "Whether it is a `keras.Input`, or was computed from one.");
   m.def(
       "is_symbolic_tensor",
       [](nb::handle x) { return as_tensor(x) != nullptr && as_tensor(x)->is_symbolic(); },

@@ -10,8 +10,10 @@ from typing import Any
 
 from tideflow._cloning import record_arguments
 from tideflow._core import Layer, Module, Tensor
+from tideflow._core.models import InputLayer
 from tideflow._shapes import TensorShape, TensorSpec
 from tideflow.dtypes import DType
+from tideflow.errors import InvalidArgumentError
 
 #: Carries the positional arguments that go to `*args`.
 _EXTRA = "*"
@@ -88,6 +90,57 @@ def _wrap_build(subclass: type[Layer]) -> None:
     subclass.build = build  # type: ignore[method-assign]
 
 
+def keep_first_input(layer: Layer, keywords: dict[str, Any], dtype: Any) -> None:
+    """Takes out of a constructor's keywords the input that a `Sequential` would start from."""
+    names = ("input_shape", "input_dim", "batch_input_shape")
+    given = {name: value for name in names if (value := keywords.pop(name, None)) is not None}
+    if not given:
+        return
+    if len(given) > 1:
+        raise InvalidArgumentError(f"A layer takes only one of `{'`, `'.join(given)}`.")
+    ((name, value),) = given.items()
+    sizes = [value] if name == "input_dim" else list(TensorShape(value))
+    batch = [] if name == "batch_input_shape" else [None]
+    vars(layer)["_first_input"] = TensorSpec(batch + sizes, dtype or "float32")
+
+
+def declared_shapes(layer: Layer, shapes: Any) -> Any:
+    """What a subclass's `compute_output_shape` says, or None if it needs other shapes too."""
+    try:
+        inspect.signature(layer.compute_output_shape).bind(shapes)
+    except TypeError:
+        return None
+    return layer.compute_output_shape(shapes)
+
+
+def output_shape(layer: Layer, shapes: tuple[Any, ...], named: dict[str, Any]) -> Any:
+    """`value_shape=...` is the shape of the argument `value`."""
+
+    def tensors(part: Any) -> Any:
+        return _map_shapes(part, lambda shape: _input_like(shape, layer.dtype))
+
+    if "input_shape" in named:
+        shapes = (named.pop("input_shape"), *shapes)
+    keywords = {name.removesuffix("_shape"): tensors(shape) for name, shape in named.items()}
+    return _map_shapes(layer._output_shapes(*map(tensors, shapes), **keywords), tuple)
+
+
+def _input_like(shape: Any, dtype: str) -> Any:
+    spec = shape if isinstance(shape, TensorSpec) else TensorSpec(shape, dtype)
+    return InputLayer(batch_shape=spec.shape, dtype=spec.dtype).output
+
+
+def _map_shapes(shapes: Any, convert: Callable[[Any], Any]) -> Any:
+    """The same lists and dicts, with each shape converted."""
+    if isinstance(shapes, dict):
+        return {key: _map_shapes(part, convert) for key, part in shapes.items()}
+    if isinstance(shapes, (list, tuple)) and any(
+        isinstance(part, (list, tuple, dict, TensorShape, TensorSpec)) for part in shapes
+    ):
+        return [_map_shapes(part, convert) for part in shapes]
+    return None if shapes is None else convert(shapes)
+
+
 def with_name_scope(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def scoped(self: Module, /, *args: Any, **kwargs: Any) -> Any:
@@ -99,13 +152,9 @@ def with_name_scope(method: Callable[..., Any]) -> Callable[..., Any]:
 
 def placeholders(shapes: Any, dtype: DType, found: list[TensorSpec], placeholder: Tensor) -> Any:
     """`shapes` with the placeholder for each shape, whose spec is appended to `found`."""
-    if isinstance(shapes, dict):
-        return {key: placeholders(part, dtype, found, placeholder) for key, part in shapes.items()}
-    if isinstance(shapes, (list, tuple)) and any(
-        isinstance(part, (list, tuple, dict, TensorShape, TensorSpec)) for part in shapes
-    ):
-        return [placeholders(part, dtype, found, placeholder) for part in shapes]
-    if shapes is None:
-        return None
-    found.append(shapes if isinstance(shapes, TensorSpec) else TensorSpec(shapes, dtype))
-    return placeholder
+
+    def note(shape: Any) -> Tensor:
+        found.append(shape if isinstance(shape, TensorSpec) else TensorSpec(shape, dtype))
+        return placeholder
+
+    return _map_shapes(shapes, note)

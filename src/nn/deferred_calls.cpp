@@ -43,7 +43,8 @@ Nest blanks_for(const InputSpecs& specs) {
 }
 
 bool lacks_inner_size(const Tensor& x) {
-  return x.rank() > 1 && std::find(x.shape().begin() + 1, x.shape().end(), kUnknown) != x.shape().end();
+  return x.rank() > 1 &&
+         std::find(x.shape().begin() + 1, x.shape().end(), kUnknown) != x.shape().end();
 }
 
 /// `blank`, whose unknown sizes are those of `declared` if the two agree otherwise.
@@ -62,7 +63,8 @@ Nest output_blanks(Layer& layer, const Nest& inputs, const CallArguments& argume
     blanks = traced_blanks(layer, inputs, arguments);
   } catch (const std::exception&) {
     // A layer that works only on data can still say what it returns.
-    const auto declared = layer.built() ? layer.declared_outputs(InputSpecs::of(inputs)) : std::nullopt;
+    const auto declared =
+        layer.built() ? layer.declared_outputs(InputSpecs::of(inputs)) : std::nullopt;
     if (!declared) throw;
     return blanks_for(*declared);
   }

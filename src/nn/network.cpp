@@ -131,11 +131,10 @@ Nest Network::call(const Nest& inputs, const CallArguments& arguments) {
     throw StateError(fmt::format(
         "The model \"{}\" must define `call`, or be made from inputs and outputs.", name()));
   }
-  const Nest outputs =
-      wiring_->run(wiring_->conform(masked_inputs(inputs, arguments)),
-                   [](Layer& layer, const Nest& x, const Config& keywords) {
-                     return layer(x, from_keywords(keywords));
-                   });
+  const Nest outputs = wiring_->run(wiring_->conform(masked_inputs(inputs, arguments)),
+                                    [](Layer& layer, const Nest& x, const Config& keywords) {
+                                      return layer(x, from_keywords(keywords));
+                                    });
   const bool is_single = outputs.kind() == Nest::Kind::list && outputs.items().size() == 1;
   return is_single ? outputs.at(0) : outputs;
 }

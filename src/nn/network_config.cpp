@@ -227,7 +227,8 @@ Ends repeat_calls(const Network& model, const Nest& inputs,
   const std::shared_ptr<const Wiring> wiring = functional_wiring(model);
   Tensors tensors;
   if (inputs.is_none()) {
-    for (const Ref<Layer>& layer : wiring->input_layers) tensors.push_back(layer->clone()->output());
+    for (const Ref<Layer>& layer : wiring->input_layers)
+      tensors.push_back(layer->clone()->output());
   } else {
     tensors = wiring->in_order(inputs);
   }

@@ -104,7 +104,8 @@ std::vector<SummaryLine> lines_of_layers(const Network& model) {
     // The steps of a `Sequential` are its input and then its layers.
     if (wiring) {
       const std::size_t step = wiring->inputs.ports.size() + lines.size() - 1;
-      if (step < wiring->steps.size()) lines.back().shapes = shapes_of_call(*wiring->steps[step].call);
+      if (step < wiring->steps.size())
+        lines.back().shapes = shapes_of_call(*wiring->steps[step].call);
     }
   }
   return lines;
@@ -174,7 +175,8 @@ class SummaryTable {
     std::vector<std::size_t> widths = table_.natural_widths();
     if (!options_.line_length && options_.positions.empty()) return widths;
     std::vector<double> ends = options_.positions;
-    if (ends.empty()) ends = shows_sources_ ? std::vector{0.3, 0.56, 0.74, 1.0} : std::vector{0.45, 0.8, 1.0};
+    if (ends.empty())
+      ends = shows_sources_ ? std::vector{0.3, 0.56, 0.74, 1.0} : std::vector{0.45, 0.8, 1.0};
     const std::size_t count = shows_sources_ ? 4 : 3;
     const auto is_share = [](double end) { return end > 0 && end <= 1; };
     if (ends.size() < count || !std::is_sorted(ends.begin(), ends.end()) ||

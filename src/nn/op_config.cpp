@@ -34,21 +34,43 @@ Tensors sample_uses() {
   const Tensor x = Input({kUnknown});
   const Tensor flag = x < 0;
   const Tensor ids = cast(x, int32);
-  Tensors uses = {
-      where(flag, x, x),       x[{Slice{1, 5}, -1}],  reshape(x, {-1}),  transpose(x),
-      concat({x, x}, 0),       split(x, 2)[0],        tile(x, {2, 2}),   pad(x, {{1, 1}, {1, 1}}),
-      ensure_shape(x, {1, 1}), identity(x),           squeeze(x),        gather(x, ids),
-      matmul(x, x),            softmax(x),            log_softmax(x),    reduce_mean(x),
-      reduce_sum(x),           reduce_prod(x),        reduce_max(x),     reduce_min(x),
-      reduce_any(flag),        reduce_all(flag),      reduce_logsumexp(x), norm(x),
-      argmax(x),               argmin(x),             cumsum(x),         cumprod(x),
-      ones_like(x),            range(shape(x)[0]),    (flag & flag) | (flag ^ !flag),
-      mask_of(with_mask(x, flag))};
+  Tensors uses = {where(flag, x, x),
+                  x[{Slice{1, 5}, -1}],
+                  reshape(x, {-1}),
+                  transpose(x),
+                  concat({x, x}, 0),
+                  split(x, 2)[0],
+                  tile(x, {2, 2}),
+                  pad(x, {{1, 1}, {1, 1}}),
+                  ensure_shape(x, {1, 1}),
+                  identity(x),
+                  squeeze(x),
+                  gather(x, ids),
+                  matmul(x, x),
+                  softmax(x),
+                  log_softmax(x),
+                  reduce_mean(x),
+                  reduce_sum(x),
+                  reduce_prod(x),
+                  reduce_max(x),
+                  reduce_min(x),
+                  reduce_any(flag),
+                  reduce_all(flag),
+                  reduce_logsumexp(x),
+                  norm(x),
+                  argmax(x),
+                  argmin(x),
+                  cumsum(x),
+                  cumprod(x),
+                  ones_like(x),
+                  range(shape(x)[0]),
+                  (flag & flag) | (flag ^ !flag),
+                  mask_of(with_mask(x, flag))};
   using Unary = Tensor (*)(const Tensor&);
   for (const Unary op : std::initializer_list<Unary>{
-           negative, abs, sign, square, floor, ceil, round, reciprocal, sqrt, rsqrt, exp, expm1, log,
-           log1p, sin, cos, tan, atan, erf, is_nan, is_inf, is_finite, relu, gelu, sigmoid, tanh,
-           softplus}) {
+           negative, abs,    sign,   square,    floor, ceil, round,   reciprocal, sqrt,
+           rsqrt,    exp,    expm1,  log,       log1p, sin,  cos,     tan,        atan,
+           erf,      is_nan, is_inf, is_finite, relu,  gelu, sigmoid, tanh,       softplus}) {
     uses.push_back(op(x));
   }
   using Binary = Tensor (*)(const Tensor&, const Tensor&);
@@ -192,12 +214,13 @@ Config describe_constant(const Tensor& x) {
 Tensor constant_from(const Config& config) {
   TensorSpec spec;
   Nest values;
-  read_config("a constant", config,
-              {required("dtype", spec.dtype), required("shape", spec.shape),
-               required("values", values)});
+  read_config(
+      "a constant", config,
+      {required("dtype", spec.dtype), required("shape", spec.shape), required("values", values)});
   if (spec.dtype == DType::string) return constant_of<std::string>(values, spec.shape);
   const EagerScope eager;
-  if (!is_floating(spec.dtype)) return cast(constant_of<std::int64_t>(values, spec.shape), spec.dtype);
+  if (!is_floating(spec.dtype))
+    return cast(constant_of<std::int64_t>(values, spec.shape), spec.dtype);
   std::vector<double> numbers;
   for (const Nest& value : values.items()) {
     const auto* text = std::get_if<std::string>(&value.static_value());

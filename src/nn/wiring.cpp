@@ -227,6 +227,11 @@ std::vector<std::size_t> in_key_order(const Nest& nest) {
   return order;
 }
 
+void LayerNames::note(const Layer& layer) {
+  taken_.insert(layer.name());
+  if (has_chosen_name(layer)) reserved_.insert(layer.name());
+}
+
 void LayerNames::reserve(const Layer& layer) {
   if (!has_chosen_name(layer)) return;
   if (!reserved_.insert(layer.name()).second) {

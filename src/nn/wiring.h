@@ -79,12 +79,13 @@ std::vector<std::size_t> in_key_order(const Nest& nest);
 /// Hands out the names of one model's layers: "dense", "dense_1".
 class LayerNames {
  public:
+  /// Takes the name of a layer that has joined already.
+  void note(const Layer& layer);
   /// Takes a name that the user chose. Throws ValueError if it is taken.
   void reserve(const Layer& layer);
   /// A name for the layer in this model, which becomes its own if it has none.
   std::string choose(Layer& layer);
   std::string choose(const std::string& wanted);
-  void mark_taken(const std::string& name) { taken_.insert(name); }
 
  private:
   std::set<std::string> taken_;

@@ -107,7 +107,8 @@ Nest Wiring::run(const Tensors& arguments, const CallLayer& call_layer) const {
     const DeferredCall& call = *step.call;
     const Nest given = filled(call.arguments, step.sources);
     if (call.op != nullptr) {
-      values[i] = repeat_op(*call.op, Tensors(given.items().begin(), given.items().end()), call.attrs);
+      values[i] =
+          repeat_op(*call.op, Tensors(given.items().begin(), given.items().end()), call.attrs);
     } else {
       values[i] = call_layer(*parts[step.part].layer, given.at(0), given.at(1)).flatten();
     }

@@ -87,7 +87,8 @@ void require_recordable(const Nest& arguments) {
   const Tensors tensors = arguments.flatten();
   for (const Tensor& x : tensors) {
     if (is_deferred(x)) continue;
-    if (x.is_symbolic()) refuse_deferred(*std::find_if(tensors.begin(), tensors.end(), is_deferred));
+    if (x.is_symbolic())
+      refuse_deferred(*std::find_if(tensors.begin(), tensors.end(), is_deferred));
     const Origin& origin = x.impl().origin;
     if (origin.variables[0]) {
       throw ValueError(fmt::format(
@@ -175,7 +176,8 @@ Tensors repeat_op(const graph::OpDef& op, Tensors inputs, const graph::Attrs& at
 
 void refuse_deferred(const Tensor& x) {
   throw StateError(fmt::format(
-      "This {} comes from an `Input`, and only stands for a value of a functional model. Layers and "
+      "This {} comes from an `Input`, and only stands for a value of a functional model. Layers "
+      "and "
       "plain ops take it as an argument. For anything else, such as a loop, a compiled function or "
       "reading its data, pass it to a layer and work in that layer's `call`.",
       x.spec()));

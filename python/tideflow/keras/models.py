@@ -1,17 +1,14 @@
 """Layers that are whole networks."""
 
-from tideflow._core import Layer, Module
+from tideflow._core.models import Network
 from tideflow._core.models import Sequential as Sequential
+from tideflow.keras._model_config import clone_model as clone_model
+from tideflow.keras._model_config import model_from_json as model_from_json
 
 
-class Model(Layer):
-    """The base of a network that is written as a subclass. Train it with a `GradientTape`."""
+class Model(Network):
+    """A network that is made from inputs and outputs, or written as a subclass."""
 
-    @property
-    def layers(self) -> list[Layer]:
-        """The layers that it holds itself, without those inside them."""
-        below: list[Module] = self.submodules
-        inner = {
-            id(part) for layer in below if isinstance(layer, Layer) for part in layer.submodules
-        }
-        return [layer for layer in below if isinstance(layer, Layer) and id(layer) not in inner]
+
+#: The class that Keras's configs give to a model that was made from inputs and outputs.
+Functional = Model

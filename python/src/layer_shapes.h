@@ -1,0 +1,10 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace tideflow::python {
+
+/// Gives `Layer` what tells or checks its inputs and outputs.
+void def_shapes(nb::handle layer_type);
+
+}  // namespace tideflow::python
