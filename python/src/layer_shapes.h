@@ -5,6 +5,6 @@
 namespace tideflow::python {
 
 /// Gives `Layer` what tells or checks its inputs and outputs.
-void def_shapes(nb::handle layer_type);
+void def_shapes(nanobind::handle layer_type);
 
 }  // namespace tideflow::python
