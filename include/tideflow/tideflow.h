@@ -39,7 +39,6 @@
 #include "tideflow/nn/projection.h"
 #include "tideflow/nn/resampling.h"
 #include "tideflow/nn/rnn.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/nn/spatial.h"
 #include "tideflow/nn/stock_cells.h"
 #include "tideflow/nn/weightless.h"
@@ -87,3 +86,4 @@
 #include "tideflow/seq2seq/loss.h"
 #include "tideflow/summary/progress_bar.h"
 #include "tideflow/summary/summary.h"
+#include "tideflow/train/sequential.h"

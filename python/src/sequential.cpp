@@ -6,7 +6,7 @@
 #include <new>
 
 #include "stock_layers.h"
-#include "tideflow/nn/sequential.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow::python {
 namespace {

@@ -191,7 +191,7 @@ class CallReader {
 
 }  // namespace
 
-Config class_config(Layer& layer) {
+Config class_config(const Layer& layer) {
   const std::string name = is_functional_model(&layer) ? "Functional" : layer.class_name();
   return to_option(ClassConfig{name, layer.config()});
 }

@@ -5,13 +5,13 @@
 #include "tideflow/io/safetensors.h"
 #include "tideflow/nn/dense.h"
 #include "tideflow/nn/optimizer.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/nn/weightless.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/runtime/function.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow::testing {
 namespace {

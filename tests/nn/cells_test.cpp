@@ -7,9 +7,9 @@
 #include "tideflow/nn/cell_wrappers.h"
 #include "tideflow/nn/mdlstm.h"
 #include "tideflow/nn/rnn.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/matmul.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow::testing {
 namespace {

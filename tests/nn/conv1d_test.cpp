@@ -5,7 +5,6 @@
 #include "tideflow/nn/cell_wrappers.h"
 #include "tideflow/nn/conv1d_cell.h"
 #include "tideflow/nn/rnn.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -13,6 +12,7 @@
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/function.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow::testing {
 namespace {

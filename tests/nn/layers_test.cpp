@@ -5,7 +5,6 @@
 #include "tideflow/nn/convolutions.h"
 #include "tideflow/nn/dense.h"
 #include "tideflow/nn/pooling.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/nn/weightless.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
@@ -14,6 +13,7 @@
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/function.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow::testing {
 namespace {

@@ -5,7 +5,6 @@
 
 #include "support/expect.h"
 #include "tideflow/nn/dense.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
@@ -13,6 +12,7 @@
 #include "tideflow/ops/random.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/runtime/function.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow::testing {
 namespace {

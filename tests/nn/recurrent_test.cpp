@@ -10,9 +10,9 @@
 #include "tideflow/nn/dense.h"
 #include "tideflow/nn/embedding.h"
 #include "tideflow/nn/optimizer.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/indexing.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow::testing {
 namespace {

@@ -8,7 +8,6 @@
 #include "tideflow/nn/embedding.h"
 #include "tideflow/nn/normalization.h"
 #include "tideflow/nn/optimizer.h"
-#include "tideflow/nn/sequential.h"
 #include "tideflow/nn/weightless.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -21,6 +20,7 @@
 #include "tideflow/ops/softmax.h"
 #include "tideflow/runtime/function.h"
 #include "tideflow/runtime/mask.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow::testing {
 namespace {

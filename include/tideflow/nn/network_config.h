@@ -22,7 +22,7 @@ using RepeatCall =
     std::function<Nest(Layer& layer, const std::vector<Nest>& positional, const Config& named)>;
 
 /// `{"class_name": ..., "config": ...}`. Any functional model has the class "Functional".
-Config class_config(Layer& layer);
+Config class_config(const Layer& layer);
 
 /// The entries "layers", "input_layers" and "output_layers" of Keras 3. A layer's entry is what
 /// `describe` gives, with "name" and "inbound_nodes". An op's has the class "Operation". Throws

@@ -79,6 +79,8 @@ class Model : public Network {
   /// Has the steps traced again, after a change to something that they read while being traced.
   void forget_traces();
 
+  /// See `clone_model`.
+  Ref<Layer> clone() const override;
   std::vector<Member> members() const override;
   void visit_refs(const std::function<void(Module&)>& visit) const override;
   void clear_refs() override;

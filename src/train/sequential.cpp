@@ -1,7 +1,6 @@
-#include "tideflow/nn/sequential.h"
+#include "tideflow/train/sequential.h"
 
 #include <algorithm>
-#include <map>
 
 #include "nn/layer_state.h"
 #include "nn/wiring.h"
@@ -30,7 +29,7 @@ Nest new_inputs_for(const InputSpecs& inputs) {
 }  // namespace
 
 Sequential::Sequential(const std::vector<Ref<Layer>>& layers, const LayerOptions& options)
-    : Network(options) {
+    : Model(options) {
   for (const Ref<Layer>& layer : layers) append(layer);
   rebuild();
 }
@@ -78,6 +77,7 @@ void Sequential::append(const Ref<Layer>& layer) {
   }
   Module::add(sequential_key(earlier.size()), layer);
   mark_unbuilt();
+  forget_traces();
 }
 
 Ref<Layer> Sequential::remove_last() {
@@ -86,6 +86,7 @@ Ref<Layer> Sequential::remove_last() {
   if (wired_count_ == all.size()) layer_wiring_.reset();
   remove(sequential_key(all.size() - 1));
   mark_unbuilt();
+  forget_traces();
   return all.back();
 }
 
@@ -130,18 +131,6 @@ Config Sequential::config() const {
   if (const Ref<InputLayer> first = input_layer()) entries.push_back(class_config(*first));
   for (const Ref<Layer>& layer : layers()) entries.push_back(class_config(*layer));
   return merged(Layer::config(), Nest::dict({{"layers", Nest::list(std::move(entries))}}));
-}
-
-Ref<Layer> Sequential::clone() const {
-  std::map<const Layer*, Ref<Layer>> copies;
-  std::vector<Ref<Layer>> stack;
-  if (const Ref<InputLayer> first = input_layer()) stack.push_back(first->clone());
-  for (const Ref<Layer>& layer : layers()) {
-    Ref<Layer>& copy = copies[layer.get()];
-    if (!copy) copy = layer->clone();
-    stack.push_back(copy);
-  }
-  return Sequential(stack, {.name = name(), .trainable = trainable()});
 }
 
 void Sequential::on_build(const InputSpecs& inputs) {

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "tideflow/nn/network.h"
+#include "tideflow/train/model.h"
 
 namespace tideflow {
 
@@ -17,7 +17,7 @@ namespace tideflow {
 ///
 /// If it begins with an `InputLayer`, or with a model that has one input, each layer is built as it
 /// is added, and inputs are checked as a functional model's are.
-class Sequential : public Network {
+class Sequential : public Model {
  public:
   Sequential() = default;
   Sequential(std::initializer_list<Ref<Layer>> layers) : Sequential(layers, {}) {}
@@ -40,7 +40,6 @@ class Sequential : public Network {
   void rebuild();
 
   Config config() const override;
-  Ref<Layer> clone() const override;
   /// A "mask" that is given replaces that of the inputs.
   bool takes_mask() const override { return true; }
   std::shared_ptr<const Wiring> wiring() const override;

@@ -1,0 +1,124 @@
+#include "tideflow/train/model_config.h"
+
+#include <algorithm>
+#include <map>
+
+#include "runtime/apply.h"
+#include "runtime/nest_items.h"
+#include "tideflow/nn/network_config.h"
+#include "tideflow/train/sequential.h"
+
+namespace tideflow {
+namespace {
+
+bool has_known_calls(const Model* model) {
+  return model != nullptr &&
+         (model->is_functional() || dynamic_cast<const Sequential*>(model) != nullptr);
+}
+
+/// Freezing a model would also freeze the layers that were thawed one by one, or are shared.
+Ref<Model> frozen_unless(bool trainable, Ref<Model> model) {
+  const std::vector<Ref<Module>> parts = model->submodules();
+  const auto learns = [](const Ref<Module>& part) {
+    return part->trainable() && dynamic_cast<const InputLayer*>(part.get()) == nullptr;
+  };
+  if (!trainable && std::none_of(parts.begin(), parts.end(), learns)) model->set_trainable(false);
+  return model;
+}
+
+class ModelCloner {
+ public:
+  explicit ModelCloner(const CloneOptions& options) : options_(options) {}
+
+  Ref<Model> copy_model(const Model& model, const Nest& inputs) {
+    const LayerOptions common{.name = model.name()};
+    const auto* sequential = dynamic_cast<const Sequential*>(&model);
+    if (sequential == nullptr) {
+      const Ends ends =
+          repeat_calls(model, inputs, [&](Layer& layer) { return copy_layer(layer); });
+      return frozen_unless(model.trainable(), Model(ends.inputs, ends.outputs, common));
+    }
+    std::vector<Ref<Layer>> stack;
+    if (!inputs.is_none()) {
+      auto* first = dynamic_cast<InputLayer*>(layer_behind(inputs.tensor()));
+      if (first == nullptr) fail<ValueError>("clone_model", "a Sequential starts at an `Input`.");
+      stack.emplace_back(*first);
+    } else if (const Ref<InputLayer> first = sequential->input_layer()) {
+      stack.push_back(first->clone());
+    }
+    for (const Ref<Layer>& layer : model.layers()) stack.push_back(copy_layer(*layer));
+    return frozen_unless(model.trainable(), Sequential(stack, common));
+  }
+
+ private:
+  Ref<Layer> copy_layer(Layer& layer) {
+    Ref<Layer>& copy = copies_[&layer];
+    if (copy) return copy;
+    const auto* inner = dynamic_cast<const Model*>(&layer);
+    if (has_known_calls(inner) && (options_.recursive || !options_.clone_function)) {
+      copy = copy_model(*inner, {});
+    } else {
+      copy = options_.clone_function ? options_.clone_function(layer) : layer.clone();
+    }
+    return copy;
+  }
+
+  const CloneOptions& options_;
+  std::map<const Layer*, Ref<Layer>> copies_;
+};
+
+/// Null unless it is a model or one of the user's layers, which `make_layer` does not know.
+Ref<Layer> model_or_custom_layer(const ClassConfig& wanted, const CustomLayers& custom_layers) {
+  if (Ref<Layer> custom = custom_layers ? custom_layers(wanted) : Ref<Layer>()) return custom;
+  if (wanted.class_name != "Functional" && wanted.class_name != "Sequential") return {};
+  return model_from_config(wanted, custom_layers);
+}
+
+/// The arguments of a wrapper, with such layers among them made.
+Nest with_inner_models(const Nest& option, const CustomLayers& custom_layers) {
+  if (option.find("class_name") != nullptr) {
+    const Ref<Layer> layer = model_or_custom_layer(class_config_of(option), custom_layers);
+    if (layer) return to_option(layer);
+  }
+  if (option.items().empty()) return option;
+  std::vector<Nest> items;
+  for (const Nest& item : option.items()) items.push_back(with_inner_models(item, custom_layers));
+  return with_items(option, std::move(items));
+}
+
+}  // namespace
+
+Ref<Layer> Model::clone() const {
+  return has_known_calls(this) ? Ref<Layer>(clone_model(*this)) : Network::clone();
+}
+
+Ref<Model> clone_model(const Model& model, const CloneOptions& options) {
+  return ModelCloner(options).copy_model(model, options.input_tensors);
+}
+
+Ref<Model> model_from_config(const ClassConfig& wanted, const CustomLayers& custom_layers) {
+  const auto make = [&](const Config& entry) -> Ref<Layer> {
+    const ClassConfig part = class_config_of(entry);
+    if (part.class_name == "InputLayer") return InputLayer::from_config(part.config);
+    if (Ref<Layer> layer = model_or_custom_layer(part, custom_layers)) return layer;
+    return make_layer({part.class_name, with_inner_models(part.config, custom_layers)});
+  };
+  LayerOptions common;
+  bool trainable = true;
+  if (const Nest* name = wanted.config.find("name")) read_option(*name, common.name);
+  if (const Nest* flag = wanted.config.find("trainable")) read_option(*flag, trainable);
+
+  if (wanted.class_name == "Functional") {
+    const Ends ends = repeat_calls(wanted.config, make);
+    return frozen_unless(trainable, Model(ends.inputs, ends.outputs, common));
+  }
+  if (wanted.class_name != "Sequential") {
+    fail<ValueError>("model_from_config", "\"{}\" is neither \"Functional\" nor \"Sequential\".",
+                     wanted.class_name);
+  }
+  std::vector<Ref<Layer>> stack;
+  for (const Config& entry : wanted.config.at("layers").items()) stack.push_back(make(entry));
+  return frozen_unless(trainable, Sequential(stack, common));
+}
+
+}  // namespace tideflow
