@@ -22,6 +22,8 @@ TIDEFLOW_ARGUMENT(Paths, "object");
 /// None is no compression.
 TIDEFLOW_ARGUMENT(io::Compression, "str");
 
+void bind_examples(nb::module_& m);
 void bind_images(nb::module_& m);
+void bind_npy(nb::module_& m);
 
 }  // namespace tideflow::python

@@ -112,7 +112,9 @@ void bind_io(nb::module_ m) {
   m.def("read_idx", io::read_idx, "path"_a, kReleaseGil,
         "Reads an IDX file, the format of MNIST, whether or not it is gzipped.");
   bind_file_ops(m);
+  bind_examples(m);
   bind_images(m);
+  bind_npy(m);
   bind_records(m);
   bind_safetensors(m);
 }

@@ -17,6 +17,7 @@ from tideflow import nest as nest
 from tideflow import nn as nn
 from tideflow import random as random
 from tideflow import seq2seq as seq2seq
+from tideflow import sparse as sparse
 from tideflow import strings as strings
 from tideflow import summary as summary
 from tideflow import train as train
@@ -75,3 +76,4 @@ ones_initializer = initializers.Ones
 constant_initializer = initializers.Constant
 random_normal_initializer = initializers.RandomNormal
 random_uniform_initializer = initializers.RandomUniform
+SparseTensor = sparse.SparseTensor

@@ -1,5 +1,6 @@
 """Images."""
 
+from tideflow._core.image import *
 from tideflow._core.io import decode_image as decode_image
 from tideflow._core.io import decode_jpeg as decode_jpeg
 from tideflow._core.io import decode_png as decode_png

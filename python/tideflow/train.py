@@ -10,6 +10,12 @@ from tideflow import _core, nest
 from tideflow._core import CheckpointManager as CheckpointManager
 from tideflow._core import latest_checkpoint as latest_checkpoint
 from tideflow._core.schedules import ExponentialMovingAverage as ExponentialMovingAverage
+from tideflow._example import BytesList as BytesList
+from tideflow._example import Example as Example
+from tideflow._example import Feature as Feature
+from tideflow._example import Features as Features
+from tideflow._example import FloatList as FloatList
+from tideflow._example import Int64List as Int64List
 from tideflow.dtypes import DType
 from tideflow.errors import DTypeError, InvalidArgumentError, NotFoundError
 
