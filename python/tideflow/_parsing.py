@@ -1,5 +1,7 @@
 """From serialized `Example` messages to tensors."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

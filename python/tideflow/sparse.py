@@ -1,5 +1,7 @@
 """What a `VarLenFeature` gives, and the way to a dense tensor. No other op takes sparse tensors."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 from tideflow._core import Tensor

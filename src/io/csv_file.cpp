@@ -240,7 +240,7 @@ std::optional<bool> CsvFile::is_decimal(char mark) {
 void CsvFile::reject_text(std::size_t column) const {
   std::string advice = "Correct the cell, or leave its column out.";
   if (says_missing(cell(column))) {
-    advice = "To take it as empty, name it as an NA value and give its column a default.";
+    advice = "To take it as empty, list it in `na_values` and give its column a default.";
   } else if (data_rows_ == 1 && layout_.header.empty()) {
     advice = "If this row names the columns, pass header=True.";
   } else if (data_rows_ == 1) {

@@ -64,9 +64,8 @@ def image_dataset_from_directory(
     parts = [part(name) for name in names]
     if verbose:
         classes = len(parts[0].class_names)
-        print(
-            f"Found {parts[0]._file_count} files{f' belonging to {classes} classes' * (classes > 0)}."
-        )
+        belonging = f" belonging to {classes} classes" if classes else ""
+        print(f"Found {parts[0]._file_count} files{belonging}.")
         for name, dataset in zip(names if subset else [], parts, strict=False):
             print(f"Using {len(dataset.file_paths)} files for {name}.")
     return parts if subset == "both" else parts[0]

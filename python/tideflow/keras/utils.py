@@ -12,6 +12,9 @@ from tideflow._core import is_tensor, layers, linalg, math
 from tideflow._core.random import set_seed
 from tideflow.errors import InvalidArgumentError
 from tideflow.keras import ops
+from tideflow.keras._image_folder import (
+    image_dataset_from_directory as image_dataset_from_directory,
+)
 from tideflow.keras._progress import Progbar as Progbar
 from tideflow.keras._training import PyDataset as PyDataset
 from tideflow.keras._training import Sequence as Sequence
