@@ -4,10 +4,14 @@
 #include <cmath>
 
 #include "support/expect.h"
+#include "tideflow/nn/adaptive_optimizers.h"
+#include "tideflow/nn/constraints.h"
 #include "tideflow/nn/dense.h"
+#include "tideflow/nn/moving_average.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/ops/matmul.h"
 #include "tideflow/ops/norms.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/ops/reductions.h"
@@ -77,6 +81,125 @@ TEST(Adam, FollowsItsFormulas) {
                  adam_rule(0.999, false, 0.1));
 }
 
+TEST(RMSprop, FollowsItsFormulas) {
+  const Rule rule = [v = 0.0, mean = 0.0, m = 0.0](double w, double g) mutable {
+    v = 0.9 * v + 0.1 * g * g;
+    mean = 0.9 * mean + 0.1 * g;
+    m = 0.5 * m + kRate * g / std::sqrt(v - mean * mean + 1e-7);
+    return w - m;
+  };
+  expect_follows(
+      [] { return RMSprop({.learning_rate = kRate, .momentum = 0.5, .centered = true}); }, rule);
+}
+
+TEST(Adagrad, FollowsItsFormula) {
+  expect_follows([] { return Adagrad({kRate}); },
+                 [sum = 0.1](double w, double g) mutable {
+                   sum += g * g;
+                   return w - kRate * g / std::sqrt(sum + 1e-7);
+                 });
+}
+
+TEST(Nadam, AdvancesItsMomentumOnceForVariablesOfTwoDtypes) {
+  const Rule rule = [m = 0.0, v = 0.0, product = 1.0, t = 0](double w, double g) mutable {
+    const auto momentum = [](int step) { return 0.9 * (1 - 0.5 * std::pow(0.96, step)); };
+    product *= momentum(++t);
+    m = 0.9 * m + 0.1 * g;
+    v = 0.999 * v + 0.001 * g * g;
+    const double direction = momentum(t + 1) * m / (1 - product * momentum(t + 1)) +
+                             (1 - momentum(t)) * g / (1 - product);
+    return w - kRate * direction / (std::sqrt(v / (1 - std::pow(0.999, t))) + 1e-7);
+  };
+  expect_follows([] { return Nadam({kRate}); }, rule);
+}
+
+/// One of each class, and the options that add to a rule.
+std::vector<MakeOptimizer> every_rule() {
+  std::vector<MakeOptimizer> makers{
+      [] { return SGD({.momentum = 0.9, .nesterov = true}); },
+      [] { return SGD({.learning_rate = CosineDecay({0.5, 10})}); },
+      [] { return Adam({.amsgrad = true}); },
+      [] { return RMSprop({.momentum = 0.5, .centered = true}); },
+  };
+  for (const char* name :
+       {"sgd", "adam", "adamw", "rmsprop", "adagrad", "adadelta", "adamax", "nadam"}) {
+    makers.emplace_back(
+        [name] { return make_optimizer(name, Nest::dict({{"learning_rate", to_option(0.5)}})); });
+  }
+  return makers;
+}
+
+TEST(Optimizer, EachRuleIsOnePassThatRidesOnTheGradient) {
+  for (const MakeOptimizer& make : every_rule()) {
+    const Variable weight(ones({8, 4}));
+    const Ref<Optimizer> optimizer = make();
+    const auto step = function([&](const Tensor& x) {
+      GradientTape tape;
+      optimizer->minimize(reduce_sum(matmul(x, weight)), {weight}, tape);
+    });
+    std::vector<std::string> passes;
+    for (const Profile::Step& run : step.profile(ones({3, 8}), 1).steps) {
+      if (run.op != "read_variable" && run.outputs.find("[8, 4]") != std::string::npos) {
+        passes.push_back(run.op);
+      }
+    }
+    EXPECT_THAT(passes, ElementsAre(::testing::StartsWith("matmul+"))) << optimizer->name();
+  }
+}
+
+TEST(Optimizer, ConstrainsAWeightAfterItsUpdate) {
+  const Variable w(constant({1.0F, 1.0F}));
+  set_constraint(w, "non_neg");
+  SGD({.learning_rate = 1}).apply_gradients({constant({3.0F, -3.0F})}, {w});
+  EXPECT_TRUE(has_values(w, {0, 4}));
+}
+
+TEST(Optimizer, FollowsAScheduleOfTheUsersOwn) {
+  struct Rising : LearningRateSchedule {
+    Tensor operator()(const Tensor& step) const override { return cast(step, float32) + 1; }
+  };
+  const Variable w(zeros({}));
+  SGD optimizer({.learning_rate = Rising()});
+  const auto step = function([&] { optimizer.apply_gradients({1}, {w}); });
+  for (int i = 0; i < 3; ++i) step();
+  EXPECT_TRUE(has_values(w, {-6}));
+  EXPECT_TRUE(has_values(optimizer.current_learning_rate(), {4}));
+  EXPECT_TRUE(throws<StateError>([&] { optimizer.set_learning_rate(0.5); }, {"schedule"}));
+  EXPECT_TRUE(has_values(SGD({[] { return Tensor(0.5); }}).current_learning_rate(), {0.5}));
+}
+
+TEST(Optimizer, IsMadeAgainFromItsConfig) {
+  const AdamW original({.learning_rate = PolynomialDecay({0.5, 10}), .weight_decay = 0.25});
+  const Ref<Optimizer> copy = make_optimizer(original.class_name(), original.config());
+  EXPECT_EQ(dynamic_cast<AdamW&>(*copy).options().weight_decay, 0.25);
+  EXPECT_TRUE(has_values(copy->current_learning_rate(), {0.5}));
+}
+
+TEST(Schedules, ChangeExactlyAtTheirBoundaries) {
+  const Tensor steps = constant<std::int64_t>({48, 49, 147, 343});
+  EXPECT_TRUE(has_values(ExponentialDecay({1, 49, 0.5, true})(steps), {1, 0.5, 0.125, 1.0 / 128}));
+  EXPECT_TRUE(has_values(PiecewiseConstantDecay({{48, 147}, {3, 2, 1}})(steps), {3, 2, 2, 1}));
+  EXPECT_TRUE(has_values(CosineDecayRestarts({1, 49})(steps[Slice{1, 4}]), {1, 1, 1}));
+  // float32 cannot tell these two steps apart.
+  const Tensor late = constant<std::int64_t>({100'000'000, 100'000'001});
+  EXPECT_TRUE(has_values(PiecewiseConstantDecay({{1e8}, {2, 1}})(late), {2, 1}));
+}
+
+TEST(ExponentialMovingAverage, DecaysLessWhileTheCountIsLow) {
+  const Variable w(zeros({}, float64));
+  const Variable count(0);
+  ExponentialMovingAverage ema({.decay = 0.99, .num_updates = count});
+  EXPECT_FALSE(ema.average(w).defined());
+  const auto step = function([&] { ema.apply({w}); });
+  step();
+  w.assign(1);
+  step();
+  EXPECT_TRUE(has_values(ema.average(w), {0.9}));
+  count.assign(10'000);
+  step();
+  EXPECT_TRUE(has_values(ema.average(w), {0.901}));
+}
+
 TEST(Optimizer, ClipsInThreeWays) {
   for (const DType second : {float32, float64}) {
     const auto expect_steps = [&](const SGDOptions& options, const std::vector<double>& a,
@@ -102,14 +225,13 @@ TEST(Adam, MovesARowThatWasGatheredTwiceByItsRate) {
 }
 
 TEST(Optimizer, SparseGradientsEqualDenseOnes) {
-  const std::vector<MakeOptimizer> makers{
-      [] { return SGD(); },
-      [] { return SGD({.momentum = 0.9, .nesterov = true}); },
+  std::vector<MakeOptimizer> makers{
       [] { return SGD({.weight_decay = 0.5, .clipvalue = 1.5}); },
       [] { return SGD({.clipnorm = 1}); },
       [] { return SGD({.global_clipnorm = 1}); },
-      [] { return Adam({.amsgrad = true}); },
+      [] { return Adagrad({.use_ema = true, .gradient_accumulation_steps = 2}); },
   };
+  for (const MakeOptimizer& make : every_rule()) makers.push_back(make);
   for (const MakeOptimizer& make : makers) {
     for (const bool compiled : {false, true}) {
       const Variable sparse(ones({3, 2}));

@@ -35,6 +35,18 @@ TEST(ProgressBar, AddsFewPlainLinesToALog) {
               ElementsAre(AllOf(StartsWith("epoch  10/10 ["), EndsWith("  loss: 0.1250\n"))));
 }
 
+TEST(ProgressBar, CountsWithNoTotalAndFitsANarrowTerminal) {
+  std::vector<std::string> writes;
+  ProgressBar bar(std::nullopt, {.write = [&](std::string_view text) { writes.emplace_back(text); },
+                                 .interactive = true,
+                                 .columns = 16});
+  bar.update(7, {{"two\nlines", 0.25}});
+  bar.finish();
+  EXPECT_THAT(writes,
+              ElementsAre(AllOf(StartsWith("\r7/? "), EndsWith("  two l")),
+                          AllOf(StartsWith("\r7/7 "), EndsWith("  two lines: 0.2500")), "\n"));
+}
+
 TEST(ProgressBar, RejectsAStartOutsideItsSteps) {
   EXPECT_TRUE(throws<ValueError>([] { ProgressBar(3, {.initial = 4}); }, {"4 of 3"}));
 }
