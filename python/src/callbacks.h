@@ -17,6 +17,8 @@ std::int64_t verbose_from_python(nb::handle verbose);
 /// A `Console` for `sys.stdout`. It takes the interpreter lock itself.
 ProgressBarOptions python_stdout();
 nb::dict logs_to_python(const Logs& logs);
+/// The `History` among the callbacks, which is appended if there is none.
+nb::object ensure_history(Callbacks& callbacks);
 /// The object, which from now on shows `model` as its `model`.
 nb::object history_to_python(History& history, nb::handle model);
 
