@@ -62,6 +62,9 @@ bench: build ## Compare with JAX, PyTorch and TensorFlow, each in an environment
 	@scripts/install-peers.sh build/peers
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/compare.py $(BENCH_FLAGS) tideflow \
 	  $(foreach peer,jax torch tensorflow,$(peer)=build/peers/$(peer)/bin/python)
+	@scripts/install-packages.sh demo
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/fit.py $(FIT_FLAGS) tideflow \
+	  tensorflow=build/peers/tensorflow/bin/python
 
 clean: ## Delete what was built
 	rm -rf build

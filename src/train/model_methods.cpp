@@ -139,6 +139,9 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
       callbacks.on_epoch_end(epoch, logs);
       if (is_stopping(Phase::train)) break;
     }
+    if (optimizer() != nullptr && options.epochs > options.initial_epoch) {
+      optimizer()->finalize_variable_values(trainable_weights());
+    }
     callbacks.on_train_end(logs);
   });
   return callbacks.history();

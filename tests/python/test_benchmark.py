@@ -1,9 +1,12 @@
 """The benchmark's TensorFlow program trains on Tideflow as it does on TensorFlow."""
 
+import gzip
 import importlib
 from pathlib import Path
 
+import numpy as np
 import pytest
+from support import write_idx
 
 # From `python bench/measure.py tensorflow WORKLOAD`.
 TENSORFLOW_LOSSES = {
@@ -32,3 +35,18 @@ def test_the_first_losses_are_tensorflows(name, monkeypatch):
     # A step changes the recurrent losses only in their fifth digit.
     tolerance = 1e-3 if name == "cnn" else 1e-5
     assert [step() for _ in range(3)] == pytest.approx(TENSORFLOW_LOSSES[name], rel=tolerance)
+
+
+def test_the_program_that_times_fit_learns(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bench")
+    labels = np.arange(60) % 10
+    images = np.zeros((60, 28, 28))
+    images[np.arange(60), labels] = 255
+    for part in ("train", "t10k"):
+        for name, array in (("images-idx3", images), ("labels-idx1", labels)):
+            write_idx(tmp_path / "plain", array)
+            packed = gzip.compress((tmp_path / "plain").read_bytes())
+            (tmp_path / f"{part}-{name}-ubyte.gz").write_bytes(packed)
+    results = importlib.import_module("fit").measure("tideflow", tmp_path, 3, 16, seconds=0)
+    assert sorted(results) == ["accuracy", "bare_s", "fit_s", "predict_us"]
+    assert results["accuracy"] > 0.9
