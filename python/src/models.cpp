@@ -71,8 +71,17 @@ void compile_model(Self<Model> self, nb::handle optimizer, nb::handle loss, nb::
   attributes["_compiled_arguments"] = owner;
   attributes["steps_per_execution"] = steps;
   attributes["jit_compile"] = jit_compile;
-  if (!loss.is_none()) attributes["loss"] = loss;
+  // Not in an attribute, where a network inside the loss would count as a part of the model.
+  if (!loss.is_none()) attributes.attr("pop")("loss", nb::none());
+  owner.attr("loss") = loss;
 }
+
+Any loss_of(nb::handle self) {
+  const nb::object find = nb::inst_dict(self).attr("get");
+  return find("loss", nb::getattr(find("_compiled_arguments"), "loss", nb::none()));
+}
+
+void assign_loss(nb::handle self, nb::handle value) { nb::inst_dict(self)["loss"] = value; }
 
 Any optimizer_of(nb::handle self) {
   const nb::dict attributes = nb::inst_dict(self);
@@ -229,6 +238,8 @@ void bind_models(nb::module_ m) {
            "with no effect.")
       .def_prop_ro("compiled", &Model::compiled)
       .def_prop_rw("optimizer", optimizer_of, assign_optimizer, nb::for_setter(nb::arg().none()))
+      .def_prop_rw("loss", loss_of, assign_loss, nb::for_setter(nb::arg().none()),
+                   "What `compile` was given.")
       .def_prop_rw("run_eagerly", &Model::run_eagerly, &Model::set_run_eagerly,
                    "Whether the steps run op by op, for debugging.")
       .def("forget_traces", &Model::forget_traces, kReleaseGil,
@@ -243,7 +254,6 @@ void bind_models(nb::module_ m) {
         },
         "A callback sets it to end the run after this batch.");
   }
-  type.attr("loss") = nb::none();
   def_model_hooks(type);
   def_older_hooks(type);
   def_model_runs(type);

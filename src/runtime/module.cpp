@@ -11,12 +11,13 @@
 namespace tideflow {
 namespace {
 
-/// Shows `visit` the root and each module below it, once and depth first, with its members.
+/// Shows `visit` the root and each module below it, once and depth first, with its members. It
+/// returns whether to go on into them.
 template <class Root, class Visit>
 void walk(Root& module, std::unordered_set<const Module*>& seen, const Visit& visit) {
   if (!seen.insert(&module).second) return;
   const std::vector<Member> members = module.members();
-  visit(module, members);
+  if (!visit(module, members)) return;
   for (const Member& member : members) {
     if (const auto* child = std::get_if<Ref<Module>>(&member.value)) walk(**child, seen, visit);
   }
@@ -109,7 +110,7 @@ Variables Module::variables() const {
   std::unordered_set<const Variable::State*> listed;
   std::unordered_set<const Module*> seen;
   walk(*this, seen, [&](const Module& module, const std::vector<Member>& members) {
-    if (&module != this && !module.is_part_of_parent()) return;
+    if (&module != this && !module.is_part_of_parent()) return false;
     // Frozen variables keep their place, so that weights can be copied into a frozen model.
     for (const bool learned : {true, false}) {
       for (const Member& member : members) {
@@ -119,6 +120,7 @@ Variables Module::variables() const {
         if (listed.insert(variable->state().get()).second) variables.push_back(*variable);
       }
     }
+    return true;
   });
   return variables;
 }
@@ -140,8 +142,10 @@ std::vector<Ref<Module>> Module::submodules() const {
   std::unordered_set<const Module*> seen{this};
   for (const Member& member : members()) {
     if (const auto* child = std::get_if<Ref<Module>>(&member.value)) {
-      walk(**child, seen,
-           [&](Module& module, const std::vector<Member>&) { modules.emplace_back(module); });
+      walk(**child, seen, [&](Module& module, const std::vector<Member>&) {
+        modules.emplace_back(module);
+        return true;
+      });
     }
   }
   return modules;

@@ -402,3 +402,15 @@ def two_outputs(**options):
 def test_errors_name_their_cause(call, words):
     with pytest.raises(tf.errors.OpError, match=words):
         call()
+
+
+def test_a_network_inside_a_loss_or_a_metric_is_not_trained():
+    judge = Linear()
+    judge(X[:, :1])
+    loss, metric = keras.losses.MeanSquaredError(), keras.metrics.MeanAbsoluteError()
+    loss.judge = metric.judge = judge
+    model = Linear()
+    model.compile("sgd", loss, metrics=[metric])
+    model.fit(X, Y, verbose=0)
+    assert model.loss is loss
+    assert [weight.shape for weight in model.weights] == [(3, 1), (1,)]
