@@ -4,7 +4,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <new>
 #include <string>
 
 #include "configs.h"
@@ -221,15 +220,8 @@ void bind_models(nb::module_ m) {
   ModelClass type(m, "Model", module_slots(true),
                   "A network that can train itself: `Model(inputs, outputs)`, or a subclass that "
                   "defines `call`.");
-  type.def(
-          "__init__",
-          [](Self<Model> self, const nb::args& args, const nb::kwargs& keywords) {
-            const NetworkArguments given = network_arguments(self.h, args, keywords);
-            new (self.p) Overridable<ModelOverrides<Model>>(given.options);
-            finish_network(self.h, given);
-          },
-          nb::sig(kNetworkSignature))
-      .def("compile", compile_model, "optimizer"_a.none() = "rmsprop", "loss"_a = nb::none(),
+  def_network_constructors<Model, Overridable<ModelOverrides<Model>>>(type);
+  type.def("compile", compile_model, "optimizer"_a.none() = "rmsprop", "loss"_a = nb::none(),
            "loss_weights"_a = nb::none(), "metrics"_a = nb::none(),
            "weighted_metrics"_a = nb::none(), "run_eagerly"_a.none() = false,
            "steps_per_execution"_a = 1, "jit_compile"_a.none() = "auto", "auto_scale_loss"_a = true,
