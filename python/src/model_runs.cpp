@@ -42,25 +42,25 @@ Any fit_model(Self<Model> self, nb::handle x, nb::handle y, Count batch_size,
   const DType floats = self.p->dtype();
   const PythonExamples training = PythonExamples::of(x, y, floats);
   const PythonExamples validation = PythonExamples::packed(validation_data, floats);
-  const FitOptions options{.batch_size = *batch_size,
-                           .epochs = *epochs,
-                           .verbose = verbose_from_python(verbose),
-                           .callbacks = callbacks_from_python(callbacks),
-                           .validation_split = (*validation_split).value_or(0.0),
-                           .validation_data = validation.examples,
-                           .shuffle = shuffle_from_python(shuffle),
-                           .class_weight = class_weights_from_python(class_weight),
-                           .sample_weight = arrays_from_python(sample_weight, floats),
-                           .initial_epoch = *initial_epoch,
-                           .steps_per_epoch = *steps_per_epoch,
-                           .validation_steps = *validation_steps,
-                           .validation_batch_size = *validation_batch_size,
-                           .validation_freq = validation_freq_from_python(validation_freq),
-                           .console = python_stdout};
+  FitOptions options{.batch_size = *batch_size,
+                     .epochs = *epochs,
+                     .verbose = verbose_from_python(verbose),
+                     .callbacks = callbacks_from_python(callbacks),
+                     .validation_split = (*validation_split).value_or(0.0),
+                     .validation_data = validation.examples,
+                     .shuffle = shuffle_from_python(shuffle),
+                     .class_weight = class_weights_from_python(class_weight),
+                     .sample_weight = arrays_from_python(sample_weight, floats),
+                     .initial_epoch = *initial_epoch,
+                     .steps_per_epoch = *steps_per_epoch,
+                     .validation_steps = *validation_steps,
+                     .validation_batch_size = *validation_batch_size,
+                     .validation_freq = validation_freq_from_python(validation_freq),
+                     .console = python_stdout};
+  // Callbacks may read it during the run.
+  nb::inst_dict(self.h)["history"] = ensure_history(options.callbacks);
   const Ref<History> history = without_gil([&] { return self.p->fit(training.examples, options); });
-  nb::object result = history_to_python(*history, self.h);
-  nb::inst_dict(self.h)["history"] = result;
-  return result;
+  return history_to_python(*history, self.h);
 }
 
 Any evaluate_model(Self<Model> self, nb::handle x, nb::handle y, Count batch_size,
@@ -120,25 +120,25 @@ void def_model_runs(nb::handle type) {
   const auto def = [&](const char* name, auto method, const auto&... extras) {
     nb::cpp_function_def(method, nb::scope(type), nb::name(name), nb::is_method(), extras...);
   };
-  const nb::object none = nb::none();
-  def("fit", fit_model, "x"_a = none, "y"_a = none, "batch_size"_a = none, "epochs"_a = 1,
-      "verbose"_a = "auto", "callbacks"_a = none, "validation_split"_a.none() = 0.0,
-      "validation_data"_a = none, "shuffle"_a = true, "class_weight"_a = none,
-      "sample_weight"_a = none, "initial_epoch"_a = 0, "steps_per_epoch"_a = none,
-      "validation_steps"_a = none, "validation_batch_size"_a = none, "validation_freq"_a = 1,
-      "kwargs"_a,
+  def("fit", fit_model, "x"_a = nb::none(), "y"_a = nb::none(), "batch_size"_a = nb::none(),
+      "epochs"_a = 1, "verbose"_a = "auto", "callbacks"_a = nb::none(),
+      "validation_split"_a.none() = 0.0, "validation_data"_a = nb::none(), "shuffle"_a = true,
+      "class_weight"_a = nb::none(), "sample_weight"_a = nb::none(), "initial_epoch"_a = 0,
+      "steps_per_epoch"_a = nb::none(), "validation_steps"_a = nb::none(),
+      "validation_batch_size"_a = nb::none(), "validation_freq"_a = 1, "kwargs"_a,
       "Trains on arrays, a `Dataset`, a `PyDataset` or a generator, and returns the `History`.");
-  def("evaluate", evaluate_model, "x"_a = none, "y"_a = none, "batch_size"_a = none,
-      "verbose"_a = "auto", "sample_weight"_a = none, "steps"_a = none, "callbacks"_a = none,
-      "return_dict"_a = false, "kwargs"_a, "The loss, or a list of it and the metrics.");
-  def("predict", predict_with_model, "x"_a, "batch_size"_a = none, "verbose"_a = "auto",
-      "steps"_a = none, "callbacks"_a = none, "kwargs"_a,
+  def("evaluate", evaluate_model, "x"_a = nb::none(), "y"_a = nb::none(),
+      "batch_size"_a = nb::none(), "verbose"_a = "auto", "sample_weight"_a = nb::none(),
+      "steps"_a = nb::none(), "callbacks"_a = nb::none(), "return_dict"_a = false, "kwargs"_a,
+      "The loss, or a list of it and the metrics.");
+  def("predict", predict_with_model, "x"_a, "batch_size"_a = nb::none(), "verbose"_a = "auto",
+      "steps"_a = nb::none(), "callbacks"_a = nb::none(), "kwargs"_a,
       "The outputs for all examples, as NumPy arrays.");
-  def("train_on_batch", train_model_on_batch, "x"_a, "y"_a = none, "sample_weight"_a = none,
-      "class_weight"_a = none, "return_dict"_a = false,
+  def("train_on_batch", train_model_on_batch, "x"_a, "y"_a = nb::none(),
+      "sample_weight"_a = nb::none(), "class_weight"_a = nb::none(), "return_dict"_a = false,
       "Takes one step, and returns that batch's results as `evaluate` does.");
-  def("test_on_batch", test_model_on_batch, "x"_a, "y"_a = none, "sample_weight"_a = none,
-      "return_dict"_a = false, "`evaluate` on one batch.");
+  def("test_on_batch", test_model_on_batch, "x"_a, "y"_a = nb::none(),
+      "sample_weight"_a = nb::none(), "return_dict"_a = false, "`evaluate` on one batch.");
   def("predict_on_batch", predict_model_on_batch, "x"_a, "`predict` on one batch.");
 }
 

@@ -5,6 +5,7 @@
 
 #include <new>
 
+#include "models.h"
 #include "stock_layers.h"
 #include "tideflow/train/sequential.h"
 
@@ -48,7 +49,7 @@ void construct_sequential(Self<Sequential> self, const std::optional<nb::iterabl
   // Without a dtype of its own, it leaves any cast to its layers.
   LayerOptions options = layer_options(self.h, name, dtype, trainable, others);
   options.dtype = *dtype;
-  new (self.p) Overridable<Sequential>(std::vector<Ref<Layer>>(), options);
+  new (self.p) Overridable<ModelOverrides<Sequential>>(std::vector<Ref<Layer>>(), options);
   finish_construction(self.h);
   if (!layers) return;
   for (const nb::handle item : *layers) append_layer(*self.p, item);
@@ -58,8 +59,8 @@ void construct_sequential(Self<Sequential> self, const std::optional<nb::iterabl
 }  // namespace
 
 void bind_sequential(nb::module_ m) {
-  nb::class_<Sequential, Network, Overridable<Sequential>>(m, "Sequential", module_slots(true),
-                                                           "Calls its layers one after another.")
+  nb::class_<Sequential, Model, Overridable<ModelOverrides<Sequential>>>(
+      m, "Sequential", module_slots(true), "Calls its layers one after another.")
       .def("__init__", construct_sequential, "layers"_a = nb::none(), "trainable"_a = true,
            "name"_a = nb::none(), nb::kw_only(), "dtype"_a = nb::none(), "kwargs"_a)
       .def("add", add_layer, "layer"_a, "rebuild"_a = true,
