@@ -224,6 +224,25 @@ bool starts_with_header(const Path& path, SampleRows rows, const CsvFormat& form
       path.string(), first.line, odd.value_or(0) + 1, shown(first.cells[odd.value_or(0)])));
 }
 
+std::vector<std::string> names_in_header(const Path& path, SampleRows rows, std::size_t width,
+                                         bool may_be_title) {
+  const CsvRow& header = rows[0];
+  const auto reject = [&](std::size_t column, std::string_view problem) {
+    throw ValueError(fmt::format("\"{}\", line {}, column {}: {}.", path.string(), header.line,
+                                 column + 1, problem));
+  };
+  if (!header.flaw.empty()) reject(header.flawed_cell, header.flaw);
+  // In a table of text, nothing else tells a spreadsheet's title row from a header.
+  if (may_be_title && width > 1 && header.extent() == 1 && rows.size() > 1 &&
+      count_cells(rows[1], is_number_cell) == 0) {
+    reject(0, "this row could be a title or the header. Pass `skip_rows`");
+  }
+  std::vector<std::string> names;
+  names.reserve(width);
+  for (std::size_t i = 0; i < width; ++i) names.emplace_back(trimmed(header.cells[i]));
+  return names;
+}
+
 }  // namespace
 
 CsvLayout find_layout(const Path& path, const CsvFormat& format, const CsvExpectations& expected) {
@@ -246,15 +265,7 @@ CsvLayout find_layout(const Path& path, const CsvFormat& format, const CsvExpect
   const std::size_t needed = std::max({first.extent(), table_extent(rows, layout.padded_width),
                                        expected.width, format.column_names.size()});
   layout.width = std::min(needed, first.cells.size());
-  if (has_header) {
-    if (!first.flaw.empty()) {
-      throw ValueError(fmt::format("\"{}\", line {}, column {}: {}.", path.string(), first.line,
-                                   first.flawed_cell + 1, first.flaw));
-    }
-    for (std::size_t i = 0; i < layout.width; ++i) {
-      layout.header.emplace_back(trimmed(first.cells[i]));
-    }
-  }
+  if (has_header) layout.header = names_in_header(path, rows, layout.width, may_have_title);
   return layout;
 }
 

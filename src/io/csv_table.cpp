@@ -25,9 +25,17 @@ Array table_default(double value, DType dtype) {
 /// Labels that differ only in case or in spaces around them are one class.
 std::string class_key(std::string_view label) { return fold_case(trimmed(label)); }
 
+/// A key without what may have slipped in after it, as in "yes." or a NUL from a fixed-width
+/// export.
+std::string without_stray_ending(const std::string& key) {
+  using namespace std::string_view_literals;
+  return key.substr(0, key.find_last_not_of(".,;\n\0"sv) + 1);
+}
+
 /// The distinct texts of a column, sorted. None if it starts with a number.
 std::vector<std::string> find_classes(CsvFile file, std::size_t column) {
   std::map<std::string, std::string> spellings;
+  std::map<std::string, std::string> look_alikes;
   while (file.next()) {
     if (file.is_missing(column)) continue;
     const std::string& label = file.cell(column);
@@ -35,10 +43,15 @@ std::vector<std::string> find_classes(CsvFile file, std::size_t column) {
     if (spellings.empty() && (is_number || says_missing(label))) return {};
     if (!spellings.try_emplace(class_key(label), trimmed(label)).second) continue;
     if (is_number || says_missing(label)) {
-      file.reject(column, fmt::format("{} is not a text like the labels above it, such as {}. If "
-                                      "it is a class, pass `classes`.",
-                                      shown(label), shown(spellings.rbegin()->second)));
+      file.reject(column, fmt::format("{} does not look like the labels above it, which are words. "
+                                      "If it is a class, pass `classes`.",
+                                      shown(label)));
     }
+    const auto [other, is_new] = look_alikes.emplace(without_stray_ending(class_key(label)), label);
+    if (is_new) continue;
+    file.reject(column,
+                fmt::format("{} may be a slip for {}. If it is a class of its own, pass `classes`.",
+                            shown(label), shown(other->second)));
   }
   // A file in which every answer is yes must still give 1.
   for (const auto& [no, yes] : {std::pair("no", "yes"), std::pair("false", "true")}) {

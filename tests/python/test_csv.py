@@ -172,6 +172,7 @@ def test_the_file_or_an_option_settles_it(saved, contents, options, expected):
         ('a,b\n1,2\n3,"4\n5,6\n', {}, "line 3, column 2.*never closed"),
         ('t,b\n"x\ny",z\n', {"columns": ["b"]}, "line 3, column 2"),
         ("a,y\n1,yes\n2,n/a\n", {"label": "y"}, "line 3, column 2.*classes"),
+        ("a,y\n1,yes\n2,Yes.\n", {"label": "y"}, "line 3, column 2.*slip.*classes"),
         ("a,y\n1,0\n2,one\n", {"label": "y"}, "line 3, column 2"),
         ("a,y\n1,yes\n", {"label": "y", "classes": ["a", "b"]}, "line 2, column 2.*classes"),
         ("é,b\n1,2\n".encode("cp1252"), {"label": "é"}, "encoding"),
@@ -212,6 +213,15 @@ def test_a_bad_option_is_named(saved, options, words):
 def test_a_table_needs_rows(saved):
     with pytest.raises(ValueError, match="no rows"):
         tf.data.read_csv(saved("a,b\n"))
+
+
+def test_a_title_above_text_is_not_taken_for_the_header(saved):
+    path = saved("Reviews,\ntext,mood\nfine,good\n")
+    with pytest.raises(ValueError, match=r"line 1.*skip_rows"):
+        list(tf.data.CsvDataset(path, ["", ""], header=True))
+    for options in ({"skip_rows": 1}, {"select_cols": ["text", "mood"]}):
+        dataset = tf.data.CsvDataset(path, ["", ""], header=True, **options)
+        assert rows(dataset) == [[b"fine", b"good"]]
 
 
 def test_cells_and_characters_may_straddle_buffers(saved):

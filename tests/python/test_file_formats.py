@@ -56,6 +56,16 @@ def test_files_are_named_in_any_way(tmp_path):
         elements(tf.data.TextLineDataset(tmp_path / "absent"))
 
 
+def test_gfile(tmp_path):
+    gfile = tf.io.gfile
+    for _ in range(2):
+        gfile.makedirs(tmp_path / "a/b")
+    with gfile.GFile(tmp_path / "a/text", "w") as file:
+        file.write("é\r\n")
+    assert (tmp_path / "a/text").read_bytes() == "é\r\n".encode()
+    assert gfile.glob([tmp_path / "a/*"]) == [str(tmp_path / "a" / name) for name in ("b", "text")]
+
+
 def test_fixed_length_records(tmp_path):
     (tmp_path / "records").write_bytes(b"HaabbFFF")
     assert elements(tf.data.FixedLengthRecordDataset(tmp_path / "records", 2, 1, 3)) == [

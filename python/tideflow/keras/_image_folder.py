@@ -29,7 +29,7 @@ def image_dataset_from_directory(
 
     The dataset has `class_names` and `file_paths`. `subset="both"` gives a list of two datasets.
     """
-    defaults = {
+    defaults: dict[str, list[Any]] = {
         "crop_to_aspect_ratio": [False],
         "pad_to_aspect_ratio": [False],
         "data_format": [None, "channels_last"],

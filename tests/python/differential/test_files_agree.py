@@ -137,7 +137,7 @@ def test_csv_and_text(tmp_path):
 
     def program(tf):
         name, experimental = str(path), tf.data.experimental
-        defaults = [tf.int32, tf.constant([], tf.int64), [-1.0], "none", 0]
+        defaults = [[0], tf.constant([], tf.int64), [-1.0], "none", 0]
         plain = {"header": True, "na_value": "NA"}
         lines = tf.data.TextLineDataset([name, name])
         once = {"batch_size": 2, "num_epochs": 1, "shuffle": False, "na_value": "NA"}
