@@ -25,9 +25,10 @@ struct Climber : Model {
 
   Climber() { compile({.optimizer = SGD({.learning_rate = 1})}); }
   Nest call(const Nest& x, const CallArguments& /*arguments*/) override { return x; }
-  Nest train_step(const Nest& /*data*/) override {
+  Nest train_step(const Nest& data) override {
     optimizer()->apply_gradients({-1}, {height});
-    return Nest::dict({{"loss", height.value()}});
+    track_loss(height.value(), data);
+    return get_metrics_result();
   }
 
   /// One step for each score, which the last of the callbacks logs.
