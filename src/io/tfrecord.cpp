@@ -15,7 +15,7 @@ namespace {
 
 /// Large enough that the system call is a small part of writing.
 constexpr std::size_t kBufferSize = 1 << 18;
-constexpr std::size_t kLengthSize = sizeof(std::uint64_t);
+constexpr std::size_t kRecordLengthSize = sizeof(std::uint64_t);
 constexpr std::size_t kCrcSize = sizeof(std::uint32_t);
 
 /// Table k advances a byte by k more bytes, so that eight are looked up at once.
@@ -129,13 +129,14 @@ TFRecordReader::TFRecordReader(Path path, Compression compression)
 TFRecordReader::~TFRecordReader() = default;
 
 std::optional<std::string> TFRecordReader::next() {
-  const std::string header = stream_->read(kLengthSize + kCrcSize);
+  const std::string header = stream_->read(kRecordLengthSize + kCrcSize);
   if (header.empty()) return std::nullopt;
   ++count_;
-  if (header.size() < kLengthSize + kCrcSize) {
+  if (header.size() < kRecordLengthSize + kCrcSize) {
     reject(fmt::format("it is cut short in the header of record {}", count_));
   }
-  if (masked_crc({header.data(), kLengthSize}) != number_at<std::uint32_t>(&header[kLengthSize])) {
+  if (masked_crc({header.data(), kRecordLengthSize}) !=
+      number_at<std::uint32_t>(&header[kRecordLengthSize])) {
     reject(count_ == 1 ? explain_foreign_records(header)
                        : fmt::format("the length of record {} is damaged", count_));
   }
