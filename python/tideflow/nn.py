@@ -1,5 +1,6 @@
 """Activations, convolutions, pooling and losses."""
 
+from tideflow._core.convolutions import *
 from tideflow._core.layers import _batch_normalization
 from tideflow._core.linalg import l2_normalize as l2_normalize
 from tideflow._core.math import sigmoid as sigmoid

@@ -228,6 +228,24 @@ case("nn.masked_softmax", [0.5, 0, 0.5, 0], scores=np.ones(4, np.float32), mask=
 case("nn.log_softmax", np.log(softmax(X)), logits=X)
 case("nn.bias_add", X + Y[0], value=X, bias=Y[0], data_format="NHWC")
 case("nn.embedding_lookup", ROWS[[3, 0]], params=ROWS, ids=[3, 0])
+case(
+    "nn.weighted_cross_entropy_with_logits",
+    -3 * np.log(sigmoid(X)),
+    labels=0 * X + 1,
+    logits=X,
+    pos_weight=3.0,
+)
+case("math.confusion_matrix", [[1, 1], [0, 1]], labels=[0, 0, 1], predictions=[0, 1, 1])
+case("keras.activations.celu", np.where(X > 0, X, 2 * np.expm1(X / 2)), x=X, alpha=2.0)
+case("keras.activations.glu", X[:1] * sigmoid(X[1:]), x=X, axis=0)
+case("keras.activations.hard_shrink", X * (abs(X) > 1), x=X, threshold=1.0)
+case("keras.activations.hard_tanh", X.clip(-1, 1), x=X)
+case("keras.activations.soft_shrink", np.sign(X) * (abs(X) - 1).clip(0), x=X, threshold=1.0)
+case("keras.activations.sparse_plus", [0, 0.25, 2], x=[-2.0, 0.0, 2.0])
+case("keras.activations.sparse_sigmoid", [0, 0.5, 1], x=[-2.0, 0.0, 2.0])
+case("keras.activations.squareplus", [0.5, 4.5], x=[-4.0, 4.0], b=9.0)
+case("keras.activations.tanh_shrink", X - np.tanh(X), x=X)
+case("keras.activations.threshold", np.where(X > 0.5, X, 7), x=X, threshold=0.5, default_value=7.0)
 case("nn.l2_loss", (X**2).sum() / 2, t=X)
 case("nn.in_top_k", [False, True], targets=[0, 1], predictions=ROWS[:2], k=1)
 case("nn.moments", (X.mean(0), X.var(0)), x=X, axes=[0])
@@ -298,6 +316,9 @@ def test_einsum():
 def test_the_table_leaves_no_op_out():
     covered = {operator.attrgetter(param.values[0])(tf) for param in CASES}
     covered |= {tf.einsum, tf.meshgrid, tf.nn.dropout, tf.nn.feed_back}
+    # These are random, and test_losses.py has them.
+    covered |= {tf.nn.nce_loss, tf.nn.sampled_softmax_loss, tf.random.uniform_candidate_sampler}
+    covered |= {tf.random.log_uniform_candidate_sampler, tf.random.fixed_unigram_candidate_sampler}
     for module in (tf, tf.math, tf.linalg, tf.nn, tf.keras.activations):
         for name, op in vars(module).items():
             if type(op) is type(tf.add) and op.__module__ != "tideflow._core":
