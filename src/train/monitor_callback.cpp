@@ -46,6 +46,14 @@ void read_option(const Nest& option, MonitorMode& value) {
   value = static_cast<MonitorMode>(read_choice(option, {"auto", "min", "max"}));
 }
 
+Nest to_option(Verbose value) { return to_option(value.is_on); }
+
+void read_option(const Nest& option, Verbose& value) {
+  const std::optional<double> level = logged_number(option);
+  if (!level) return read_option(option, value.is_on);
+  value = *level > 0;
+}
+
 MonitorCallback::MonitorCallback(std::string monitor, MonitorMode mode, double min_delta)
     : monitor_(std::move(monitor)), mode_(mode), min_delta_(std::abs(min_delta)) {
   const EagerScope eager;

@@ -134,6 +134,25 @@ def test_columns_that_appear_later_are_kept(tmp_path):
     assert [row["val_loss"] == "NA" for row in rows] == [True, True, False]
 
 
+@pytest.mark.parametrize("verbose", [True, 2])
+def test_verbose_callbacks_say_what_they_do(verbose, capsys):
+    stopper = callbacks.EarlyStopping("score", patience=2, verbose=verbose, mode="min")
+    plateau = callbacks.ReduceLROnPlateau("score", patience=2, verbose=verbose, mode="min")
+    fit(Scores([1, 2, 3]), stopper, plateau)
+    assert capsys.readouterr().out.splitlines() == [
+        "Epoch 3: ReduceLROnPlateau reducing learning rate to 0.001.",
+        "Epoch 3: early stopping",
+    ]
+
+
+def test_a_prediction_that_ends_at_once_shows_nothing(capsys):
+    model = make_model()
+    model.predict(X)
+    capsys.readouterr()
+    model.predict(X)
+    assert capsys.readouterr().out == ""
+
+
 def test_terminate_on_nan(capsys):
     model = make_model(keras.optimizers.SGD(1e30))
     assert fit(callbacks.TerminateOnNaN(), model=model).epoch == [0]

@@ -19,6 +19,16 @@ enum class MonitorMode : std::uint8_t { automatic, min, max };
 Nest to_option(MonitorMode value);
 void read_option(const Nest& option, MonitorMode& value);
 
+/// Whether a callback says what it does. As an option, any number above 0 is true.
+struct Verbose {
+  Verbose(bool is_on) : is_on(is_on) {}
+  explicit operator bool() const { return is_on; }
+
+  bool is_on;
+};
+Nest to_option(Verbose value);
+void read_option(const Nest& option, Verbose& value);
+
 /// Follows one value of the epochs' logs. Its variables "best" and "wait" start afresh with each
 /// `fit`. A NaN is never an improvement.
 class MonitorCallback : public Callback {
@@ -63,7 +73,7 @@ struct EarlyStoppingOptions {
   double min_delta = 0;
   /// The epochs without improvement after which training stops.
   std::int64_t patience = 0;
-  bool verbose = false;
+  Verbose verbose = false;
   MonitorMode mode = MonitorMode::automatic;
   /// Patience keeps running out until the value beats this.
   std::optional<double> baseline{};
@@ -111,7 +121,7 @@ struct ReduceLROnPlateauOptions {
   /// In [0, 1).
   double factor = 0.1;
   std::int64_t patience = 10;
-  bool verbose = false;
+  Verbose verbose = false;
   MonitorMode mode = MonitorMode::automatic;
   double min_delta = 1e-4;
   /// The epochs after a reduction in which patience does not run.
