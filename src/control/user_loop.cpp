@@ -1,5 +1,7 @@
 #include "control/user_loop.h"
 
+#include "runtime/deferred.h"
+
 #include <algorithm>
 #include <limits>
 
@@ -170,7 +172,10 @@ Nest empty_outputs(const UserLoop& loop, const Nest& state) {
 Recurred run_eagerly(const UserLoop& loop, Nest state) {
   const Carries carries(loop);
   std::vector<Tensors> columns;
-  for (const Tensor& input : loop.inputs.flatten()) columns.push_back(unstack(input));
+  for (const Tensor& input : loop.inputs.flatten()) {
+    if (is_deferred(input)) refuse_deferred(input);
+    columns.push_back(unstack(input));
+  }
   const std::int64_t steps = loop.steps.value_or(std::numeric_limits<std::int64_t>::max()).value();
 
   std::vector<Nest> outputs;

@@ -40,11 +40,14 @@ Network::Network(const Nest& inputs, const Nest& outputs, const LayerOptions& op
 
 void Network::connect(const Nest& inputs, const Nest& outputs) {
   if (wiring_) fail<StateError>("Model", "\"{}\" has its inputs and outputs already.", name());
-  wiring_ = std::make_shared<const Wiring>(inputs, outputs);
+  auto calls = std::make_shared<Wiring>(inputs, outputs);
   std::size_t position = 0;
-  for (const Wiring::Part& part : wiring_->parts) {
+  for (const Wiring::Part& part : calls->parts) {
     if (part.layer != nullptr) add(fmt::format("layers/{}", position++), *part.layer);
   }
+  // A collector sees only the references among the members.
+  calls->input_layers.clear();
+  wiring_ = std::move(calls);
   LayerAccess::state(*this).is_built = true;
 }
 

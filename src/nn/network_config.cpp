@@ -227,8 +227,9 @@ Ends repeat_calls(const Network& model, const Nest& inputs,
   const std::shared_ptr<const Wiring> wiring = functional_wiring(model);
   Tensors tensors;
   if (inputs.is_none()) {
-    for (const Ref<Layer>& layer : wiring->input_layers)
-      tensors.push_back(layer->clone()->output());
+    for (const Wiring::Source& source : wiring->inputs.sources) {
+      tensors.push_back(wiring->part_behind(source).layer->clone()->output());
+    }
   } else {
     tensors = wiring->in_order(inputs);
   }

@@ -14,7 +14,7 @@
 
 namespace tideflow {
 
-/// It does not own the model's layers.
+/// It does not own the layers that it calls.
 struct Wiring {
   /// An output of a step.
   struct Source {
@@ -66,7 +66,8 @@ struct Wiring {
   std::vector<Step> steps;
   /// In Keras's order.
   std::vector<Part> parts;
-  /// The `InputLayer`s, some of which may be made for inputs that lie inside another model.
+  /// The `InputLayer`s, until a model takes them over. Those of inputs that lie inside another
+  /// model are made here.
   std::vector<Ref<Layer>> input_layers;
 };
 

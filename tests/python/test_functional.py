@@ -66,7 +66,7 @@ def test_what_cannot_stand_between_layers_is_refused():
         (lambda: tf.nn.dropout(x, 0.5), ValueError, "same random numbers"),
         (x.numpy, RuntimeError, "Input"),
         (lambda: bool(x[0, 0] > 0), RuntimeError, "Input"),
-        (lambda: tf.map_fn(tf.square, x), (RuntimeError, ValueError), "`call`"),
+        (lambda: tf.map_fn(tf.square, x), RuntimeError, "`call`"),
         (lambda: tf.cond(x[0, 0] > 0, lambda: x, lambda: -x), RuntimeError, "`call`"),
         (lambda: tf.function(tf.square)(x), RuntimeError, "`call`"),
         (lambda: tf.custom_gradient(lambda t: (t, tf.square))(x), RuntimeError, "`call`"),
@@ -151,7 +151,11 @@ def test_features_come_out_of_a_sequential(start):
         assert not hasattr(model, "inputs")
         model.build((None, 3)) if start == "build" else model(np.ones((1, 3)))
     outputs = [layer.output for layer in model.layers]
-    assert [y.numpy().max() for y in keras.Model(model.inputs, outputs)(np.ones((1, 3)))] == [3, 6, 24]
+    assert [y.numpy().max() for y in keras.Model(model.inputs, outputs)(np.ones((1, 3)))] == [
+        3,
+        6,
+        24,
+    ]
     assert_close(keras.Model(model.layers[1].input, model.output)(np.ones((1, 2))), [[8]])
     assert (model.input_shape[1:], model.output_shape[1:]) == ((3,), (1,))
 
@@ -256,7 +260,11 @@ def test_input_specs_are_checked():
     layer = Mix()
     layer.input_spec = layers.InputSpec(dtype="float32", min_ndim=2, axes={-1: 3})
     assert layer(keras.Input((None, 3))).shape == (None, None, 3)
-    for x, words in [(tf.ones(3), "rank 2"), (tf.ones([1, 2]), "size 3"), ([tf.ones(1)] * 2, "1 in")]:
+    for x, words in [
+        (tf.ones(3), "rank 2"),
+        (tf.ones([1, 2]), "size 3"),
+        ([tf.ones(1)] * 2, "1 in"),
+    ]:
         with pytest.raises(ValueError, match=words):
             layer(x)
 

@@ -24,6 +24,12 @@ if TYPE_CHECKING:
 _N = TypeVar("_N", bound=Network)
 
 _CALLS = ("layers", "input_layers", "output_layers")
+#: Where Keras looks for a model that was made from inputs and outputs.
+_FUNCTIONAL = {
+    "module": "keras.src.models.functional",
+    "class_name": "Functional",
+    "registered_name": "Functional",
+}
 
 
 def _is_made_from_calls(model: Layer) -> bool:
@@ -42,7 +48,7 @@ def _is_made_from_calls(model: Layer) -> bool:
 def _serialized(layer: Layer) -> dict[str, Any]:
     entry: dict[str, Any] = serialize_keras_object(layer)
     if entry["class_name"] == "Model" and entry["module"] == "keras.models":
-        entry["class_name"] = "Functional"
+        entry.update(_FUNCTIONAL)
     return entry
 
 

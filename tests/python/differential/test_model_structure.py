@@ -31,7 +31,9 @@ def encoder_decoder(tf):
     layers, source, target = tf.keras.layers, tf.keras.Input((None,)), tf.keras.Input((None,))
     embed = layers.Embedding(5, 3, mask_zero=True)
     _, h, c = layers.LSTM(2, return_state=True)(embed(source))
-    decoded = layers.LSTM(2, return_sequences=True)(embed(target), initial_state=[h, c])
+    # This has no mask, which Keras would overlook beside an initial state.
+    embedded = layers.Embedding(5, 3)(target)
+    decoded = layers.LSTM(2, return_sequences=True)(embedded, initial_state=[h, c])
     return tf.keras.Model([source, target], layers.Dense(5)(decoded))
 
 
@@ -87,6 +89,7 @@ def test_layers_and_shapes(make, inputs):
 
 
 @pytest.mark.parametrize(("make", "inputs"), WITHOUT_OPS)
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("writer", [tensorflow, tideflow])
 def test_each_reads_the_json_of_the_other(writer, make, inputs):
     text = make(writer).to_json()
