@@ -188,9 +188,8 @@ void finish_network(nb::handle self, const NetworkArguments& given) {
 
 void bind_networks(nb::module_ m) {
   bind_input_layer(m);
-  nb::class_<Network, Layer, Overridable<Network>> network(
-      m, "Network", module_slots(true), "The layers of a model, and how they are joined.");
-  def_network_constructors<Network, Overridable<Network>>(network);
+  nb::class_<Network, Layer> network(m, "Network", module_slots(true),
+                                     "The layers of a model, and how they are joined.");
   network.def_prop_ro("layers", layers_of_network, "Those that it holds itself.")
       .def("get_layer", find_layer, "name"_a = nb::none(), "index"_a = nb::none(),
            "The layer of this name, or at this position.")

@@ -1,7 +1,5 @@
 #include "control/user_loop.h"
 
-#include "runtime/deferred.h"
-
 #include <algorithm>
 #include <limits>
 
@@ -13,6 +11,7 @@
 #include "graph/branch.h"
 #include "ops/definition.h"
 #include "ops/rows.h"
+#include "runtime/deferred.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/context.h"

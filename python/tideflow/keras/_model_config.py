@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from tideflow import _config
 from tideflow._core import Layer
-from tideflow._core.models import Network, Sequential, describe_calls, read_calls, repeat_calls
+from tideflow._core.models import (
+    Model,
+    Network,
+    Sequential,
+    describe_calls,
+    read_calls,
+    repeat_calls,
+)
 from tideflow.errors import DTypeError, InvalidArgumentError
 from tideflow.keras._serialization import (
     custom_object_scope,
@@ -47,8 +54,10 @@ def _is_made_from_calls(model: Layer) -> bool:
 
 def _serialized(layer: Layer) -> dict[str, Any]:
     entry: dict[str, Any] = serialize_keras_object(layer)
-    if entry["class_name"] == "Model" and entry["module"] == "keras.models":
+    if type(layer) is Model:
         entry.update(_FUNCTIONAL)
+    if isinstance(layer, Sequential) and (first := layer._input_layer) is not None:
+        entry["build_config"] = {"input_shape": first.batch_shape}  # Keras builds from this.
     return entry
 
 
@@ -149,7 +158,7 @@ class _Cloner:
     def model(self, model: Any, inputs: Any) -> Any:
         if not isinstance(model, Sequential):
             ends = repeat_calls(model, inputs, self.layer, self._call)
-            cls = type(model) if _is_made_from_calls(model) else _model_class()
+            cls = type(model) if _is_made_from_calls(model) else Model
             return _like(model, cls(*ends, name=model.name))
         if self._call_function is not None:
             raise InvalidArgumentError("`call_function` is not supported for a Sequential.")
@@ -158,11 +167,6 @@ class _Cloner:
             inputs = [] if first is None else [type(first).from_config(first.get_config())]
         stack = list(inputs) if isinstance(inputs, (list, tuple)) else [inputs]
         return _like(model, Sequential([*stack, *map(self.layer, model.layers)], name=model.name))
-
-
-def _model_class() -> type[Network]:
-    base: type[Network] = Sequential.__mro__[1]
-    return base
 
 
 def _like(model: Network, copy: _N) -> _N:
