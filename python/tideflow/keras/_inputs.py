@@ -6,6 +6,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from tideflow._core.models import InputLayer as InputLayer
+from tideflow._shapes import TensorShape
 from tideflow.dtypes import as_dtype
 from tideflow.errors import InvalidArgumentError
 
@@ -58,8 +59,8 @@ class InputSpec:
         if self.dtype is not None:
             self.dtype = as_dtype(self.dtype).name
         if self.shape is not None:
-            self.shape = tuple(self.shape)
-            self.ndim = len(self.shape)
+            self.shape = sizes = tuple(TensorShape(self.shape))
+            self.ndim = len(sizes)
 
     def get_config(self) -> dict[str, Any]:
         return dataclasses.asdict(self)

@@ -157,14 +157,14 @@ class _Cloner:
 
     def model(self, model: Any, inputs: Any) -> Any:
         if not isinstance(model, Sequential):
-            ends = repeat_calls(model, inputs, self.layer, self._call)
+            first, last = repeat_calls(model, inputs, self.layer, self._call)
             cls = type(model) if _is_made_from_calls(model) else Model
-            return _like(model, cls(*ends, name=model.name))
+            return _like(model, cls(first, last, name=model.name))
         if self._call_function is not None:
             raise InvalidArgumentError("`call_function` is not supported for a Sequential.")
         if inputs is None:
-            first = model._input_layer
-            inputs = [] if first is None else [type(first).from_config(first.get_config())]
+            start = model._input_layer
+            inputs = [] if start is None else [type(start).from_config(start.get_config())]
         stack = list(inputs) if isinstance(inputs, (list, tuple)) else [inputs]
         return _like(model, Sequential([*stack, *map(self.layer, model.layers)], name=model.name))
 
