@@ -1,10 +1,12 @@
 #include "train/compiled_loss.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/runtime/context.h"
 #include "train/model_outputs.h"
 
 namespace tideflow {
@@ -44,7 +46,11 @@ class CompiledLoss::Means : public Module {
     });
     all = std::move(made);
     is_built = true;
+    if (!drops_restored_) return;
+    const EagerScope once;
+    for (metrics::Mean* mean : all) mean->reset_state();
   }
+  void drop_restored() { drops_restored_ = holds_restored_values(); }
 
   std::vector<metrics::Mean*> all;
   bool is_built = false;
@@ -52,6 +58,9 @@ class CompiledLoss::Means : public Module {
  protected:
   bool is_part_of_parent() const override { return false; }
   bool awaits_variables() const override { return !is_built; }
+
+ private:
+  bool drops_restored_ = false;
 };
 
 CompiledLoss::CompiledLoss(PerOutput<LossChoice> losses, PerOutput<double> weights,
@@ -65,7 +74,7 @@ CompiledLoss::~CompiledLoss() = default;
 
 Tensor CompiledLoss::operator()(const Nest& y_true, const Nest& y_pred, const Nest& sample_weight) {
   const ModelOutputs outputs(y_pred, output_names_);
-  if (!means_->is_built) build(outputs, y_true);
+  if (!means_->is_built) build(outputs, y_true, y_pred.kind() == Nest::Kind::dict);
   if (outputs.size() != has_loss_.size()) {
     throw ValueError(fmt::format("The losses were matched with {} outputs, but now there are {}.",
                                  has_loss_.size(), outputs.size()));
@@ -84,7 +93,7 @@ Tensor CompiledLoss::operator()(const Nest& y_true, const Nest& y_pred, const Ne
   return total;
 }
 
-void CompiledLoss::build(const ModelOutputs& outputs, const Nest& y_true) {
+void CompiledLoss::build(const ModelOutputs& outputs, const Nest& y_true, bool is_dict) {
   const std::vector<const LossChoice*> choices = one_per_output(losses_, outputs, "loss");
   const std::vector<double> weights = weights_by_output(outputs);
   has_loss_.clear();
@@ -93,7 +102,15 @@ void CompiledLoss::build(const ModelOutputs& outputs, const Nest& y_true) {
 
   terms_.clear();
   std::vector<std::string> names;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
+  std::vector<std::size_t> order(outputs.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (is_dict) {
+    // Keras then keeps the order in which the losses were given, and `evaluate` lists them so.
+    std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+      return std::less<const LossChoice*>()(choices[a], choices[b]);
+    });
+  }
+  for (const std::size_t i : order) {
     if (!has_loss_[i]) continue;
     const Ref<Loss> loss = choices[i]->resolve(targets[i].shape(), outputs[i].value.shape());
     terms_.push_back({i, choices[i]->object() ? Ref<Loss>() : loss, loss.get(), weights[i]});
@@ -121,6 +138,8 @@ std::vector<Ref<Metric>> CompiledLoss::means() const {
   for (Metric* mean : means_->all) means.emplace_back(*mean);
   return means;
 }
+
+void CompiledLoss::drop_restored_means() { means_->drop_restored(); }
 
 Ref<Module> CompiledLoss::state() const { return means_; }
 

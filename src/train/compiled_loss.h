@@ -28,7 +28,9 @@ class CompiledLoss {
 
   /// The mean of each output's loss before its weight, if there are several.
   std::vector<Ref<Metric>> means() const;
-  /// Holds those.
+  /// Resets those that do not exist yet, but whose totals were restored.
+  void drop_restored_means();
+  /// Holds the means.
   Ref<Module> state() const;
   /// Shows the objects that it was given, which never change while a step runs.
   void visit_refs(const std::function<void(Module&)>& visit) const;
@@ -43,7 +45,7 @@ class CompiledLoss {
     double weight;
   };
 
-  void build(const ModelOutputs& outputs, const Nest& y_true);
+  void build(const ModelOutputs& outputs, const Nest& y_true, bool is_dict);
   std::vector<double> weights_by_output(const ModelOutputs& outputs) const;
 
   PerOutput<LossChoice> losses_;

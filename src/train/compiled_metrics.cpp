@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "runtime/apply.h"
+#include "tideflow/runtime/context.h"
 #include "train/model_outputs.h"
 
 namespace tideflow {
@@ -101,6 +102,8 @@ void CompiledMetrics::build(const Nest& y_true, const Nest& y_pred) {
   });
   parts_ = std::move(parts);
   is_built_ = true;
+  const EagerScope once;
+  if (owes_reset_) reset_state();
 }
 
 std::string CompiledMetrics::free_log_name(const Part& part, const std::vector<Part>& earlier) {
@@ -123,6 +126,7 @@ Nest CompiledMetrics::result() const {
 }
 
 void CompiledMetrics::reset_state() {
+  owes_reset_ = holds_restored_values();
   for (const Member& member : members()) {
     dynamic_cast<Metric&>(*std::get<Ref<Module>>(member.value)).reset_state();
   }

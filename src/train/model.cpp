@@ -151,6 +151,7 @@ std::vector<Ref<Metric>> Model::metrics() const {
 
 void Model::reset_metrics() {
   for (const Ref<Metric>& metric : metrics()) metric->reset_state();
+  if (training_->loss) training_->loss->drop_restored_means();
 }
 
 std::vector<Member> Model::members() const {

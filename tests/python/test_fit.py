@@ -254,6 +254,13 @@ def test_the_training_state_is_saved_but_is_no_weight():
     assert int(restored.optimizer.iterations) == 9
 
 
+def test_restored_totals_do_not_reach_the_next_evaluation():
+    trained, restored = two_outputs(), two_outputs()
+    trained.fit(X, [Y, 9 * Y], verbose=0)
+    restored.load_state_dict(trained.state_dict())
+    assert restored.evaluate(X, [Y, Y], verbose=0) == trained.evaluate(X, [Y, Y], verbose=0)
+
+
 def failing_generator():
     yield batches()[0]
     raise KeyError("mine")

@@ -57,6 +57,8 @@ class CompiledMetrics : public Metric {
   std::vector<std::string> output_names_;
   std::vector<Part> parts_;
   bool is_built_ = false;
+  /// Whether a reset came after totals were restored for parts that do not exist yet.
+  bool owes_reset_ = false;
 };
 
 }  // namespace tideflow

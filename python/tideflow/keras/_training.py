@@ -62,8 +62,8 @@ def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
         raise InvalidArgumentError(
             f"A batch must be x, (x,), (x, y) or (x, y, sample_weight), but has {len(data)} parts."
         )
-    x, y, sample_weight, *_ = *data, None, None
-    return x, y, sample_weight
+    parts = [*data, None, None]
+    return parts[0], parts[1], parts[2]
 
 
 def pack_x_y_sample_weight(x: Any, y: Any = None, sample_weight: Any = None) -> Any:

@@ -31,6 +31,7 @@ def outcome(model, x, y=None, **options):
     }
 
 
+@pytest.mark.filterwarnings("ignore:Your input ran out of data")
 @pytest.mark.parametrize(
     "options",
     [
