@@ -1,7 +1,7 @@
 #include "tideflow/nn/activation_layers.h"
 
 #include "nn/axis_values.h"
-#include "nn/take_named.h"
+#include "nn/named_arguments.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/activations.h"
 #include "tideflow/nn/axes_option.h"
@@ -113,7 +113,7 @@ Softmax::Softmax(SoftmaxOptions options) : StockLayer(std::move(options)) {
 
 Nest Softmax::call(const Nest& inputs, const CallArguments& arguments) {
   CallArguments others = arguments;
-  auto allowed = take_named<Tensor>(others, "mask", "Softmax");
+  Tensor allowed = take_tensor_argument("Softmax", others, "mask");
   const Tensor& x = only_input(inputs, others);
   const Ints axes = axes_in(x.spec(), options().axis, "Softmax");
   if (axes.empty()) fail<ValueError>("Softmax", "it needs at least one axis.");

@@ -1,7 +1,7 @@
 #include "tideflow/nn/batch_normalization.h"
 
 #include "nn/axis_values.h"
-#include "nn/take_named.h"
+#include "nn/named_arguments.h"
 #include "runtime/apply.h"
 #include "tideflow/autodiff/custom_gradient.h"
 #include "tideflow/ops/math.h"
@@ -80,7 +80,7 @@ void BatchNormalization::on_build(const InputSpecs& inputs) {
 
 Nest BatchNormalization::call(const Nest& inputs, const CallArguments& arguments) {
   CallArguments others = arguments;
-  const auto mask = take_named<Tensor>(others, "mask", kBatchNormalization);
+  const Tensor mask = take_tensor_argument(kBatchNormalization, others, "mask");
   const Tensor x = cast(only_input(inputs, others), dtype());
   const Ints axis = axes_in(x.spec(), options().axis, kBatchNormalization);
   const auto spread = [&](const Tensor& v) {

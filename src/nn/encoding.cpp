@@ -4,7 +4,7 @@
 #include <array>
 #include <numeric>
 
-#include "nn/take_named.h"
+#include "nn/named_arguments.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -66,7 +66,7 @@ CategoryEncoding::CategoryEncoding(CategoryEncodingOptions options)
 
 Nest CategoryEncoding::call(const Nest& inputs, const CallArguments& arguments) {
   CallArguments others = arguments;
-  const auto weights = take_named<Tensor>(others, "count_weights", kCategoryEncoding);
+  const Tensor weights = take_tensor_argument(kCategoryEncoding, others, "count_weights");
   reject_named(others);
   const std::int64_t count = options().num_tokens;
   const CategoryMode mode = options().output_mode;

@@ -1,8 +1,8 @@
 #include "tideflow/nn/single_head_attention.h"
 
 #include "nn/axis_values.h"
+#include "nn/named_arguments.h"
 #include "nn/recurrent.h"
-#include "nn/take_named.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
@@ -49,9 +49,11 @@ Nest SingleHeadAttention::compute_mask(const Nest& /*inputs*/, const Nest& mask)
 Nest SingleHeadAttention::call(const Nest& inputs, const CallArguments& arguments) {
   const std::string layer = class_name();
   CallArguments others = arguments;
-  const auto masks = take_named<Nest>(others, "mask", layer);
-  const bool is_causal = take_named<bool>(others, "use_causal_mask", layer);
-  const bool wants_weights = take_named<bool>(others, "return_attention_scores", layer);
+  const Nest* given = arguments.find("mask");
+  const Nest masks = given != nullptr ? *given : Nest();
+  std::erase_if(others.named, [](const auto& argument) { return argument.first == "mask"; });
+  const bool is_causal = take_flag_argument(layer, others, "use_causal_mask");
+  const bool wants_weights = take_flag_argument(layer, others, "return_attention_scores");
   reject_named(others);
   require_query_and_value(inputs, "the inputs", layer);
   if (!masks.is_none()) require_query_and_value(masks, "the mask", layer);

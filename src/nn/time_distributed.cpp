@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "nn/take_named.h"
 #include "runtime/apply.h"
 #include "tideflow/control/loops.h"
 #include "tideflow/nn/batch_normalization.h"
@@ -67,7 +66,9 @@ Config TimeDistributed::config() const {
 
 Nest TimeDistributed::call(const Nest& inputs, const CallArguments& arguments) {
   CallArguments others = arguments;
-  const auto mask = take_named<Nest>(others, "mask", kTimeDistributed);
+  const Nest* given = arguments.find("mask");
+  const Nest mask = given != nullptr ? *given : Nest();
+  std::erase_if(others.named, [](const auto& argument) { return argument.first == "mask"; });
   reject_named(others);
   require_batch_and_time(inputs, mask);
   // Any other layer would only warn that it drops the mask.

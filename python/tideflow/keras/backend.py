@@ -132,6 +132,11 @@ def result_type(*types: DTypeLike) -> str:
     return widest(*kinds).name if kinds else floatx()
 
 
+def is_keras_tensor(x: Any) -> bool:
+    """Whether it comes from `keras.Input`."""
+    return _core.is_deferred(x)
+
+
 def int_shape(x: Any) -> tuple[int | None, ...]:
     return tuple(x.shape)
 

@@ -201,6 +201,29 @@ def test_time_distributed(inner, inputs, arguments):
     layer_agrees(make, inputs, tolerance=1e-4, **arguments)
 
 
+def test_a_functional_model_of_them_trains_alike():
+    def program(tf):
+        keras = tf.keras
+        layers, K = keras.layers, keras.backend
+        step = keras.Input((6,))
+        encoder = keras.Model(step, layers.PReLU()(layers.BatchNormalization()(step)))
+        sequence, other = keras.Input((4, 6)), keras.Input((4, 6))
+        x = layers.TimeDistributed(encoder)(layers.Rescaling(0.5)(sequence))
+        x = layers.add([x, layers.Attention(use_scale=True)([x, other])])
+        x = layers.Lambda(lambda x: K.sum(K.square(x), axis=1), output_shape=(6,))(x)
+        x = layers.concatenate([keras.ops.tanh(x), layers.Reshape((-1,))(other)])
+        model = keras.Model([sequence, other], layers.Dense(1)(layers.UnitNormalization()(x)))
+        if tf.__name__ == "tideflow":
+            model = keras.models.clone_model(model)
+        set_equal_weights(model)
+        model.compile("sgd", "mse")
+        history = model.fit(PAIR, floats(3, 1), epochs=2, shuffle=False, verbose=0).history
+        described = str(K.int_shape(x)), K.is_keras_tensor(x), K.is_keras_tensor(tf.ones(1))
+        return history["loss"], model.get_weights(), model.predict(PAIR, verbose=0), described
+
+    agree(program, tolerance=1e-4)
+
+
 @pytest.mark.parametrize("axis", [-1, None, 1, (1, 2)])
 @pytest.mark.parametrize("source", ["array", "batches", "dataset"])
 def test_normalization_adapts(axis, source):
