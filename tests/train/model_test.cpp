@@ -89,7 +89,7 @@ TEST(Model, MatchesLossesAndMetricsWithNamedOutputs) {
                  .metrics = Metrics::named({{"twice", {"mae", "mse"}}})});
   const Logs logs =
       model.evaluate(model_column({3}), Tensors{zeros({1, 1}), zeros({1, 1})}, {.verbose = 0});
-  EXPECT_EQ(logs.names(), "loss, once_loss, twice_loss, twice_mae, twice_mse");
+  EXPECT_EQ(logs.names(), "loss, twice_loss, once_loss, twice_mae, twice_mse");
   EXPECT_EQ(logs.at("loss"), 27 + 18);
   EXPECT_EQ(logs.at("twice_loss"), 36);
   EXPECT_EQ(logs.at("twice_mae"), 6);
