@@ -27,6 +27,8 @@ namespace {
 struct DescribableOp {
   const graph::OpDef* op = nullptr;
   std::size_t operand_count = 0;
+  /// Of one use, for their types.
+  graph::Attrs attrs;
 };
 
 /// One use of each function whose ops a config may name.
@@ -93,7 +95,8 @@ const std::map<std::string_view, DescribableOp>& describable_ops() {
       const DeferredCall& call = *pending.back();
       pending.pop_back();
       if (call.op == nullptr) continue;
-      found[call.op->name] = {call.op, call.arguments.items().size() - call.attrs.dynamic_count()};
+      found[call.op->name] = {call.op, call.arguments.items().size() - call.attrs.dynamic_count(),
+                              call.attrs};
       for (const Port& source : call.sources) pending.push_back(source.call.get());
     }
     return found;
@@ -175,7 +178,7 @@ Config describe_op(const DeferredCall& call) {
 Tensors call_described_op(const Config& config, const Tensors& inputs) {
   std::string name;
   read_option(config.at("op"), name);
-  const auto [op, operand_count] = describable_op(name);
+  const auto& [op, operand_count, usual_attrs] = describable_op(name);
   graph::Attrs attrs;
   const Nest& described = config.at("attrs");
   for (const std::string& key : described.keys()) attrs.set(key, attr_from(described.at(key)));
@@ -185,12 +188,13 @@ Tensors call_described_op(const Config& config, const Tensors& inputs) {
   if (is_variadic ? given < 1 : std::cmp_not_equal(given, operand_count)) {
     fail<ValueError>(name, "a config gives it {} inputs, which it cannot take.", inputs.size());
   }
-  try {
-    return repeat_op(*op, inputs, attrs);
-  } catch (const std::bad_variant_access&) {
-    fail<ValueError>(name, "a config gives it attributes of the wrong type: {}.",
-                     to_string(described));
+  for (const graph::Attrs::Entry& usual : usual_attrs.entries()) {
+    for (const auto& [key, value] : attrs.entries()) {
+      if (key != usual.name || value.index() == usual.value.index()) continue;
+      fail<ValueError>(name, "a config gives it a \"{}\" of the wrong type.", key);
+    }
   }
+  return repeat_op(*op, inputs, attrs);
 }
 
 Config describe_constant(const Tensor& x) {

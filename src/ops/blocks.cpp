@@ -21,6 +21,10 @@ Shape block_shape(const Signature& use) {
   const Ints& begin = use.attrs.ints("begin");
   const Ints& step = use.attrs.ints("step");
   Shape shape = use.attrs.shape("size");
+  const int rank = extents.rank();
+  if (std::ssize(begin) != rank || std::ssize(step) != rank || shape.rank() != rank) {
+    throw ShapeError(fmt::format("a block of {} needs one range for each axis.", use.input(0)));
+  }
   for (int axis = 0; axis < extents.rank(); ++axis) {
     if (step[axis] == 0) throw ValueError("the step of a slice cannot be zero.");
     const bool known = extents[axis] != kUnknown && shape[axis] != kUnknown &&

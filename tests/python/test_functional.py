@@ -229,11 +229,13 @@ def test_copies_share_what_the_original_shares():
         (lambda c: c["layers"][1].update(inbound_nodes=[]), "no calls lead"),
         (lambda c: c["layers"][2]["config"].update(op="host_call"), "host_call"),
         (lambda c: c["layers"][2]["inbound_nodes"][0]["args"].pop(), "1 inputs"),
+        (lambda c: c["layers"][-1]["config"]["attrs"].update(step=[]), "each axis"),
+        (lambda c: c["layers"][-1]["config"]["attrs"].update(step="1"), "wrong type"),
     ],
 )
 def test_a_damaged_config_is_refused(damage, words):
-    x = keras.Input((2,))
-    config = json.loads(keras.Model(x, summing(2)(x) + x).to_json())["config"]
+    x = keras.Input((2,), batch_size=1)
+    config = json.loads(keras.Model(x, (summing(2)(x) + x)[:, 1:]).to_json())["config"]
     damage(config)
     with pytest.raises(ValueError, match=words):
         keras.Model.from_config(config)
