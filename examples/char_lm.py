@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import positive, require
 
 import tideflow as tf
 
@@ -58,9 +59,7 @@ class LanguageModel(layers.Layer):
 
 
 def read_text(path: Path) -> np.ndarray:
-    if not path.is_file():
-        sys.exit(f"There is no file {path}. Install dict-gcide, or pass --data.")
-    data = path.read_bytes()
+    data = require(path, "dict-gcide").read_bytes()
     codes = np.frombuffer(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data, np.uint8)
     # Without indentation and other runs of spaces.
     is_indent = (codes == ord(" ")) & (np.roll(codes, 1) <= ord(" "))
@@ -124,12 +123,6 @@ def show(text: str, kept: np.ndarray) -> None:
     digits = "".join(c if c == "\n" else str(d) for c, d in zip(text, deciles, strict=True))
     for line, below in zip(text.split("\n"), digits.split("\n"), strict=True):
         print("".join(c if c.isprintable() else "?" for c in line), below, sep="\n")
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text} is not positive")
-    return int(text)
 
 
 def main() -> None:

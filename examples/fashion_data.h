@@ -11,14 +11,14 @@ namespace tf = tideflow;
 inline constexpr const char* kFashionFolder = "/usr/share/datasets/fashion-mnist";
 inline constexpr std::int64_t kTestBatchSize = 200;
 
-struct Examples {
+struct LabelledImages {
   tf::Tensor images;  // uint8[count, 28, 28]
   tf::Tensor labels;  // uint8[count]
 
   std::int64_t count() const { return labels.shape()[0]; }
 };
 
-inline Examples load(const std::filesystem::path& folder, const std::string& part) {
+inline LabelledImages load(const std::filesystem::path& folder, const std::string& part) {
   if (!is_directory(folder)) {
     throw tf::NotFoundError(fmt::format(
         "There is no folder {}. Install dataset-fashion-mnist, or pass --data.", folder.string()));
@@ -27,7 +27,7 @@ inline Examples load(const std::filesystem::path& folder, const std::string& par
     const std::filesystem::path unpacked = folder / name;
     return tf::io::read_idx(is_regular_file(unpacked) ? unpacked : folder / (name + ".gz"));
   };
-  Examples examples{read(part + "-images-idx3-ubyte"), read(part + "-labels-idx1-ubyte")};
+  LabelledImages examples{read(part + "-images-idx3-ubyte"), read(part + "-labels-idx1-ubyte")};
   if (examples.images.rank() != 3 || examples.labels.rank() != 1 || examples.count() == 0 ||
       examples.images.shape()[0] != examples.count()) {
     throw tf::ShapeError(
@@ -48,7 +48,7 @@ inline tf::Tensor hits(const tf::Tensor& labels, const tf::Tensor& logits) {
   return tf::cast(tf::argmax(logits, -1) == tf::cast(labels, tf::int64), tf::float32);
 }
 
-inline double accuracy_on(const Examples& examples, tf::Layer& model) {
+inline double accuracy_on(const LabelledImages& examples, tf::Layer& model) {
   const auto count_hits = tf::function([&](const tf::Tensor& images, const tf::Tensor& labels) {
     return tf::reduce_sum(hits(labels, model(as_input(images))));
   });

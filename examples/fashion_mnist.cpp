@@ -44,8 +44,8 @@ tf::Sequential make_model() {
 }
 
 int run(const Settings& settings) {
-  const Examples train = load(settings.data, "train");
-  const Examples test = load(settings.data, "t10k");
+  const LabelledImages train = load(settings.data, "train");
+  const LabelledImages test = load(settings.data, "t10k");
   const std::int64_t batches = (train.count() + kBatchSize - 1) / kBatchSize;
   const std::int64_t total_steps = settings.epochs * batches;
 

@@ -14,8 +14,8 @@ constexpr std::int64_t kBatchSize = 64;
 constexpr double kPeakLearningRate = 1e-2;
 
 int train_grid_lstm(const std::filesystem::path& data, std::int64_t steps) {
-  const Examples train = load(data, "train");
-  const Examples test = load(data, "t10k");
+  const LabelledImages train = load(data, "train");
+  const LabelledImages test = load(data, "t10k");
 
   tf::random::set_seed(1);
   tf::Sequential model{
