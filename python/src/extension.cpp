@@ -1,6 +1,7 @@
 // The module `tideflow._core`.
 
 #include "bindings.h"
+#include "spatial.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::python {
@@ -46,6 +47,7 @@ NB_MODULE(_core, m) {
   bind_random(m.def_submodule("random"));
   bind_weight_options(m.def_submodule("weight_options"));
   bind_layers(m.def_submodule("layers"));
+  bind_spatial_ops(m);
   bind_recurrent(m.def_submodule("recurrent"));
   bind_seq2seq(m.def_submodule("seq2seq"));
   bind_optimizers(m.def_submodule("optimizers"));

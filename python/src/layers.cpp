@@ -21,7 +21,6 @@ void bind_layers(nb::module_ m) {
       m, "Dropout", "In training, zeroes elements with probability `rate` and scales the others.");
   bind_spatial_layers(m);
   bind_sequence_layers(m);
-  bind_spatial_ops(nb::module_::import_("tideflow._core"));
 }
 
 }  // namespace tideflow::python

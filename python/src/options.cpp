@@ -32,16 +32,6 @@ bool restates_option(nb::handle self, const nb::str& name, nb::handle value) {
   throw nb::attribute_error(message.c_str());
 }
 
-void take_unset_options(nb::handle self, const nb::dict& keywords,
-                        std::initializer_list<const char*> names) {
-  nb::dict options;
-  for (const char* name : names) {
-    require_default(keywords.attr("pop")(name, nb::none()).is_none(), name);
-    options[name] = nb::none();
-  }
-  fix_options(self, options);
-}
-
 void refuse_keywords(nb::handle self, const nb::dict& keywords) {
   if (keywords.empty()) return;
   throw DTypeError(from_python<std::string>(self.type().attr("__name__")) +

@@ -3,7 +3,6 @@
 
 #include <nanobind/nanobind.h>
 
-#include <initializer_list>
 #include <utility>
 
 namespace tideflow::python {
@@ -23,10 +22,6 @@ void fix_keywords(nb::handle self, Keywords&&... keywords) {
 
 /// Whether this assigns such an attribute the value that it has. Another raises AttributeError.
 bool restates_option(nb::handle self, const nb::str& name, nb::handle value);
-
-/// Takes options that Tideflow has only as None out of `keywords`, and fixes them on `self`.
-void take_unset_options(nb::handle self, const nb::dict& keywords,
-                        std::initializer_list<const char*> names);
 
 /// Throws DTypeError, which is Python's TypeError, naming a keyword that is left over.
 void refuse_keywords(nb::handle self, const nb::dict& keywords);

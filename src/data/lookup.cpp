@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 #include "runtime/apply.h"
 #include "tideflow/data/strings.h"
+#include "tideflow/io/text.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
@@ -105,8 +107,10 @@ Tensor Table::lookup(const Tensor& keys) const {
 }
 
 Tensor read_tokens(const io::Path& path, DType dtype) {
-  const Tensor text = constant<std::string>({io::read_file(path)}, {});
-  const Tensor lines = strings::split(strings::regex_replace(text, "\r|\n$", ""), "\n").padded;
+  io::LineReader reader(path);
+  std::vector<std::string> tokens;
+  while (std::optional<std::string> line = reader.next()) tokens.push_back(*std::move(line));
+  const Tensor lines = constant(tokens);
   return dtype == DType::string ? lines : strings::to_number(lines, dtype);
 }
 

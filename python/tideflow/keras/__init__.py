@@ -17,6 +17,7 @@ from tideflow.keras import regularizers as regularizers
 from tideflow.keras import saving as saving
 from tideflow.keras import utils as utils
 from tideflow.keras.layers import Input as Input
+from tideflow.keras.layers import InputSpec as InputSpec
 from tideflow.keras.layers import Layer as Layer
 from tideflow.keras.models import Model as Model
 from tideflow.keras.models import Sequential as Sequential

@@ -97,9 +97,10 @@ def sorted_by_key(logs: dict[str, Any]) -> dict[str, Any]:
 
 def call_compute_loss(model: Any, parts: tuple[Any, ...], training: bool) -> Any:
     """An override gets `training` only if it takes it."""
+    arguments = dict(zip(("x", "y", "y_pred", "sample_weight"), parts, strict=True))
     if "training" in inspect.signature(model.compute_loss).parameters:
-        return model.compute_loss(*parts, training=training)
-    return model.compute_loss(*parts)
+        arguments["training"] = training
+    return model.compute_loss(**arguments)
 
 
 class CompiledArguments:
