@@ -19,7 +19,7 @@ keras = tf.keras
 
 DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
 WORDS, WIDTH, WINDOW = 10_000, 64, 4
-BATCH, NOISE_WORDS, CANDIDATES = 4096, 64, 10
+BATCH, NOISE_WORDS, CANDIDATES = 2048, 256, 10
 
 
 def read_words(path: Path) -> list[str]:
@@ -59,7 +59,7 @@ class SkipGram(keras.Model):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=DICTIONARY, help="text, which may be gzipped")
-    parser.add_argument("--epochs", type=positive, default=15)
+    parser.add_argument("--epochs", type=positive, default=10)
     arguments = parser.parse_args()
 
     keras.utils.set_random_seed(1)
@@ -71,7 +71,7 @@ def main() -> None:
     train, test = np.split(ids, [len(ids) * 19 // 20])
 
     model = SkipGram(len(vocabulary))
-    model.compile(keras.optimizers.Adam(0.01))
+    model.compile(keras.optimizers.Adagrad(0.2, initial_accumulator_value=1e-6))
     for epoch in range(arguments.epochs):
         model.fit(*pairs_in(train, random), BATCH, epoch + 1, verbose=2, initial_epoch=epoch)
 

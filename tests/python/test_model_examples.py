@@ -1,0 +1,100 @@
+"""The examples of models, run briefly on made-up data."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import write_idx, write_striped_images
+
+ROOT = Path(__file__).parents[2]
+RANKING = ROOT / "build/dev/examples/ranking"
+
+
+def run(example, *arguments):
+    program = [RANKING] if example == "ranking" else [sys.executable, ROOT / "examples" / example]
+    if not program[-1].exists():
+        pytest.skip("`make build` builds the example")
+    command = [*program, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False)
+
+
+def figure_and_baseline(example, *arguments):
+    result = run(example, *arguments)
+    assert result.returncode == 0, result.stderr
+    return [float(number) for number in re.findall(r"\d+\.\d+", result.stdout.splitlines()[-1])]
+
+
+def test_the_dual_encoder_finds_unseen_mixtures_of_colours(tmp_path):
+    pictures = tmp_path / "app/assets/images/tanuki_emoji"
+    for folder in (pictures, tmp_path / "vendor/unicode"):
+        folder.mkdir(parents=True)
+    lines = []
+    for code, (r, g, b) in enumerate(np.ndindex(6, 6, 6), 0x100):
+        Image.new("RGB", (4, 4), (50 * r, 50 * g, 50 * b)).save(pictures / f"emoji_u{code:x}.png")
+        lines.append(f"{code:X} FE0F ; fully-qualified # ? E1.0 red{r} green{g} blue{b}\n")
+    (tmp_path / "vendor/unicode/emoji-test.txt").write_text("".join(lines))
+    recall, chance = figure_and_baseline("dual_encoder.py", "--data", tmp_path, "--epochs", "30")
+    assert recall > 3 * chance
+
+
+def test_the_embeddings_learn_which_words_share_a_topic(tmp_path):
+    random = np.random.default_rng(0)
+    letters = "abcdefghijklmnopqrst"
+    topics = random.choice(list(letters), 2000).repeat(50)
+    words = [
+        topic + a + b
+        for topic, (a, b) in zip(topics, random.choice(list("abcdef"), (10**5, 2)), strict=True)
+    ]
+    (tmp_path / "text").write_text(" ".join(words))
+    found, chance = figure_and_baseline("word_embeddings.py", "--data", tmp_path / "text")
+    assert found > 3 * chance
+
+
+def test_the_gan_draws_even_images(tmp_path):
+    for part, count in (("train", 4096), ("t10k", 256)):
+        shades = np.random.default_rng(count).integers(256, size=count)
+        write_idx(tmp_path / f"{part}-images-idx3-ubyte", shades.repeat(64).reshape(-1, 8, 8))
+        write_idx(tmp_path / f"{part}-labels-idx1-ubyte", shades // 26)
+    picture = tmp_path / "samples.png"
+    distance, baseline = figure_and_baseline(
+        "gan.py", "--data", tmp_path, "--epochs", "12", "--picture", picture
+    )
+    assert distance < baseline
+    with Image.open(picture) as samples:
+        assert samples.size == (64, 64)
+
+
+def test_the_ranker_orders_pairs(tmp_path):
+    write_striped_images(tmp_path)
+    ordered, _ = figure_and_baseline("ranking", "--data", tmp_path, "--epochs", "5")
+    assert ordered > 0.98
+
+
+def test_the_machine_learns_a_circle_from_a_spreadsheet(tmp_path):
+    points = np.random.default_rng(0).normal(size=(400, 2))
+    rows = [f"{x:.2f};{y:.2f};{'yes' if x * x + y * y < 1.4 else 'no'}" for x, y in points]
+    table = tmp_path / "points.csv"
+    table.write_text("\r\n".join(["x;y;Inside", *rows]).replace(".", ","), encoding="utf-16")
+    accuracy, baseline = figure_and_baseline("elm_csv.py", table, "--label", "inside")
+    assert accuracy > 0.9 > 0.65 > baseline
+    assert "two classes" in run("elm_csv.py", table, "--label", "x").stderr
+    assert "Traceback" not in run("elm_csv.py", table, "--label", "absent").stderr
+
+
+@pytest.mark.parametrize(
+    ("example", "package"),
+    [
+        ("dual_encoder.py", "ruby-tanuki-emoji"),
+        ("word_embeddings.py", "dict-gcide"),
+        ("gan.py", "dataset-fashion-mnist"),
+        ("ranking", "dataset-fashion-mnist"),
+    ],
+)
+def test_missing_data_names_the_package(example, package, tmp_path):
+    result = run(example, "--data", tmp_path / "absent")
+    assert result.returncode == 1
+    assert package in result.stderr
