@@ -87,7 +87,10 @@ class NpyReader::State {
 
   bool is_scattered() const { return header_.is_fortran && row_size_ > 1; }
   /// An archive compares its checksum only when it is asked for more than it has.
-  void verify_checksum() { stream_->peek(); }
+  void verify_checksum() {
+    // Damage may unpack to more bytes than the array has.
+    while (member_ && !stream_->peek().empty()) stream_->consume(stream_->peek().size());
+  }
 
   Array rows_like(std::int64_t count) const {
     Ints sizes = header_.spec.shape.sizes();

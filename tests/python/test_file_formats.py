@@ -1,5 +1,6 @@
 """Text, NumPy, image and TFRecord files, against NumPy, Pillow and Python's own readers."""
 
+import contextlib
 import copy
 import gzip
 import io
@@ -149,6 +150,17 @@ def test_a_bad_array_is_an_error(tmp_path, contents, words):
         tf.io.read_npy(tmp_path / "a.npy")
     with pytest.raises(tf.errors.DataLossError, match=f"x.npy.*a.npz.*{words}"):
         tf.io.read_npz(tmp_path / "a.npz")
+
+
+def test_no_damage_to_packed_numbers_goes_unnoticed(tmp_path):
+    path, array = tmp_path / "a.npz", np.arange(60, dtype=np.float32)
+    np.savez_compressed(path, x=array)
+    whole = path.read_bytes()
+    for at in range(len(whole)):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with contextlib.suppress(tf.errors.DataLossError):
+            for read in tf.io.read_npz(path).values():
+                assert_close(read, array, 0)
 
 
 def test_a_damaged_archive_is_an_error(tmp_path):
