@@ -23,6 +23,7 @@ class CsvFile {
   /// The same file from its first row again.
   CsvFile reopened() const;
 
+  const Path& path() const { return path_; }
   /// 0 if the file is empty.
   std::size_t width() const { return layout_.width; }
   /// Empty if the columns have none.
@@ -45,6 +46,8 @@ class CsvFile {
 
   /// Throws ValueError about a cell of the present row, or of the first before `next` is called.
   [[noreturn]] void reject(std::size_t column, std::string_view problem) const;
+  /// The same for a cell that is not a number, with advice.
+  [[noreturn]] void reject_text(std::size_t column) const;
   [[noreturn]] void reject_file(std::string_view problem) const;
 
  private:
@@ -53,7 +56,6 @@ class CsvFile {
   /// The next row that is not skipped, whatever its cells.
   bool advance();
   void check_row() const;
-  [[noreturn]] void reject_text(std::size_t column) const;
 
   std::string number_in(std::size_t column);
   void learn_marks(std::string_view cell, const NumberReadings& readings, std::int64_t line);

@@ -181,6 +181,8 @@ std::size_t rows_of_title(const CsvSample& sample, const std::vector<std::string
     const bool spans_table = row.extent() == extent && (texts + numbers > 1 || extent <= 2);
     const bool may_be_header = row.extent() >= extent && (all_above_are_narrow || numbers == 0);
     if (may_be_header && has_names(row, names)) return i;
+    // A row of data: whatever follows, it is no title.
+    if (spans_table && numbers > texts) break;
     if (spans_table && all_above_are_narrow && i > 0 && numbers == 0) {
       const bool is_set_off = row.line > rows[i - 1].line + 1;
       if (is_set_off || text_above_numbers(rows.subspan(i))) likely_header = i;
@@ -190,19 +192,22 @@ std::size_t rows_of_title(const CsvSample& sample, const std::vector<std::string
   return likely_header;
 }
 
-/// Such as pandas' 0, 1, 2, or a run of years, above numbers that are not whole.
+/// Such as pandas' 0, 1, 2. A shorter run, or one such as of years, only above fractions.
 bool counts_its_columns(SampleRows rows) {
   std::vector<std::string> numbers;
   std::copy_if(rows[0].cells.begin(), rows[0].cells.end(), std::back_inserter(numbers),
                is_number_cell);
-  if (numbers.size() < 3 || rows.size() < 2 || numbers[0].size() > 4) return false;
+  if (numbers.size() < 2 || rows.size() < 2 || numbers[0].size() > 4) return false;
   const long first = std::strtol(numbers[0].c_str(), nullptr, 10);
   for (std::size_t i = 0; i < numbers.size(); ++i) {
     if (numbers[i] != std::to_string(first + static_cast<long>(i))) return false;
   }
-  return count_cells(rows[1], [](const std::string& cell) {
-           return is_number_cell(cell) && cell.find_first_of(".,") != std::string::npos;
-         }) > 0;
+  const bool is_long = numbers.size() > 2;
+  if (first == 0 && is_long) return true;
+  const auto is_fraction = [](const std::string& cell) {
+    return is_number_cell(cell) && cell.find_first_of(".,") != std::string::npos;
+  };
+  return (first == 0 || is_long) && count_cells(rows[1], is_fraction) > 0;
 }
 
 bool starts_with_header(const Path& path, SampleRows rows, const CsvFormat& format) {

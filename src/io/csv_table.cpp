@@ -3,8 +3,8 @@
 #include <limits>
 
 #include "core/format.h"
+#include "io/csv_classes.h"
 #include "io/csv_file.h"
-#include "io/encoding.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::io {
@@ -22,47 +22,19 @@ Array table_default(double value, DType dtype) {
   throw ValueError(fmt::format("the default {} does not fit in {}.", value, dtype));
 }
 
-/// Labels that differ only in case or in spaces around them are one class.
-std::string class_key(std::string_view label) { return fold_case(trimmed(label)); }
-
-/// A key without what may have slipped in after it, as in "yes." or a NUL from a fixed-width
-/// export.
-std::string without_stray_ending(const std::string& key) {
-  using namespace std::string_view_literals;
-  return key.substr(0, key.find_last_not_of(".,;\n\0"sv) + 1);
-}
-
-/// The distinct texts of a column, sorted. None if it starts with a number.
-std::vector<std::string> find_classes(CsvFile file, std::size_t column) {
-  std::map<std::string, std::string> spellings;
-  std::map<std::string, std::string> look_alikes;
-  while (file.next()) {
-    if (file.is_missing(column)) continue;
-    const std::string& label = file.cell(column);
-    const bool is_number = number_readings(label).is_number();
-    if (spellings.empty() && (is_number || says_missing(label))) return {};
-    if (!spellings.try_emplace(class_key(label), trimmed(label)).second) continue;
-    if (is_number || says_missing(label)) {
-      file.reject(column, fmt::format("{} does not look like the labels above it, which are words. "
-                                      "If it is a class, pass `classes`.",
-                                      shown(label)));
-    }
-    const auto [other, is_new] = look_alikes.emplace(without_stray_ending(class_key(label)), label);
-    if (is_new) continue;
-    file.reject(column,
-                fmt::format("{} may be a slip for {}. If it is a class of its own, pass `classes`.",
-                            shown(label), shown(other->second)));
+/// Whether its first cells are empty, or count from 0 or 1.
+bool is_blank_or_row_numbers(CsvFile file, std::size_t column) {
+  constexpr int kRowsToTell = 100;
+  bool is_blank = true;
+  bool counts_from_zero = true;
+  bool counts_from_one = true;
+  for (int row = 0; row < kRowsToTell && file.next(); ++row) {
+    const std::string& cell = file.cell(column);
+    is_blank = is_blank && cell.empty();
+    counts_from_zero = counts_from_zero && cell == std::to_string(row);
+    counts_from_one = counts_from_one && cell == std::to_string(row + 1);
   }
-  // A file in which every answer is yes must still give 1.
-  for (const auto& [no, yes] : {std::pair("no", "yes"), std::pair("false", "true")}) {
-    if (spellings.size() != 1 || (!spellings.contains(no) && !spellings.contains(yes))) continue;
-    spellings.try_emplace(no, no);
-    spellings.try_emplace(yes, yes);
-  }
-  std::vector<std::string> classes;
-  classes.reserve(spellings.size());
-  for (const auto& [key, spelling] : spellings) classes.push_back(spelling);
-  return classes;
+  return is_blank || counts_from_zero || counts_from_one;
 }
 
 }  // namespace
@@ -110,14 +82,40 @@ class CsvTableReader::State {
       features.push_back(file_.position_of(column));
       if (features.back() == label_) file_.reject(*label_, "the label is among `columns` too.");
     }
-    if (options.columns.empty()) {
-      for (std::size_t i = 0; i < file_.width(); ++i) {
-        if (i != label_) features.push_back(i);
-      }
-      file_.require_distinct_names(features);
-    }
+    if (options.columns.empty()) choose_all_features();
     if (file_.names().empty()) return;
     for (const std::size_t column : features) names.push_back(file_.names()[column]);
+  }
+
+  void choose_all_features() {
+    for (std::size_t i = margin(); i < file_.width(); ++i) {
+      if (i != label_) features.push_back(i);
+    }
+    file_.require_distinct_names(features);
+    if (!features.empty()) return;
+    file_.reject(0,
+                 "there is no column beside the label. If spaces or another character separate "
+                 "the cells, pass `delimiter`.");
+  }
+
+  /// How many columns stand to the left of the table. R and pandas write the names of rows there,
+  /// which as a feature would give away the labels of a sorted table.
+  std::size_t margin() const {
+    std::size_t count = 0;
+    for (const std::string& name : file_.names()) {
+      if (!name.empty() || count == label_) break;
+      if (!is_blank_or_row_numbers(file_.reopened(), count)) {
+        file_.reject(count,
+                     "this column has no name, so it could hold a feature or the names of "
+                     "rows. Choose the features with `columns`.");
+      }
+      warn_once(
+          fmt::format("\"{}\": column {} has no name, and is blank or numbers the rows, so it "
+                      "is left out. To keep it, pass `columns`.",
+                      file_.path().string(), count + 1));
+      ++count;
+    }
+    return count;
   }
 
   void choose_defaults(const CsvTableOptions& options) {
@@ -137,11 +135,19 @@ class CsvTableReader::State {
     if (!label_ && !options.classes.empty()) throw ValueError("`classes` needs a `label`.");
     if (!label_) return;
     classes = options.classes.empty() ? find_classes(file_.reopened(), *label_) : options.classes;
-    for (const std::string& name : classes) {
-      const Array number = table_default(static_cast<double>(class_numbers_.size()), label_dtype_);
-      if (class_numbers_.emplace(class_key(name), number).second) continue;
-      throw ValueError(fmt::format("`classes` has {} twice.", shown(name)));
+    class_positions_ = ClassPositions(classes);
+    for (std::size_t i = 0; i < classes.size(); ++i) {
+      class_numbers_.push_back(table_default(static_cast<double>(i), label_dtype_));
     }
+  }
+
+  void store_cell(std::size_t column, Array& target, std::int64_t index) {
+    // NumPy and R write NaN for a value that is missing, and one is enough to ruin a model.
+    const std::string& cell = file_.cell(column);
+    const bool is_nan =
+        cell.find_first_of("aA") != std::string::npos && number_readings(cell).is_number();
+    if (is_nan && !file_.is_missing(column)) file_.reject_text(column);
+    file_.store(column, defaults_[column], target, index);
   }
 
   void store_feature(std::size_t column, Array& target, std::int64_t index) {
@@ -150,7 +156,7 @@ class CsvTableReader::State {
     const bool is_missing = file_.is_missing(column);
     if (!holds_truths && !is_missing) holds_truths = truth_of(file_.cell(column)).has_value();
     if (is_missing || !*holds_truths) {
-      file_.store(column, defaults_[column], target, index);
+      store_cell(column, target, index);
     } else if (const std::optional<bool> truth = truth_of(file_.cell(column))) {
       store_number(*truth ? "1" : "0", target, index);
     } else {
@@ -161,14 +167,14 @@ class CsvTableReader::State {
 
   void store_label(std::size_t column, Array& target, std::int64_t index) {
     if (classes.empty() || file_.is_missing(column)) {
-      file_.store(column, defaults_[column], target, index);
+      store_cell(column, target, index);
       return;
     }
-    const auto found = class_numbers_.find(class_key(file_.cell(column)));
-    if (found == class_numbers_.end()) {
+    const std::optional<std::size_t> found = class_positions_.find(file_.cell(column));
+    if (!found) {
       file_.reject(column, fmt::format("{} is not among `classes`.", shown(file_.cell(column))));
     }
-    store_scalar(found->second, target, index);
+    store_scalar(class_numbers_[*found], target, index);
   }
 
   CsvFile file_;
@@ -178,7 +184,8 @@ class CsvTableReader::State {
   /// These two have an entry for each column of the file.
   Arrays defaults_;
   std::vector<std::optional<bool>> holds_truths_;
-  std::map<std::string, Array> class_numbers_;
+  ClassPositions class_positions_;
+  Arrays class_numbers_;
 };
 
 CsvTableReader::CsvTableReader(const Path& path, const CsvTableOptions& options)

@@ -1,14 +1,14 @@
 #include "io/encoding.h"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <clocale>
-#include <cwctype>
+#include <cstdlib>
+#include <memory>
 #include <utility>
 
-#include "io/bytes.h"
 #include "io/deflate.h"
 #include "tideflow/core/error.h"
 
@@ -55,6 +55,23 @@ class TranscodedBytes final : public ByteSource {
 std::string marked_encoding(std::string_view start) {
   if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv)) return "UTF-32";
   return start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff") ? "UTF-16" : "";
+}
+
+/// Of bytes that are not UTF-8, only the ASCII letters change.
+std::string folded_with(std::string_view text, int options) {
+  std::string folded(text);
+  for (char& letter : folded) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
+  if (std::all_of(folded.begin(), folded.end(), is_ascii)) return folded;
+
+  utf8proc_uint8_t* bytes = nullptr;
+  const utf8proc_ssize_t size = ::utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &bytes,
+      static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE | options));
+  const std::unique_ptr<void, decltype(&std::free)> owner(bytes, &std::free);
+  return size < 0 ? folded : std::string(bytes, bytes + size);
 }
 
 }  // namespace
@@ -105,24 +122,10 @@ ByteStream open_text(const Path& path, const TextOptions& options) {
   return stream;
 }
 
-std::string fold_case(std::string_view text) {
-  std::string folded(text);
-  for (char& letter : folded) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
-  const auto is_ascii = [](unsigned char byte) { return byte < 0x80; };
-  if (std::all_of(folded.begin(), folded.end(), is_ascii)) return folded;
+std::string fold_case(std::string_view text) { return folded_with(text, 0); }
 
-  static const locale_t unicode = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const std::optional<std::string> wide = Transcoder("UTF-8", "UTF-32LE").convert_all(folded);
-  if (!wide || unicode == nullptr) return folded;
-  std::string small;
-  for (std::size_t at = 0; at < wide->size(); at += sizeof(wint_t)) {
-    // Through the capital, because Greek has two small sigmas.
-    const wint_t capital = ::towupper_l(number_at<wint_t>(wide->data() + at), unicode);
-    small += bytes_of(::towlower_l(capital, unicode));
-  }
-  return Transcoder("UTF-32LE").convert_all(small).value_or(folded);
+std::string fold_appearance(std::string_view text) {
+  return folded_with(text, UTF8PROC_COMPAT | UTF8PROC_IGNORE | UTF8PROC_LUMP);
 }
 
 }  // namespace tideflow::io

@@ -33,7 +33,10 @@ class Transcoder {
 /// The text of a file, unpacked and without a byte-order mark.
 ByteStream open_text(const Path& path, const TextOptions& options);
 
-/// UTF-8 in small letters, whatever the process's locale.
+/// UTF-8 in small letters and with its accents composed, whatever the process's locale.
 std::string fold_case(std::string_view text);
+/// Also without invisible characters, and with plain letters, spaces, dashes and quotes in place of
+/// full-width and typographic ones.
+std::string fold_appearance(std::string_view text);
 
 }  // namespace tideflow::io

@@ -78,6 +78,16 @@ def test_every_reader_takes_a_saved_file_as_the_clean_one(saved, contents):
     assert rows(records) == [[*row, label] for row, label in zip(FEATURES, LABELS, strict=True)]
 
 
+@pytest.mark.parametrize("margin", [["", 0, 1, 2], ['""', '"1"', '"2"', '"3"'], [""] * 4])
+def test_row_numbers_and_a_blank_margin_are_no_feature(saved, margin):
+    cells = iter(margin)
+    path = saved(each_line(lambda line: f"{next(cells)},{line}"))
+    with pytest.warns(UserWarning, match="column 1 has no name"):
+        assert_close(tf.data.read_csv(path, label="label"), [FEATURES, LABELS], 0)
+    (batch,) = tf.data.stream_csv(path, label="label").batch(8)
+    assert_close(batch, [FEATURES, LABELS], 0)
+
+
 def test_columns_are_chosen_by_name_or_position(saved):
     table = tf.data.read_csv(saved(CLEAN), "AGE", columns=["GRÖßE", -2], label_dtype=tf.int64)
     assert (table.columns, table.classes) == (["größe", "pay"], [])
@@ -94,6 +104,8 @@ def test_columns_are_chosen_by_name_or_position(saved):
         (["true", "true"], {}, ["false", "true"], [1, 1]),
         (["M", "B", "M"], {}, ["B", "M"], [1, 0, 1]),
         (["M", "B"], {"classes": ["m", "x", "b"]}, ["m", "x", "b"], [0, 2]),
+        (["caf\u00e9", "tea", "CAFE\u0301"], {}, ["caf\u00e9", "tea"], [0, 1, 0]),
+        (["A", "a", "b"], {"classes": ["a", "A", "B"]}, ["a", "A", "B"], [1, 0, 2]),
         (["1", "3+"], {"classes": ["1", "3+"]}, ["1", "3+"], [0, 1]),
     ],
 )
@@ -111,6 +123,7 @@ def test_text_labels_become_classes(saved, labels, options, classes, numbers):
         ("a,b\n1,\n,4\n", {"defaults": -1}, [[1, -1], [-1, 4]]),
         ("a,b\n1,?\n,4\n", {"defaults": {"A": 7, 1: 8}, "na_values": "?"}, [[1, 8], [7, 4]]),
         ("a,b\n1,2\n,\n", {"defaults": 0, "keep_empty_rows": True}, [[1, 2], [0, 0]]),
+        ("a,b\nNaN,-inf\n", {"defaults": 7, "na_values": "NaN"}, [[7, -np.inf]]),
         ("a,b\nTrue,2\nno,4\n", {}, [[1, 2], [0, 4]]),
         ("1,5;2,5\n3,5;4\n", {}, [[1.5, 2.5], [3.5, 4]]),
         ("a,b\n1.125,2\n", {}, [[1.125, 2]]),
@@ -146,6 +159,8 @@ def test_the_file_or_an_option_settles_it(saved, contents, options, expected):
         ("a,b\n1,2\n,4\n", {}, "line 3, column 1.*empty.*default"),
         ("a,b\n1,\n", {"label": "b", "defaults": 0}, "line 2, column 2.*empty"),
         ("a,b\n1,n/a\n", {}, "line 2, column 2.*na_values"),
+        ("a,b\n1,NaN\n", {"defaults": 0}, "line 2, column 2.*na_values"),
+        ("a,b\n1,nan\n", {"label": "b"}, "line 2, column 2.*na_values"),
         ("a,b\n1,1e50\n", {}, "line 2, column 2.*float32"),
         ("a,b\n1,2.5\n", {"dtype": tf.int32}, "line 2, column 2.*int32"),
         ("a,b\n1,300\n", {"dtype": tf.uint8}, "line 2, column 2.*uint8"),
@@ -173,6 +188,17 @@ def test_the_file_or_an_option_settles_it(saved, contents, options, expected):
         ('t,b\n"x\ny",z\n', {"columns": ["b"]}, "line 3, column 2"),
         ("a,y\n1,yes\n2,n/a\n", {"label": "y"}, "line 3, column 2.*classes"),
         ("a,y\n1,yes\n2,Yes.\n", {"label": "y"}, "line 3, column 2.*slip.*classes"),
+        ("a,y\n1,yes\n2,\uff59\uff45\uff53\n", {"label": "y"}, "line 3, column 2.*slip"),
+        ("a,y\n1,yes\n2,yes\u200b\n", {"label": "y"}, "line 3, column 2.*slip"),
+        ("a,y\n1,yes\n2,true\n", {"label": "y"}, "line 3, column 2.*slip"),
+        ("a,y\n1,New York\n2,New \u00a0York\n", {"label": "y"}, "line 3, column 2.*slip"),
+        ("a,y\n1,a\n2,A\n", {"label": "y"}, "line 3, column 2.*classes"),
+        ('a,y\n1,yes\n2," "\n', {"label": "y"}, "line 3, column 2"),
+        (",a,y\n7,1,0\n3,2,1\n", {"label": "y"}, "line 1, column 1.*no name.*columns"),
+        ("1.5 2 0\n3 4 1\n", {"label": -1}, "line 1, column 1.*delimiter"),
+        ("0,1,2\n5,3,1\n", {}, "line 1, column 1.*header"),
+        ("0,1,y\n5.5,3,a\n", {"label": -1}, "line 1, column 1.*header"),
+        ("a,b\n1,2\n\na,y\n3,4\n", {"label": "y"}, 'line 1.*"y"'),
         ("a,y\n1,0\n2,one\n", {"label": "y"}, "line 3, column 2"),
         ("a,y\n1,yes\n", {"label": "y", "classes": ["a", "b"]}, "line 2, column 2.*classes"),
         ("é,b\n1,2\n".encode("cp1252"), {"label": "é"}, "encoding"),

@@ -17,7 +17,7 @@ namespace tideflow::io {
 
 struct CsvTableOptions {
   std::optional<CsvColumn> label{};
-  /// The features, in this order. By default, all columns but the label.
+  /// The features, in this order. By default, all but the label and unnamed row numbers.
   std::vector<CsvColumn> columns{};
   /// What an empty feature gives: in any column, and in particular columns, the label's included.
   std::optional<double> default_value{};
