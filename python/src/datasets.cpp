@@ -148,6 +148,15 @@ void def_dataset_mappings(DatasetClass& type) {
           "num_parallel_calls"_a = nb::none(), "deterministic"_a = nb::none(), name_hint(),
           "Like `flat_map`, but `cycle_length` datasets take turns of `block_length` elements.")
       .def(
+          "with_options",
+          [](Self self, nb::handle options, Hint /*name*/) {
+            if (!nb::isinstance(options, pipeline_helper("Options"))) {
+              throw_expected("a tf.data.Options", options);
+            }
+            return self.with(self.dataset);
+          },
+          "options"_a, name_hint(), "The same elements: every option is a hint with no effect.")
+      .def(
           "apply",
           [](nb::handle self,
              const nb::callable& function) -> nb::typed<nb::object, PythonDataset> {

@@ -6,7 +6,7 @@ import contextvars
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,21 @@ class DatasetSpec:
     """Stands in an `element_spec` for a dataset, such as a window."""
 
     element_spec: Any
+
+
+@dataclass(slots=True)
+class ThreadingOptions:
+    max_intra_op_parallelism: int | None = None
+    private_threadpool_size: int | None = None
+
+
+@dataclass(slots=True)
+class Options:
+    """TensorFlow's hints for `with_options`, which have no effect. Any other is an error."""
+
+    deterministic: bool | None = None
+    experimental_deterministic: bool | None = None
+    threading: ThreadingOptions = field(default_factory=ThreadingOptions)
 
 
 class ElementCallback:

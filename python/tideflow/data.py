@@ -19,6 +19,7 @@ from tideflow._core.data import stream_npz as stream_npz
 from tideflow._files import CsvTable as CsvTable
 from tideflow._pipelines import DatasetSpec as DatasetSpec
 from tideflow._pipelines import NumpyIterator as NumpyIterator
+from tideflow._pipelines import Options as Options
 
 #: The paths that older TensorFlow programs use.
 experimental = _Namespace(

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "core/interrupt.h"
 #include "data/host_elements.h"
 #include "data/randomness.h"
 #include "data/stage.h"
@@ -18,19 +19,41 @@ namespace {
 struct Position {
   Pass pass;
   std::int64_t delivered = 0;
+  /// How often an exception came in place of an element.
+  std::int64_t failures = 0;
 
   static Position in(const Variable& variable) {
     const Array value = variable.state()->load();
     const auto numbers = value.values<std::int64_t>();
-    return {{numbers[0], numbers[1]}, numbers[2]};
+    return {{numbers[0], numbers[1]}, numbers[2], numbers[3]};
   }
-  Tensor tensor() const { return constant<std::int64_t>({pass.seed, pass.epoch, delivered}); }
+  Tensor tensor() const {
+    return constant<std::int64_t>({pass.seed, pass.epoch, delivered, failures});
+  }
   bool operator==(const Position&) const = default;
 };
 
 Pass begin_untraced_pass(const Dataset& dataset) {
   Iterator::require_untraced();
   return begin_pass(dataset.source().randomness());
+}
+
+/// Returns how many of the delivered elements there were. Skipping would not see the elements that
+/// failed, nor the parts of batches that were lost with them, so after a failure all are made
+/// again.
+std::int64_t advance_to(Cursor& cursor, const Position& position) {
+  if (position.failures == 0) return cursor.skip(position.delivered);
+  Position reached;
+  while (reached.delivered < position.delivered) {
+    poll_interrupt();
+    try {
+      if (!cursor.next()) break;
+      ++reached.delivered;
+    } catch (const std::exception&) {
+      if (++reached.failures > position.failures) throw;
+    }
+  }
+  return reached.delivered;
 }
 
 }  // namespace
@@ -48,13 +71,18 @@ class Iterator::Progress {
     const EagerScope unrecorded;
     const Override uncounted(thread_state().variables_created, std::size_t{0});
     follow_variables();
-    std::optional<Nest> element = cursor_ ? cursor_->next() : std::nullopt;
+    std::optional<Nest> element;
+    try {
+      if (cursor_) element = cursor_->next();
+    } catch (const std::exception&) {
+      count(reached_.failures);
+      throw;
+    }
     if (!element) {
       cursor_.reset();
       return std::nullopt;
     }
-    ++reached_.delivered;
-    position_.state()->store(reached_.tensor().array());
+    count(reached_.delivered);
     return element;
   }
 
@@ -62,6 +90,11 @@ class Iterator::Progress {
   const Variable& position() const { return position_; }
 
  private:
+  void count(std::int64_t& outcomes) {
+    ++outcomes;
+    position_.state()->store(reached_.tensor().array());
+  }
+
   void follow_variables() {
     const Position wanted = Position::in(position_);
     const std::int64_t seeds = joint_seed(dataset_.source().randomness());
@@ -70,7 +103,7 @@ class Iterator::Progress {
     seeds_.reset();
     cursor_.reset();
     cursor_ = dataset_.source().open(wanted.pass);
-    const std::int64_t found = cursor_->skip(wanted.delivered);
+    const std::int64_t found = advance_to(*cursor_, wanted);
     if (found < wanted.delivered) {
       fail<ValueError>("iterator", "it was saved after {} elements, but the dataset has only {}.",
                        wanted.delivered, found);

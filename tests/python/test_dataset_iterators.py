@@ -73,6 +73,49 @@ def test_a_restored_iterator_goes_on_from_every_position(name):
         assert values(other) == elements[position:]
 
 
+def test_a_position_is_exact_after_elements_that_raised():
+    def checked(x):
+        if x % 7 == 3:
+            raise KeyError(int(x))
+        return x
+
+    def survivors(iterator):
+        while True:
+            try:
+                yield next(iterator).numpy().tolist(), iterator.state_dict()
+            except KeyError:
+                continue
+            except StopIteration:
+                return
+
+    dataset = Dataset.range(14).map(checked).batch(2).prefetch(2)
+    batches, states = zip(*survivors(iter(dataset)), strict=True)
+    assert batches == ([0, 1], [4, 5], [6, 7], [8, 9], [11, 12], [13])
+    other = iter(dataset)
+    for done, state in enumerate(states, 1):
+        other.load_state_dict(state)
+        assert tuple(batch for batch, _ in survivors(other)) == batches[done:]
+
+
+def test_a_position_in_interleaved_files_is_restored(tmp_path):
+    for part in range(3):
+        (tmp_path / f"{part}.csv").write_text("x\n" + "".join(f"{part}{i}\n" for i in range(5)))
+
+    def pipeline():
+        files = Dataset.list_files(tmp_path / "*.csv")
+        tables = files.interleave(lambda path: tf.data.stream_csv(path, dtype=tf.int64), 2)
+        return tables.shuffle(4).map(noisy).repeat(2).batch(4).prefetch(2)
+
+    iterator, other = iter(pipeline()), iter(pipeline())
+    steps = [(element.numpy().tolist(), iterator.state_dict()) for element in iterator]
+    batches, states = zip(*steps, strict=True)
+    found = sorted(np.concatenate(batches).ravel() // 1000)
+    assert found == sorted([10 * part + i for part in range(3) for i in range(5)] * 2)
+    for done, state in enumerate(states, 1):
+        other.load_state_dict(state)
+        assert tuple(values(other)) == batches[done:]
+
+
 def test_a_new_process_continues_this_epoch_and_the_next(tmp_path):
     program = """
 noise = lambda x: x * 100 + tf.random.uniform((), 0, 100, tf.int64)
@@ -101,7 +144,7 @@ def test_restoring_skips_without_computing():
 
     iterator = iter(Dataset.range(10).map(count).batch(5).repeat())
     state = iterator.state_dict()
-    iterator.load_state_dict({**state, "position": np.array([0, 0, 10**15 + 1])})
+    iterator.load_state_dict({**state, "position": np.array([0, 0, 10**15 + 1, 0])})
     assert values([next(iterator)]) == [[5, 6, 7, 8, 9]]
     assert calls.numpy() == 5
 

@@ -229,3 +229,15 @@ MISTAKES = [
 def test_mistakes_are_named(action, error, words):
     with pytest.raises(error, match=words):
         action()
+
+
+def test_options_are_hints_and_others_are_named():
+    options = tf.data.Options()
+    options.deterministic = False
+    options.threading.private_threadpool_size = 2
+    dataset = tf.data.Dataset.range(3).map(lambda x: x * 2).with_options(options)
+    assert list(dataset.as_numpy_iterator()) == [0, 2, 4]
+    with pytest.raises(AttributeError, match="experimental_slack"):
+        options.experimental_slack = True
+    with pytest.raises(TypeError, match="Options"):
+        dataset.with_options({})
