@@ -131,6 +131,7 @@
 #include "tideflow/runtime/config.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/dims.h"
+#include "tideflow/runtime/example_matching.h"
 #include "tideflow/runtime/function.h"
 #include "tideflow/runtime/mask.h"
 #include "tideflow/runtime/module.h"

@@ -58,9 +58,24 @@ nb::dict history_dict(History& self) {
   return columns;
 }
 
+/// A copy leaves the model behind.
+nb::tuple history_state(History& self) {
+  return nb::make_tuple(self.epochs(), history_dict(self), module_to_python(self).attr("params"));
+}
+
+void restore_history(Self<History> self, const nb::tuple& state) {
+  new (self.p) PythonCallback<History>();
+  finish_construction(self.h);
+  for (const nb::handle epoch : state[0]) nb::type<History>().attr("on_epoch_end")(self.h, epoch);
+  self.h.attr("history") = state[1];
+  self.h.attr("params") = state[2];
+}
+
 void bind_history(nb::module_& m) {
   callback_class<History>(m, "History", "Keeps the logs of each epoch. `fit` returns one.")
       .def("__init__", [](History* self) { new (self) PythonCallback<History>(); })
+      .def("__getstate__", history_state)
+      .def("__setstate__", restore_history)
       .def_prop_ro("epoch", &History::epochs, "The numbers of the epochs.")
       .def_prop_rw(
           "history", history_dict,
@@ -78,6 +93,12 @@ void bind_monitors(nb::module_& m) {
       "best", &MonitorCallback::best,
       [](MonitorCallback& self, Like<std::optional<double>> value) { self.set_best(*value); },
       nb::for_setter("value"_a.none()));
+  monitor.def(
+      "get_monitor_value",
+      [](nb::handle self, const Any& logs) -> Any {
+        return logs.is_none() ? nb::none() : logs.attr("get")(self.attr("monitor"));
+      },
+      "logs"_a.none(), "For a subclass: the monitored value, or None.");
   def_counter(monitor, "wait", &MonitorCallback::wait);
 
   auto stopping = def_callback<EarlyStopping, MonitorCallback>(

@@ -10,6 +10,7 @@
 #include "objectives.h"
 #include "tideflow/nn/confusion_metrics.h"
 #include "tideflow/nn/initializers.h"
+#include "tideflow/runtime/example_matching.h"
 
 namespace tideflow::python {
 namespace {
@@ -103,6 +104,16 @@ void update_with_values(T& self, Like<Tensor> values, Like<OptionalTensor> sampl
   const Tensor given = *values;
   const Tensor weights = (*sample_weight).value_or(Tensor());
   without_gil([&] { self.accumulate(given, weights); });
+}
+
+/// Runs a subclass's `update_state`, whose arguments may be anything.
+Any update_matched(const nb::callable& update, nb::handle y_true, nb::handle y_pred,
+                   nb::handle sample_weight) {
+  const auto tensor = [](nb::handle value) {
+    return as_tensor(value) != nullptr ? *as_tensor(value) : Tensor();
+  };
+  const ExampleMatching matching(tensor(y_true), tensor(y_pred), tensor(sample_weight));
+  return update();
 }
 
 Any metric_result(const Metric& self) {
@@ -306,6 +317,8 @@ void bind_metrics(nb::module_ m) {
   bind_means(m);
   bind_counts(m);
   bind_accuracy_functions(m);
+  m.def("_update_matched", update_matched, "update"_a, "y_true"_a.none(), "y_pred"_a.none(),
+        "sample_weight"_a.none());
   m.def("_class_named",
         [](const std::string& name) { return MetricChoice(name).resolve({}, {})->class_name(); });
 }

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <new>
+#include <utility>
 
 #include "configs.h"
 #include "modules.h"
+#include "objective_classes.h"
 #include "tideflow/nn/adaptive_optimizers.h"
 #include "tideflow/nn/initializers.h"
 #include "tideflow/nn/optimizer.h"
@@ -20,6 +22,9 @@ class PythonOptimizer final : public Tracking<Optimizer> {
  public:
   explicit PythonOptimizer(const OptimizerOptions& options) : Tracking(options) {}
   using Module::slot;
+
+  /// Says that the next step comes through Python, where a subclass has had its say.
+  void expect_python_step() { is_python_step_ = true; }
 
  protected:
   void update(const std::vector<Update>& updates, const Tensor& learning_rate) override {
@@ -43,6 +48,7 @@ class PythonOptimizer final : public Tracking<Optimizer> {
   }
 
   void prepare(const Variables& variables) override {
+    if (!std::exchange(is_python_step_, false)) require_stock_steps();
     if (awaits_variables()) {
       create_variables([&] {
         const EagerScope eager;
@@ -57,7 +63,18 @@ class PythonOptimizer final : public Tracking<Optimizer> {
  private:
   nb::handle object() const { return static_cast<PyObject*>(host_object()); }
 
+  void require_stock_steps() const {
+    const nb::gil_scoped_acquire gil;
+    for (const char* method : {"apply", "apply_gradients"}) {
+      if (!override_of(*this, nb::type<Optimizer>(), method)) continue;
+      throw StateError("the stock `train_step` does not call the `" + std::string(method) +
+                       "` of " + class_name() +
+                       ". Define `update_step` instead, or call it in a `train_step` of your own.");
+    }
+  }
+
   bool is_prepared_ = false;
+  bool is_python_step_ = false;
 };
 
 Variables variables_from_python(nb::handle objects) {
@@ -70,10 +87,12 @@ Variable apply(Optimizer& self, const nb::iterable& grads,
                const std::optional<nb::iterable>& objects) {
   const auto gradients = from_python<Tensors>(nb::list(grads));
   const Variables variables = objects ? variables_from_python(*objects) : self.trained_variables();
+  if (auto* subclass = dynamic_cast<PythonOptimizer*>(&self)) subclass->expect_python_step();
   without_gil([&] { self.apply_gradients(gradients, variables); });
   return self.iterations();
 }
 
+/// As in Keras, this goes through a subclass's `apply`.
 Variable apply_gradients(Optimizer& self, const nb::iterable& pairs) {
   nb::list gradients;
   nb::list variables;
@@ -82,7 +101,8 @@ Variable apply_gradients(Optimizer& self, const nb::iterable& pairs) {
     gradients.append(pair[0]);
     variables.append(pair[1]);
   }
-  return apply(self, nb::borrow<nb::iterable>(gradients), nb::borrow<nb::iterable>(variables));
+  module_to_python(self).attr("apply")(gradients, variables);
+  return self.iterations();
 }
 
 Any learning_rate_of(const Optimizer& self) {

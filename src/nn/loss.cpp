@@ -8,6 +8,7 @@
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
+#include "tideflow/runtime/example_matching.h"
 #include "tideflow/runtime/mask.h"
 
 namespace tideflow {
@@ -44,9 +45,9 @@ Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred,
                         const Tensor& sample_weight) const {
   const Tensor mask = mask_of(y_pred);
   const Tensor predictions = with_mask(cast(y_pred, dtype_), mask);
-  const Compared pair = takes_class_numbers() ? Compared{y_true, predictions}
-                                              : with_same_rank(cast(y_true, dtype_), predictions);
-  return reduce(call(pair.y_true, pair.y_pred), sample_weight, mask);
+  const Tensor labels = takes_class_numbers() ? y_true : cast(y_true, dtype_);
+  const ExampleMatching matching(labels, predictions);
+  return reduce(call(labels, predictions), sample_weight, mask);
 }
 
 Tensor Loss::reduce(const Tensor& losses, const Tensor& sample_weight, const Tensor& mask) const {
@@ -76,6 +77,7 @@ LossFunctionWrapper::LossFunctionWrapper(PairFunction fn, const LossOptions& opt
 
 Tensor LossFunctionWrapper::call(const Tensor& y_true, const Tensor& y_pred) const {
   const Compared pair = with_same_rank(y_true, y_pred);
+  const ExampleMatching matching(pair.y_true, pair.y_pred);
   return fn_(pair.y_true, pair.y_pred);
 }
 

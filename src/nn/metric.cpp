@@ -2,11 +2,13 @@
 
 #include "nn/comparison.h"
 #include "runtime/apply.h"
+#include "runtime/tensor_impl.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/ops/variables.h"
+#include "tideflow/runtime/example_matching.h"
 #include "tideflow/runtime/mask.h"
 
 namespace tideflow {
@@ -24,6 +26,7 @@ void Metric::reset_state() {
 }
 
 Nest Metric::operator()(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight) {
+  const ExampleMatching matching(y_true, y_pred, sample_weight);
   update_state(y_true, y_pred, sample_weight);
   return result();
 }
@@ -125,8 +128,11 @@ MeanMetricWrapper::MeanMetricWrapper(PairFunction fn, const MetricOptions& optio
 void MeanMetricWrapper::update_state(const Tensor& y_true, const Tensor& y_pred,
                                      const Tensor& sample_weight) {
   const bool are_floats = is_floating(y_true.dtype()) && is_floating(y_pred.dtype());
-  const Compared pair = with_same_rank(are_floats ? cast(y_true, y_pred.dtype()) : y_true, y_pred);
-  const Tensor values = fn_(pair.y_true, pair.y_pred);
+  // Ops replace a literal, and the matching would lose sight of it.
+  const Tensor labels = without_literal(are_floats ? cast(y_true, y_pred.dtype()) : y_true);
+  const Tensor predictions = without_literal(y_pred);
+  const ExampleMatching matching(labels, predictions);
+  const Tensor values = fn_(labels, predictions);
   accumulate(with_mask(values, both_masks(mask_of(y_pred), mask_of(values))), sample_weight);
 }
 

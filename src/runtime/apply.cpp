@@ -10,6 +10,7 @@
 #include "runtime/tensor_impl.h"
 #include "runtime/trace.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/runtime/example_matching.h"
 
 namespace tideflow {
 namespace {
@@ -129,6 +130,8 @@ OpAttrs::OpAttrs(std::initializer_list<Entry> entries) {
 }
 
 Tensors apply_multi(const OpDef& op, Tensors inputs, OpAttrs attrs) {
+  ExampleMatching* matching = ExampleMatching::current();
+  if (matching != nullptr) matching->before(op, inputs);
   Tensors outputs;
   try {
     place_sizes(attrs, inputs);
@@ -145,6 +148,7 @@ Tensors apply_multi(const OpDef& op, Tensors inputs, OpAttrs attrs) {
     if (!ran_other_code) attribute(error, op.name);
     throw;
   }
+  if (matching != nullptr) matching->after(inputs, outputs);
   if (op.gradient != nullptr && find_watcher(inputs) != nullptr) {
     announce({&op, std::move(inputs), std::move(attrs.attrs), thread_state().scope, outputs});
   }

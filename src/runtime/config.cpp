@@ -113,6 +113,8 @@ void read_option(const Nest& option, std::int64_t& value) {
     value = *number;
   } else if (is_concrete_scalar(option) && is_integer(option.tensor().dtype())) {
     value = option.tensor().item<std::int64_t>();
+  } else if (const auto* real = plain<double>(option)) {
+    throw DTypeError(fmt::format("expected an integer, but got the float {}.", *real));
   } else {
     refuse_option("an integer", option);
   }

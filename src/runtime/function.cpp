@@ -8,6 +8,7 @@
 #include "runtime/program.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/runtime/example_matching.h"
 #include "tideflow/runtime/mask.h"
 
 namespace tideflow {
@@ -232,7 +233,9 @@ Function::Function(Body body, FunctionOptions options)
     : cache_(std::make_shared<Cache>(std::move(body), std::move(options))) {}
 
 Nest Function::operator()(const Nest& arguments) const {
-  if (!executing_eagerly()) return cache_->inline_call(arguments);
+  // A matching must see the body's ops, which a compiled call would hide.
+  if (!executing_eagerly() || ExampleMatching::current() != nullptr)
+    return cache_->inline_call(arguments);
   const Tensors tensors = cache_->tensors_of(arguments);
   const auto concrete = cache_->concrete_for(arguments, tensors);
   return with_tensors_and_masks(concrete->results, (*concrete->program)(tensors));

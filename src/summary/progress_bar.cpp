@@ -32,9 +32,11 @@ std::string without_controls(std::string text) {
   return text;
 }
 
-/// At most `size` bytes, and whole UTF-8 characters.
+/// At most `size` bytes. It drops whole values, because the start of 1.000e-03 would mislead.
 void shorten(std::string& text, std::size_t size) {
   if (text.size() <= size) return;
+  if (const std::size_t gap = text.rfind("  ", size); gap != std::string::npos && gap > 0)
+    size = gap;
   while (size > 0 && (static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80U) --size;
   text.resize(size);
 }

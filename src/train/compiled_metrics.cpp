@@ -5,6 +5,7 @@
 
 #include "runtime/apply.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/runtime/example_matching.h"
 #include "train/model_outputs.h"
 
 namespace tideflow {
@@ -61,8 +62,11 @@ void CompiledMetrics::update(const Nest& y_true, const Nest& y_pred, const Nest&
   const Tensors targets = outputs.targets(y_true, is_measured);
   const Tensors weights = outputs.weights(sample_weight);
   for (const Part& part : parts_) {
-    part.metric->update_state(targets[part.output], outputs[part.output].value,
-                              part.is_weighted ? weights[part.output] : Tensor());
+    const Tensor& labels = targets[part.output];
+    const Tensor& predictions = outputs[part.output].value;
+    const Tensor weight = part.is_weighted ? weights[part.output] : Tensor();
+    const ExampleMatching matching(labels, predictions, weight);
+    part.metric->update_state(labels, predictions, weight);
   }
 }
 

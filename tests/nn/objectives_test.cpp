@@ -50,6 +50,16 @@ TEST(Loss, IsChosenByNameFunctionOrObject) {
   EXPECT_TRUE(throws<ValueError>([&] { value("squares"); }, {"squares", "mean_squared_error"}));
 }
 
+TEST(Loss, OfYourOwnMatchesAVectorWithAColumn) {
+  struct Gap : Loss {
+    Tensor call(const Tensor& y_true, const Tensor& y_pred) const override {
+      return abs(y_true - y_pred);
+    }
+  };
+  const Tensor column = constant(std::vector<float>{1, 11}, {2, 1});
+  EXPECT_EQ(Gap()(constant(std::vector<float>{0, 10}, {2}), column).item<float>(), 1);
+}
+
 TEST(Loss, ChecksProbabilitiesWithoutAHostCall) {
   const losses::SparseCategoricalCrossentropy loss({.name = "guarded"});
   const Tensor labels = constant({0});

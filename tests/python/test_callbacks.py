@@ -1,8 +1,10 @@
 """Callbacks and the progress display. The differential tests compare their decisions with Keras."""
 
+import copy
 import csv
 import gc
 import io
+import pickle
 import sys
 import types
 import weakref
@@ -261,3 +263,22 @@ def test_progbar_averages_all_but_its_stateful_values(capsys):
     (line,) = capsys.readouterr().out.splitlines()
     assert line.startswith("4/4 ")
     assert line.endswith("/row  loss: 3.0000  rate: 0.5000")
+
+
+def test_a_whole_float_is_named_as_a_float():
+    with pytest.raises(TypeError, match="`patience`: expected an integer, but got the float 3"):
+        callbacks.EarlyStopping(patience=30 / 10)
+
+
+def test_a_history_can_be_pickled_and_copied():
+    history = fit(initial_epoch=1)
+    for twin in (pickle.loads(pickle.dumps(history)), copy.deepcopy(history)):
+        assert (twin.history, twin.epoch, twin.params) == (history.history, [1, 2], history.params)
+
+
+def test_a_subclass_reads_the_monitored_value():
+    class StopBelow(callbacks.EarlyStopping):
+        def on_epoch_end(self, epoch, logs=None):
+            self.model.stop_training = self.get_monitor_value(logs) < 2
+
+    assert fit(Scores([3, 1, 0]), StopBelow("score")).epoch == [0, 1]

@@ -175,3 +175,17 @@ def test_options_that_would_do_nothing_say_so():
         tf.train.ExponentialMovingAverage(0.5, zero_debias=True)
     with pytest.warns(UserWarning, match="warmup_target"):
         schedules.CosineDecay(0.1, 10, warmup_steps=3)
+
+
+def test_an_overridden_apply_is_never_passed_over():
+    class Doubling(Momentum):
+        def apply(self, grads, trainable_variables=None):
+            return super().apply([2 * gradient for gradient in grads], trainable_variables)
+
+    w = tf.Variable(0.0)
+    Doubling(1.0).apply_gradients([(tf.constant(1.0), w)])
+    assert w == -2.5
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1)])
+    model.compile(Doubling(1.0), "mse")
+    with pytest.raises(tf.errors.FailedPreconditionError, match="`apply` of Doubling"):
+        model.train_on_batch(tf.ones([1, 1]), tf.ones([1, 1]))

@@ -8,6 +8,8 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::EndsWith;
+using ::testing::HasSubstr;
+using ::testing::Not;
 using ::testing::StartsWith;
 
 std::vector<std::string> writes_of(bool interactive, std::chrono::hours interval) {
@@ -43,7 +45,7 @@ TEST(ProgressBar, CountsWithNoTotalAndFitsANarrowTerminal) {
   bar.update(7, {{"two\nlines", 0.25}});
   bar.finish();
   EXPECT_THAT(writes,
-              ElementsAre(AllOf(StartsWith("\r7/? "), EndsWith("  two l")),
+              ElementsAre(AllOf(StartsWith("\r7/? "), Not(HasSubstr("two"))),
                           AllOf(StartsWith("\r7/7 "), EndsWith("  two lines: 0.2500")), "\n"));
 }
 

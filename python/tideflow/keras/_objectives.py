@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tideflow._cloning import record_arguments
+from tideflow._core import metrics
 from tideflow.errors import DTypeError
 from tideflow.keras._serialization import deserialize_keras_object, is_serialized
 
@@ -19,6 +20,21 @@ def prepare(subclass: Any) -> None:
     for defined, other in (("reset_state", "reset_states"), ("reset_states", "reset_state")):
         if defined in own and other not in own:
             setattr(subclass, other, own[defined])
+    if "update_state" in own:
+        subclass.update_state = _matched(own["update_state"])
+
+
+def _matched(method: Any) -> Callable[..., Any]:
+    """A loop of the user's own calls `update_state` directly, and not through the library."""
+    names = ("y_true", "y_pred", "sample_weight")
+
+    @functools.wraps(method, updated=())
+    def update_state(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        given = kwargs | dict(zip(names, args, strict=False))
+        update = functools.partial(method.__get__(self, type(self)), *args, **kwargs)
+        return metrics._update_matched(update, *map(given.get, names))
+
+    return update_state
 
 
 def name_of(function: Any) -> str:

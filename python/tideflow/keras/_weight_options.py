@@ -34,6 +34,13 @@ class Stock(Configured):
     def get_config(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_native"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        Stock.__post_init__(self)
+
 
 def resolve(identifier: Any, stock: type[Stock], home: str) -> Any:
     """The object for a name, a class or a config. A function, or None, is returned as it is."""

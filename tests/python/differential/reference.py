@@ -110,3 +110,9 @@ def layer_agrees(make, inputs, steps=3, tolerance=2e-5, **call_arguments):
         return [step(), *(later() for _ in range(steps - 1)), layer.get_weights()]
 
     return agree(program, tolerance)
+
+
+def stock_names(module, base):
+    """Of the classes that Tideflow's `module` derives from `base`."""
+    classes = {name: value for name, value in vars(module).items() if isinstance(value, type)}
+    return {name for name, cls in classes.items() if issubclass(cls, base) and cls is not base}

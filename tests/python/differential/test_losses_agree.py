@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import agree, tideflow
+from reference import agree, stock_names, tideflow
 
 RANDOM = np.random.default_rng(0)
 SHAPE = (4, 3, 5)
@@ -78,6 +78,13 @@ LOSSES = [
 ]
 
 
+def test_no_loss_is_left_out():
+    losses = tideflow.keras.losses
+    assert stock_names(losses, losses.Loss) == {case[0] for case in LOSSES} | {
+        "LossFunctionWrapper"
+    }
+
+
 def with_gradient(tf, function, x):
     x = tf.constant(x)
     with tf.GradientTape() as tape:
@@ -140,6 +147,30 @@ def test_ranks_are_matched(shapes):
     y_true, y_pred = BITS[:, 0, 0].reshape(shapes[0]), UNIT[:, 0, 0].reshape(shapes[1])
     names = ("MeanSquaredError", "BinaryCrossentropy", "Hinge", "Poisson")
     agree(lambda tf: [getattr(tf.keras.losses, n)(reduction=None)(y_true, y_pred) for n in names])
+
+
+def test_own_code_sees_the_shapes_that_keras_gives():
+    def program(tf):
+        seen = []
+
+        def note(y_true, y_pred):
+            seen.append([len(y_true.shape), len(y_pred.shape)])
+            return y_pred
+
+        class Noting(tf.keras.losses.Loss):
+            def call(self, y_true, y_pred):
+                return note(y_true, y_pred)
+
+        model = tf.keras.Sequential([tf.keras.layers.Identity()])
+        for shapes in [((4,), (4, 1)), ((4, 1), (4,)), ((4, 2), (4, 2, 1))]:
+            y_true, y_pred = map(tf.ones, shapes)
+            Noting()(y_true, y_pred)
+            tf.keras.metrics.MeanMetricWrapper(note)(y_true, y_pred)
+            model.compile(loss=note)
+            model.compute_loss(None, y_true, y_pred)
+        return seen
+
+    agree(program)
 
 
 @pytest.mark.parametrize(

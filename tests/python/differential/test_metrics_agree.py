@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import agree, tideflow
+from reference import agree, stock_names, tensorflow, tideflow
 
 RANDOM = np.random.default_rng(1)
 SHAPE = (3, 16, 4)  # updates, batch, classes
@@ -107,6 +107,12 @@ OTHERS = [
     ),
     ("FBetaScore", {"beta": 2.0, "threshold": 0.4}, BITS, UNIT),
 ]
+
+
+def test_no_metric_is_left_out():
+    metrics = tideflow.keras.metrics
+    shared = stock_names(metrics, metrics.Metric) & set(dir(tensorflow.keras.metrics))
+    assert shared == {case[0] for case in MEANS + OTHERS} | {"Mean", "Sum", "MeanMetricWrapper"}
 
 
 def cases(table):

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from reference import agree
+from reference import agree, stock_names
 
 import tideflow
 
@@ -92,6 +92,13 @@ SCHEDULES = [
     ("CosineDecayRestarts", (0.1, 3)),
     ("CosineDecayRestarts", (0.1, 4, 1.0, 0.5, 0.1)),
 ]
+
+
+def test_no_optimizer_or_schedule_is_left_out():
+    optimizers = tideflow.keras.optimizers
+    schedules = stock_names(optimizers.schedules, optimizers.schedules.LearningRateSchedule)
+    assert stock_names(optimizers, optimizers.Optimizer) == set(RULES)
+    assert schedules == {name for name, _ in SCHEDULES}
 
 
 @pytest.mark.parametrize(("name", "arguments"), SCHEDULES)

@@ -1,5 +1,7 @@
 """Initializers, regularizers and constraints."""
 
+import pickle
+
 import numpy as np
 import pytest
 from reference import agree, layer_agrees
@@ -62,3 +64,12 @@ def test_random_initializers_have_the_same_spread_and_config(name):
         return np.log(values.std()), np.log(np.quantile(np.abs(values), 0.99)), known
 
     agree(program, tolerance=0.01)
+
+
+def test_they_can_be_pickled():
+    def program(tf):
+        given = [tf.keras.regularizers.L2(0.5), tf.keras.constraints.MaxNorm(1.0)]
+        ones = pickle.loads(pickle.dumps(tf.keras.initializers.Ones()))((2, 2))
+        return [twin(ones) for twin in pickle.loads(pickle.dumps(given))]
+
+    agree(program)
