@@ -44,6 +44,7 @@
 #include "tideflow/nn/adaptive_optimizers.h"
 #include "tideflow/nn/affine.h"
 #include "tideflow/nn/attention.h"
+#include "tideflow/nn/augmentation.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/nn/axis_sizes.h"
 #include "tideflow/nn/batch_normalization.h"

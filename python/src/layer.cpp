@@ -163,6 +163,13 @@ Variable add_weight(Layer& self, Like<std::optional<Shape>> shape, nb::handle in
   return without_gil([&] { return self.add_weight(unique_name, sizes, options); });
 }
 
+std::string describe_layer(nb::handle self) {
+  const auto type = from_python<std::string>(self.type().attr("__name__"));
+  if (!nb::inst_ready(self)) return "<" + type + ">";
+  const Layer& layer = nb::cast<const Layer&>(self);
+  return "<" + type + " name=" + layer.name() + ", built=" + (layer.built() ? "True>" : "False>");
+}
+
 nb::list get_weights(const Layer& self) {
   nb::list arrays;
   for (const Tensor& value : without_gil([&] { return self.get_weights(); })) {
@@ -248,6 +255,7 @@ LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<Option
   const nb::object penalty = others.attr("pop")("activity_regularizer", nb::none());
   const auto regularizer = weight_option<Regularizer>(self, "regularizer", penalty);
   show_options(self, Nest::dict({{"activity_regularizer", to_option(regularizer)}}));
+  require_default(from_python<bool>(others.attr("pop")("autocast", true)), "autocast");
   refuse_keywords(self, others);
   return {(*name).value_or(""), (*dtype).value_or(float32), trainable, regularizer};
 }
@@ -292,6 +300,7 @@ void bind_layer(nb::module_& m) {
            "The output's mask, or None, given that of the inputs.")
       .def("build", build_for_shapes, "input_shape"_a = nb::none(),
            "Creates the weights, unless they exist.")
+      .def("__repr__", describe_layer)
       .def_prop_ro("_is_building", is_building)
       .def("_output_shapes", output_specs)
       .def_prop_rw("built", &Layer::built,

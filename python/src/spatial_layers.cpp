@@ -2,6 +2,7 @@
 
 #include "spatial.h"
 #include "stock_layers.h"
+#include "tideflow/nn/augmentation.h"
 #include "tideflow/nn/convolutions.h"
 #include "tideflow/nn/margins.h"
 #include "tideflow/nn/pooling.h"
@@ -58,12 +59,23 @@ void bind_sizing_layers(nb::module_& m) {
   def_stock_layer<Resizing>(m, "Resizing", "Resizes an image, or a batch of them.");
 }
 
+void bind_augmenting_layers(nb::module_& m) {
+  def_stock_layer<RandomFlip>(m, "RandomFlip", "Mirrors images at random.");
+  def_stock_layer<RandomRotation>(m, "RandomRotation", "Turns images by a fraction of a turn.");
+  def_stock_layer<RandomZoom>(m, "RandomZoom", "Enlarges or shrinks images about their centre.");
+  def_stock_layer<RandomTranslation>(m, "RandomTranslation",
+                                     "Moves images by a part of their size.");
+  def_stock_layer<RandomBrightness>(m, "RandomBrightness", "Adds a random amount to each image.");
+  def_stock_layer<RandomContrast>(m, "RandomContrast", "Scales each channel about its mean.");
+}
+
 }  // namespace
 
 void bind_spatial_layers(nb::module_& m) {
   bind_convolution_layers(m);
   bind_pooling_layers(m);
   bind_sizing_layers(m);
+  bind_augmenting_layers(m);
 }
 
 }  // namespace tideflow::python

@@ -143,6 +143,9 @@ void bind_variable(nb::module_& m) {
            "constraint"_a = nb::none(), "shape"_a = nb::none(),
            "`initial_value` may be a function, which runs once, outside any trace or tape.")
       .def_prop_ro("name", [](const PythonVariable& self) { return self.get().name(); })
+      .def_prop_ro(
+          "path", [](const PythonVariable& self) { return self.get().name(); },
+          "Keras's word for `name`.")
       .def_prop_ro("shape", shape_of)
       .def("get_shape", shape_of)
       .def("__deepcopy__",

@@ -20,6 +20,7 @@ from tideflow import seq2seq as seq2seq
 from tideflow import sparse as sparse
 from tideflow import strings as strings
 from tideflow import summary as summary
+from tideflow import test as test
 from tideflow import train as train
 from tideflow import types as types
 from tideflow._autodiff import GradientTape as GradientTape

@@ -69,6 +69,10 @@ def _unchanged(value: _T) -> _T:
     return value
 
 
+def _has_plain_default(parameter: inspect.Parameter) -> bool:
+    return isinstance(parameter.default, (int, float, str, type(None)))
+
+
 def config_of(owner: Any, native: dict[str, Any]) -> dict[str, Any]:
     """A subclass that defines no `get_config` gives the arguments that it was constructed with."""
     recipe = vars(owner).get("_recipe")
@@ -76,6 +80,7 @@ def config_of(owner: Any, native: dict[str, Any]) -> dict[str, Any]:
         signature = inspect.signature(recipe.func.__init__)
         given = signature.bind(owner, *recipe.args, **recipe.keywords).arguments
         _, *parameters = signature.parameters.values()
+        given = {p.name: p.default for p in parameters if _has_plain_default(p)} | given
         takes_keywords = any(p.kind is p.VAR_KEYWORD for p in parameters)
         native = {
             name: native[name]

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any
 
+from tideflow import nest
 from tideflow._cloning import record_arguments
 from tideflow._core import Layer, Module, Tensor
 from tideflow._core.models import InputLayer
@@ -17,6 +18,8 @@ from tideflow.errors import InvalidArgumentError
 
 #: Carries the positional arguments that go to `*args`.
 _EXTRA = "*"
+#: Holds what a subclass's `build` takes after its first shape, while the library starts it.
+_OTHER_SHAPES = "_other_shapes"
 
 _signatures: weakref.WeakKeyDictionary[type, inspect.FullArgSpec] = weakref.WeakKeyDictionary()
 
@@ -52,7 +55,21 @@ def split_arguments(
     named = dict(**dict(zip(others, rest, strict=False)), **kwargs)
     if extra := rest[len(others) :]:
         named[_EXTRA] = extra
+    if not is_stock and not layer.built:
+        _note_other_shapes(layer, named)
     return inputs, named.pop("training", None), named
+
+
+def _note_other_shapes(layer: Layer, named: dict[str, Any]) -> None:
+    """As in Keras, `build(query_shape, value_shape)` gets the shape of the argument `value`."""
+    if not inspect.isfunction(type(layer).build):
+        return
+    shapes = {
+        f"{name}_shape": nest.map_structure(lambda x: getattr(x, "shape", None), value)
+        for name, value in named.items()
+        if f"{name}_shape" in list(inspect.signature(layer.build).parameters)[1:]
+    }
+    vars(layer)[_OTHER_SHAPES] = (), shapes
 
 
 def invoke(layer: Layer, inputs: Any, training: bool | None, named: dict[str, Any]) -> Any:
@@ -84,8 +101,13 @@ def _wrap_build(subclass: type[Layer]) -> None:
         return
 
     @functools.wraps(own_build)
-    def build(self: Layer, input_shape: Any = None) -> None:
-        (own_build if self._is_building else Layer.build)(self, input_shape)
+    def build(self: Layer, input_shape: Any = None, *shapes: Any, **named: Any) -> None:
+        if self._is_building:
+            shapes, named = vars(self).pop(_OTHER_SHAPES, (shapes, named))
+            own_build(self, input_shape, *shapes, **named)
+        else:
+            vars(self)[_OTHER_SHAPES] = shapes, named
+            Layer.build(self, input_shape)
 
     subclass.build = build  # type: ignore[method-assign]
 

@@ -17,7 +17,9 @@ struct Tape final : Recorder {
   explicit Tape(TapeOptions options) : options(options) {}
 
   void will_read(const Variable& variable) override {
-    if (is_recording && options.watch_accessed_variables && variable.trainable() &&
+    // Frozen weights count too, as in Keras: gradients at a frozen model's activations need them.
+    const bool is_weight = variable.trainable() || variable.state()->was_made_trainable;
+    if (is_recording && options.watch_accessed_variables && is_weight &&
         is_floating(variable.dtype())) {
       watch(variable);
     }

@@ -238,7 +238,9 @@ void read_option(const Nest& option, Initializer& value) {
       const Config named = Nest::dict({{"dtype", to_option(spec.dtype)}});
       Tensor result;
       read_option(object->call({to_option(spec.shape)}, named), result);
-      return result;
+      // NumPy computes in float64, whatever it was asked for.
+      return is_floating(result.dtype()) && is_floating(spec.dtype) ? cast(result, spec.dtype)
+                                                                    : result;
     };
     value = {call, option};
   } else {

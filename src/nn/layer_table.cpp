@@ -7,6 +7,7 @@
 #include "runtime/nest_items.h"
 #include "tideflow/nn/activation_layers.h"
 #include "tideflow/nn/attention.h"
+#include "tideflow/nn/augmentation.h"
 #include "tideflow/nn/batch_normalization.h"
 #include "tideflow/nn/bidirectional.h"
 #include "tideflow/nn/cell_wrappers.h"
@@ -132,6 +133,12 @@ constexpr auto kStockLayers = std::to_array<ClassEntry<Ref<Layer>>>({
     {"Normalization", layer_from<Normalization>},
     {"Permute", layer_from<Permute>},
     {"PReLU", layer_from<PReLU>},
+    {"RandomBrightness", layer_from<RandomBrightness>},
+    {"RandomContrast", layer_from<RandomContrast>},
+    {"RandomFlip", layer_from<RandomFlip>},
+    {"RandomRotation", layer_from<RandomRotation>},
+    {"RandomTranslation", layer_from<RandomTranslation>},
+    {"RandomZoom", layer_from<RandomZoom>},
     {"ReLU", layer_from<ReLU>},
     {"RepeatVector", layer_from<RepeatVector>},
     {"Rescaling", layer_from<Rescaling>},

@@ -29,7 +29,8 @@ Variable::State::State(const std::string& name, Array value, bool is_trainable)
     : VariableResource(name, std::move(value)),
       source(make_symbol(spec(), next_id(), 0)),
       shared_name(std::make_shared<const std::string>(name)),
-      trainable(is_trainable) {}
+      trainable(is_trainable),
+      was_made_trainable(is_trainable) {}
 
 Variable::Variable(const Tensor& initial_value, const VariableOptions& options) {
   Trace* trace = thread_state().destination.trace;

@@ -20,6 +20,8 @@ class Variable::State : public graph::VariableResource {
   /// The name again, in a form that tensors can keep without keeping the variable.
   const std::shared_ptr<const std::string> shared_name;
   std::atomic<bool> trainable;
+  /// Freezing does not change this.
+  const bool was_made_trainable;
   /// What optimizers apply after each update, if anything.
   std::function<Tensor(const Tensor&)> constraint;
 };

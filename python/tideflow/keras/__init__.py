@@ -1,5 +1,6 @@
 """Models and their parts, under Keras 3's names."""
 
+from tideflow._core import version as _version
 from tideflow.keras import activations as activations
 from tideflow.keras import backend as backend
 from tideflow.keras import callbacks as callbacks
@@ -16,8 +17,17 @@ from tideflow.keras import random as random
 from tideflow.keras import regularizers as regularizers
 from tideflow.keras import saving as saving
 from tideflow.keras import utils as utils
+from tideflow.keras._variable import Variable as Variable
 from tideflow.keras.layers import Input as Input
 from tideflow.keras.layers import InputSpec as InputSpec
 from tideflow.keras.layers import Layer as Layer
 from tideflow.keras.models import Model as Model
 from tideflow.keras.models import Sequential as Sequential
+
+__version__ = _version
+
+Initializer = initializers.Initializer
+Loss = losses.Loss
+Metric = metrics.Metric
+Optimizer = optimizers.Optimizer
+Regularizer = regularizers.Regularizer

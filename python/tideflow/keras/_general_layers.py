@@ -17,6 +17,7 @@ from tideflow.keras._serialization import plain
 __all__ = [
     "Lambda",
     "LeakyReLU",
+    "Wrapper",
     "add",
     "average",
     "concatenate",
@@ -95,6 +96,22 @@ class Lambda(Layer):
         if isinstance(config["function"], str):
             config = {**config, "function": activations.get(config["function"])}
         return super().from_config(config)
+
+
+class Wrapper(Layer):
+    """A base for your own layers that hold one other, as `self.layer`."""
+
+    def __init__(self, layer: Layer, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not isinstance(layer, Layer):
+            raise DTypeError(f"{type(self).__name__} needs a layer, but was given {layer!r}.")
+        self.layer = layer
+
+    def build(self, input_shape: Any = None) -> None:
+        self.layer.build(input_shape)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "layer": plain(self.layer)}
 
 
 def _with_shapes(outputs: Any, shapes: Any, batch: tuple[None, ...]) -> Any:

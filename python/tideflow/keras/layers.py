@@ -34,6 +34,11 @@ from tideflow.keras._general_layers import *
 from tideflow.keras._inputs import Input as Input
 from tideflow.keras._inputs import InputLayer as InputLayer
 from tideflow.keras._inputs import InputSpec as InputSpec
+from tideflow.keras._serialization import deserializer as _deserializer
+from tideflow.keras._serialization import serialize_keras_object as _serialize
+
+serialize = _serialize
+deserialize = _deserializer("layers")
 
 AvgPool1D = AveragePooling1D
 AvgPool2D = AveragePooling2D

@@ -231,3 +231,12 @@ def test_draws_have_the_same_mean_and_spread(call):
         return drawn.shape, drawn.dtype.name, drawn.mean(), drawn.std()
 
     agree(program, tolerance=0.02)
+
+
+def test_the_checks_with_which_programs_begin():
+    def program(tf):
+        cpus = tf.config.experimental.list_physical_devices("CPU")
+        texts = tf.test.gpu_device_name(), tf.keras.__version__
+        return len(cpus), [isinstance(text, str) for text in texts]
+
+    agree(program)

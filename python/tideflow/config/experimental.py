@@ -1,0 +1,7 @@
+"""What programs call before they start, under `tf.config.experimental`."""
+
+from tideflow.config._devices import list_physical_devices as list_physical_devices
+
+
+def enable_op_determinism() -> None:
+    """There is nothing to enable: runs repeat for one seed, build, processor and thread count."""
