@@ -38,7 +38,7 @@ tf::Model ranker(tf::Layer& tower, const tf::Shape& image) {
   tf::Model model(inputs, score(inputs[1]) - score(inputs[2]));
   model.compile({.optimizer = tf::Adam(),
                  .loss = tf::losses::BinaryCrossentropy({.from_logits = true}),
-                 .metrics = {tf::metrics::BinaryAccuracy({.threshold = 0, .name = "ordered"})}});
+                 .metrics = {tf::metrics::BinaryAccuracy({.name = "ordered", .threshold = 0})}});
   return model;
 }
 

@@ -15,7 +15,7 @@ namespace {
 
 using data::Dataset;
 using DatasetClass = nb::class_<PythonDataset>;
-using Self = const PythonDataset&;
+using Pipeline = const PythonDataset&;
 using Count = Like<std::int64_t>;
 /// `name`, `num_parallel_calls` and `deterministic`, which change no result.
 using Hint = nb::handle;
@@ -24,7 +24,7 @@ auto name_hint() { return "name"_a = nb::none(); }
 
 /// `make` is given `function` as the library takes it.
 template <class Make>
-PythonDataset dataset_calling(Self self, const nb::callable& function, const Make& make) {
+PythonDataset dataset_calling(Pipeline self, const nb::callable& function, const Make& make) {
   const nb::object callback = pipeline_helper("ElementCallback")(function);
   const data::ElementFunction weak = element_function(PythonValue::key(callback));
   return PythonDataset(without_gil([&] { return make(weak); }),
@@ -32,14 +32,14 @@ PythonDataset dataset_calling(Self self, const nb::callable& function, const Mak
 }
 
 auto by_function(Dataset (Dataset::*method)(const data::ElementFunction&) const) {
-  return [method](Self self, const nb::callable& function, Hint /*name*/) {
+  return [method](Pipeline self, const nb::callable& function, Hint /*name*/) {
     return dataset_calling(self, function,
                            [&](const auto& f) { return (self.dataset.*method)(f); });
   };
 }
 
 auto by_count(Dataset (Dataset::*method)(std::int64_t) const) {
-  return [method](Self self, Like<OptionalInt> given, Hint /*name*/) {
+  return [method](Pipeline self, Like<OptionalInt> given, Hint /*name*/) {
     return self.with((self.dataset.*method)((*given).value_or(-1)));
   };
 }
@@ -122,7 +122,7 @@ void def_dataset_sources(DatasetClass& type) {
 void def_dataset_mappings(DatasetClass& type) {
   type.def(
           "map",
-          [](Self self, const nb::callable& function, Hint /*calls*/, Hint /*deterministic*/,
+          [](Pipeline self, const nb::callable& function, Hint /*calls*/, Hint /*deterministic*/,
              Hint name) { return by_function(&Dataset::map)(self, function, name); },
           "map_func"_a, "num_parallel_calls"_a = nb::none(), "deterministic"_a = nb::none(),
           nb::kw_only(), name_hint(),
@@ -136,7 +136,7 @@ void def_dataset_mappings(DatasetClass& type) {
            "The elements of the datasets that the function returns.")
       .def(
           "interleave",
-          [](Self self, const nb::callable& function, Like<OptionalInt> cycle_length,
+          [](Pipeline self, const nb::callable& function, Like<OptionalInt> cycle_length,
              Like<OptionalInt> block_length, Hint /*calls*/, Hint /*deterministic*/,
              Hint /*name*/) {
             const data::InterleaveOptions options{(*cycle_length).value_or(data::kAutotune),
@@ -149,7 +149,7 @@ void def_dataset_mappings(DatasetClass& type) {
           "Like `flat_map`, but `cycle_length` datasets take turns of `block_length` elements.")
       .def(
           "with_options",
-          [](Self self, nb::handle options, Hint /*name*/) {
+          [](Pipeline self, nb::handle options, Hint /*name*/) {
             if (!nb::isinstance(options, pipeline_helper("Options"))) {
               throw_expected("a tf.data.Options", options);
             }
@@ -167,7 +167,7 @@ void def_dataset_mappings(DatasetClass& type) {
           "transformation_func"_a, "`transformation_func(self)`, which must be a dataset.");
 }
 
-PythonDataset padded_batches(Self self, Count batch_size, nb::handle shapes, nb::handle values,
+PythonDataset padded_batches(Pipeline self, Count batch_size, nb::handle shapes, nb::handle values,
                              Like<bool> drop_remainder, Hint /*name*/) {
   const nb::object spec = element_spec_to_python(self.dataset.element_spec());
   data::PaddedBatchOptions options{.drop_remainder = *drop_remainder};
@@ -184,7 +184,7 @@ PythonDataset padded_batches(Self self, Count batch_size, nb::handle shapes, nb:
 void def_dataset_groupings(DatasetClass& type) {
   type.def(
           "batch",
-          [](Self self, Count size, Like<bool> drop_remainder, Hint /*calls*/,
+          [](Pipeline self, Count size, Like<bool> drop_remainder, Hint /*calls*/,
              Hint /*deterministic*/,
              Hint /*name*/) { return self.with(self.dataset.batch(*size, {*drop_remainder})); },
           "batch_size"_a, "drop_remainder"_a = false, "num_parallel_calls"_a = nb::none(),
@@ -193,11 +193,11 @@ void def_dataset_groupings(DatasetClass& type) {
            "padding_values"_a = nb::none(), "drop_remainder"_a = false, name_hint(),
            "Pads each axis at its end, by default to the batch's largest size, and stacks.")
       .def(
-          "unbatch", [](Self self, Hint /*name*/) { return self.with(self.dataset.unbatch()); },
+          "unbatch", [](Pipeline self, Hint /*name*/) { return self.with(self.dataset.unbatch()); },
           name_hint(), "The rows of each element.")
       .def(
           "window",
-          [](Self self, Count size, Like<OptionalInt> shift, Count stride,
+          [](Pipeline self, Count size, Like<OptionalInt> shift, Count stride,
              Like<bool> drop_remainder, Hint /*name*/) {
             return self.with(self.dataset.window(*size, {*shift, *stride, *drop_remainder}));
           },
@@ -208,7 +208,7 @@ void def_dataset_groupings(DatasetClass& type) {
 void def_dataset_orderings(DatasetClass& type) {
   type.def(
           "shuffle",
-          [](Self self, Count buffer_size, Like<OptionalInt> seed,
+          [](Pipeline self, Count buffer_size, Like<OptionalInt> seed,
              Like<std::optional<bool>> reshuffles, Hint /*name*/) {
             return self.with(
                 self.dataset.shuffle(*buffer_size, {*seed, (*reshuffles).value_or(true)}));
@@ -226,21 +226,21 @@ void def_dataset_orderings(DatasetClass& type) {
            "Makes up to `buffer_size` elements ahead, on a thread of its own.")
       .def(
           "shard",
-          [](Self self, Count num_shards, Count index, Hint /*name*/) {
+          [](Pipeline self, Count num_shards, Count index, Hint /*name*/) {
             return self.with(self.dataset.shard(*num_shards, *index));
           },
           "num_shards"_a, "index"_a, name_hint(), "Every `num_shards`-th element, from `index` on.")
       .def(
           "concatenate",
-          [](Self self, nb::handle dataset, Hint /*name*/) {
-            Self other = as_python_dataset(dataset);
+          [](Pipeline self, nb::handle dataset, Hint /*name*/) {
+            Pipeline other = as_python_dataset(dataset);
             return PythonDataset(self.dataset.concatenate(other.dataset),
                                  both_callbacks(self.callbacks, other.callbacks));
           },
           "dataset"_a, name_hint(), "These elements, and then those of `dataset`.")
       .def(
           "cache",
-          [](Self self, const std::filesystem::path& filename, Hint /*name*/) {
+          [](Pipeline self, const std::filesystem::path& filename, Hint /*name*/) {
             return self.with(self.dataset.cache(filename.string()));
           },
           "filename"_a = "", name_hint(),
@@ -254,7 +254,7 @@ nb::typed<nb::object, data::Iterator> iterate_dataset(nb::handle self) {
   return object;
 }
 
-std::int64_t dataset_length(Self self) {
+std::int64_t dataset_length(Pipeline self) {
   const std::int64_t count = self.dataset.cardinality();
   if (count >= 0) return count;
   throw DTypeError(count == data::kInfiniteCardinality ? "The dataset is infinite."
@@ -273,18 +273,19 @@ Any reduce_dataset(nb::handle self, nb::handle initial_state, const nb::callable
 void def_dataset_readers(DatasetClass& type) {
   type.def("__iter__", iterate_dataset)
       .def("__len__", dataset_length)
-      .def("__bool__", [](Self /*self*/) { return true; })
+      .def("__bool__", [](Pipeline /*self*/) { return true; })
       .def("__repr__",
-           [](Self self) {
+           [](Pipeline self) {
              return nb::str("<Dataset element_spec={}>")
                  .format(element_spec_to_python(self.dataset.element_spec()));
            })
       .def_prop_ro(
           "element_spec",
-          [](Self self) -> Any { return element_spec_to_python(self.dataset.element_spec()); },
+          [](Pipeline self) -> Any { return element_spec_to_python(self.dataset.element_spec()); },
           "Shaped like an element, with a `TensorSpec` for each tensor.")
       .def(
-          "cardinality", [](Self self) { return Tensor(scalar_array(self.dataset.cardinality())); },
+          "cardinality",
+          [](Pipeline self) { return Tensor(scalar_array(self.dataset.cardinality())); },
           "The number of elements, `INFINITE_CARDINALITY` or `UNKNOWN_CARDINALITY`.")
       .def(
           "as_numpy_iterator",

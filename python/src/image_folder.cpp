@@ -59,14 +59,14 @@ ImageFolderDataset open_image_folder(Like<io::Path> directory, Like<std::optiona
 }  // namespace
 
 void bind_image_folder(nb::module_& m) {
-  using Self = const ImageFolderDataset&;
+  using Folder = const ImageFolderDataset&;
   nb::class_<ImageFolderDataset, PythonDataset>(m, "ImageFolderDataset",
                                                 "What `image_dataset_from_directory` returns.")
       .def_prop_ro("class_names",
-                   [](Self self) { return strings_to_python(self.folder.class_names); })
+                   [](Folder self) { return strings_to_python(self.folder.class_names); })
       .def_prop_ro("file_paths",
-                   [](Self self) { return strings_to_python(self.folder.file_paths); })
-      .def_prop_ro("_file_count", [](Self self) { return self.folder.file_count; });
+                   [](Folder self) { return strings_to_python(self.folder.file_paths); })
+      .def_prop_ro("_file_count", [](Folder self) { return self.folder.file_count; });
   m.def("_image_folder", open_image_folder, "directory"_a, "labels"_a.none(), "label_mode"_a.none(),
         "class_names"_a.none(), "color_mode"_a, "batch_size"_a.none(), "image_size"_a, "shuffle"_a,
         "seed"_a.none(), "validation_split"_a, "subset"_a, "interpolation"_a, "follow_links"_a);

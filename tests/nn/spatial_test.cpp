@@ -19,7 +19,7 @@ namespace {
 
 constexpr DataFormat kFirst = DataFormat::channels_first;
 
-Tensor counting(const Shape& shape) {
+Tensor numbered(const Shape& shape) {
   return reshape(range(1, shape.size() + 1, 1, float32), shape);
 }
 
@@ -94,7 +94,7 @@ std::vector<GridCase> grid_cases() {
 TEST(GridLayers, GiveTheirValuesAlsoWithUnknownSizesAndNoExamples) {
   for (const GridCase& c : grid_cases()) {
     SCOPED_TRACE(c.layer->class_name());
-    const Tensor x = counting(c.input);
+    const Tensor x = numbered(c.input);
     const Ref<Layer> copy = c.layer->clone();
     const Tensor y = (*c.layer)(x);
     EXPECT_EQ(y.shape(), c.output);
@@ -161,7 +161,7 @@ TEST(StockLayers, ClonesActAlikeWithWeightsOfTheirOwn) {
 
 TEST(Embedding, StartsFromGivenWeights) {
   Embedding table(
-      {.input_dim = 2, .output_dim = 1, .weights = Tensors{counting({2, 1})}, .trainable = false});
+      {.input_dim = 2, .output_dim = 1, .weights = Tensors{numbered({2, 1})}, .trainable = false});
   EXPECT_TRUE(has_values(table(constant({1, 0})), {2, 1}));
   EXPECT_TRUE(table.trainable_weights().empty());
   EXPECT_FALSE(table.clone()->built());
