@@ -88,7 +88,11 @@ void Layer::State::note_first_outputs(const Nest& outputs) {
 }
 
 bool Layer::built() const { return state_->is_built; }
-void Layer::mark_unbuilt() { state_->is_built = false; }
+
+void Layer::mark_unbuilt() {
+  state_->is_built = false;
+  LayerAccess::note_change(*this);
+}
 
 Config Layer::config() const {
   const Config common = Nest::dict({{"name", to_option(name())},

@@ -44,6 +44,7 @@ void Layer::add_loss(const Tensor& loss) {
 
 void Layer::set_activity_regularizer(Regularizer regularizer) {
   state_->activity_regularizer = std::move(regularizer);
+  LayerAccess::note_change(*this);
 }
 
 void Layer::penalize_outputs(const Nest& outputs) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "runtime/deferred.h"
+#include "runtime/tree_revision.h"
 #include "tideflow/nn/input_rule.h"
 #include "tideflow/nn/layer.h"
 
@@ -26,6 +27,9 @@ struct Layer::State {
   std::recursive_mutex building;
   std::atomic<bool> is_built = false;
   std::atomic<bool> has_warned = false;
+
+  /// No two layers have the same. See `LayerAccess::note_change`.
+  std::atomic<std::uint64_t> revision = next_id();
 
   bool was_given_name = false;
   std::vector<InputRule> input_rules;
@@ -53,6 +57,11 @@ struct Layer::State {
 struct LayerAccess {
   static Layer::State& state(const Layer& layer) { return *layer.state_; }
   static std::string default_name(const Layer& layer) { return layer.default_name(); }
+  /// Has models trace the layer again, after a change that its variables do not show.
+  static void note_change(Layer& layer) {
+    layer.state_->revision = next_id();
+    note_tree_change();
+  }
 };
 
 }  // namespace tideflow

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 
-#include "nn/class_table.h"
 #include "runtime/apply.h"
 #include "runtime/nest_items.h"
 #include "tideflow/nn/activation_layers.h"
@@ -76,95 +75,108 @@ Ref<Layer> layer_from(const ClassConfig& wanted) {
   return common.applied_to(make_ref<T>(std::move(options)));
 }
 
-constexpr auto kStockLayers = std::to_array<ClassEntry<Ref<Layer>>>({
-    {"Activation", layer_from<Activation>},
-    {"ActivityRegularization", layer_from<ActivityRegularization>},
-    {"Add", layer_from<Add>},
-    {"AdditiveAttention", layer_from<AdditiveAttention>},
-    {"Attention", layer_from<Attention>},
-    {"Average", layer_from<Average>},
-    {"AveragePooling1D", layer_from<AveragePooling1D>},
-    {"AveragePooling2D", layer_from<AveragePooling2D>},
-    {"BatchNormalization", layer_from<BatchNormalization>},
-    {"Bidirectional", layer_from<Bidirectional>},
-    {"CategoryEncoding", layer_from<CategoryEncoding>},
-    {"Concatenate", layer_from<Concatenate>},
-    {"Conv1D", layer_from<Conv1D>},
-    {"Conv1DCell", layer_from<Conv1DCell>},
-    {"Conv1DTranspose", layer_from<Conv1DTranspose>},
-    {"Conv2D", layer_from<Conv2D>},
-    {"Conv2DTranspose", layer_from<Conv2DTranspose>},
-    {"Cropping1D", layer_from<Cropping1D>},
-    {"Cropping2D", layer_from<Cropping2D>},
-    {"Dense", layer_from<Dense>},
-    {"DepthwiseConv1D", layer_from<DepthwiseConv1D>},
-    {"DepthwiseConv2D", layer_from<DepthwiseConv2D>},
-    {"Dot", layer_from<Dot>},
-    {"Dropout", layer_from<Dropout>},
-    {"DropoutWrapper", layer_from<DropoutWrapper>},
-    {"EinsumDense", layer_from<EinsumDense>},
-    {"ELU", layer_from<ELU>},
-    {"Embedding", layer_from<Embedding>},
-    {"Flatten", layer_from<Flatten>},
-    {"GaussianDropout", layer_from<GaussianDropout>},
-    {"GaussianNoise", layer_from<GaussianNoise>},
-    {"GlobalAveragePooling1D", layer_from<GlobalAveragePooling1D>},
-    {"GlobalAveragePooling2D", layer_from<GlobalAveragePooling2D>},
-    {"GlobalMaxPooling1D", layer_from<GlobalMaxPooling1D>},
-    {"GlobalMaxPooling2D", layer_from<GlobalMaxPooling2D>},
-    {"GroupNormalization", layer_from<GroupNormalization>},
-    {"GRU", layer_from<GRU>},
-    {"GRUCell", layer_from<GRUCell>},
-    {"Identity", layer_from<Identity>},
-    {"IntegerLookup", layer_from<IntegerLookup>},
-    {"Lambda", layer_from<Lambda>},
-    {"LayerNormalization", layer_from<LayerNormalization>},
-    {"LeakyReLU", layer_from<LeakyReLU>},
-    {"LSTM", layer_from<LSTM>},
-    {"LSTMCell", layer_from<LSTMCell>},
-    {"Masking", layer_from<Masking>},
-    {"Maximum", layer_from<Maximum>},
-    {"MaxPooling1D", layer_from<MaxPooling1D>},
-    {"MaxPooling2D", layer_from<MaxPooling2D>},
-    {"MDLSTM", layer_from<MDLSTM>},
-    {"Minimum", layer_from<Minimum>},
-    {"MultiHeadAttention", layer_from<MultiHeadAttention>},
-    {"Multiply", layer_from<Multiply>},
-    {"Normalization", layer_from<Normalization>},
-    {"Permute", layer_from<Permute>},
-    {"PReLU", layer_from<PReLU>},
-    {"RandomBrightness", layer_from<RandomBrightness>},
-    {"RandomContrast", layer_from<RandomContrast>},
-    {"RandomFlip", layer_from<RandomFlip>},
-    {"RandomRotation", layer_from<RandomRotation>},
-    {"RandomTranslation", layer_from<RandomTranslation>},
-    {"RandomZoom", layer_from<RandomZoom>},
-    {"ReLU", layer_from<ReLU>},
-    {"RepeatVector", layer_from<RepeatVector>},
-    {"Rescaling", layer_from<Rescaling>},
-    {"Reshape", layer_from<Reshape>},
-    {"Resizing", layer_from<Resizing>},
-    {"RNN", layer_from<RNN>},
-    {"SeparableConv1D", layer_from<SeparableConv1D>},
-    {"SeparableConv2D", layer_from<SeparableConv2D>},
-    {"SimpleRNN", layer_from<SimpleRNN>},
-    {"SimpleRNNCell", layer_from<SimpleRNNCell>},
-    {"Softmax", layer_from<Softmax>},
-    {"SpatialDropout1D", layer_from<SpatialDropout1D>},
-    {"SpatialDropout2D", layer_from<SpatialDropout2D>},
-    {"StackedRNNCells", layer_from<StackedRNNCells>},
-    {"StringLookup", layer_from<StringLookup>},
-    {"Subtract", layer_from<Subtract>},
-    {"TextVectorization", layer_from<TextVectorization>},
-    {"TimeDistributed", layer_from<TimeDistributed>},
-    {"UnitNormalization", layer_from<UnitNormalization>},
-    {"UpSampling1D", layer_from<UpSampling1D>},
-    {"UpSampling2D", layer_from<UpSampling2D>},
-    {"ZeroPadding1D", layer_from<ZeroPadding1D>},
-    {"ZeroPadding2D", layer_from<ZeroPadding2D>},
+struct StockLayerEntry {
+  std::string_view class_name;
+  Ref<Layer> (*make)(const ClassConfig& wanted);
+  /// A user's class may have the same name.
+  bool (*is_class_of)(const Layer& layer);
+};
+
+template <class T>
+constexpr StockLayerEntry stock_entry(std::string_view class_name) {
+  return {class_name, layer_from<T>,
+          [](const Layer& layer) { return dynamic_cast<const T*>(&layer) != nullptr; }};
+}
+
+constexpr auto kStockLayers = std::to_array({
+    stock_entry<Activation>("Activation"),
+    stock_entry<ActivityRegularization>("ActivityRegularization"),
+    stock_entry<Add>("Add"),
+    stock_entry<AdditiveAttention>("AdditiveAttention"),
+    stock_entry<Attention>("Attention"),
+    stock_entry<Average>("Average"),
+    stock_entry<AveragePooling1D>("AveragePooling1D"),
+    stock_entry<AveragePooling2D>("AveragePooling2D"),
+    stock_entry<BatchNormalization>("BatchNormalization"),
+    stock_entry<Bidirectional>("Bidirectional"),
+    stock_entry<CategoryEncoding>("CategoryEncoding"),
+    stock_entry<Concatenate>("Concatenate"),
+    stock_entry<Conv1D>("Conv1D"),
+    stock_entry<Conv1DCell>("Conv1DCell"),
+    stock_entry<Conv1DTranspose>("Conv1DTranspose"),
+    stock_entry<Conv2D>("Conv2D"),
+    stock_entry<Conv2DTranspose>("Conv2DTranspose"),
+    stock_entry<Cropping1D>("Cropping1D"),
+    stock_entry<Cropping2D>("Cropping2D"),
+    stock_entry<Dense>("Dense"),
+    stock_entry<DepthwiseConv1D>("DepthwiseConv1D"),
+    stock_entry<DepthwiseConv2D>("DepthwiseConv2D"),
+    stock_entry<Dot>("Dot"),
+    stock_entry<Dropout>("Dropout"),
+    stock_entry<DropoutWrapper>("DropoutWrapper"),
+    stock_entry<EinsumDense>("EinsumDense"),
+    stock_entry<ELU>("ELU"),
+    stock_entry<Embedding>("Embedding"),
+    stock_entry<Flatten>("Flatten"),
+    stock_entry<GaussianDropout>("GaussianDropout"),
+    stock_entry<GaussianNoise>("GaussianNoise"),
+    stock_entry<GlobalAveragePooling1D>("GlobalAveragePooling1D"),
+    stock_entry<GlobalAveragePooling2D>("GlobalAveragePooling2D"),
+    stock_entry<GlobalMaxPooling1D>("GlobalMaxPooling1D"),
+    stock_entry<GlobalMaxPooling2D>("GlobalMaxPooling2D"),
+    stock_entry<GroupNormalization>("GroupNormalization"),
+    stock_entry<GRU>("GRU"),
+    stock_entry<GRUCell>("GRUCell"),
+    stock_entry<Identity>("Identity"),
+    stock_entry<IntegerLookup>("IntegerLookup"),
+    stock_entry<Lambda>("Lambda"),
+    stock_entry<LayerNormalization>("LayerNormalization"),
+    stock_entry<LeakyReLU>("LeakyReLU"),
+    stock_entry<LSTM>("LSTM"),
+    stock_entry<LSTMCell>("LSTMCell"),
+    stock_entry<Masking>("Masking"),
+    stock_entry<Maximum>("Maximum"),
+    stock_entry<MaxPooling1D>("MaxPooling1D"),
+    stock_entry<MaxPooling2D>("MaxPooling2D"),
+    stock_entry<MDLSTM>("MDLSTM"),
+    stock_entry<Minimum>("Minimum"),
+    stock_entry<MultiHeadAttention>("MultiHeadAttention"),
+    stock_entry<Multiply>("Multiply"),
+    stock_entry<Normalization>("Normalization"),
+    stock_entry<Permute>("Permute"),
+    stock_entry<PReLU>("PReLU"),
+    stock_entry<RandomBrightness>("RandomBrightness"),
+    stock_entry<RandomContrast>("RandomContrast"),
+    stock_entry<RandomFlip>("RandomFlip"),
+    stock_entry<RandomRotation>("RandomRotation"),
+    stock_entry<RandomTranslation>("RandomTranslation"),
+    stock_entry<RandomZoom>("RandomZoom"),
+    stock_entry<ReLU>("ReLU"),
+    stock_entry<RepeatVector>("RepeatVector"),
+    stock_entry<Rescaling>("Rescaling"),
+    stock_entry<Reshape>("Reshape"),
+    stock_entry<Resizing>("Resizing"),
+    stock_entry<RNN>("RNN"),
+    stock_entry<SeparableConv1D>("SeparableConv1D"),
+    stock_entry<SeparableConv2D>("SeparableConv2D"),
+    stock_entry<SimpleRNN>("SimpleRNN"),
+    stock_entry<SimpleRNNCell>("SimpleRNNCell"),
+    stock_entry<Softmax>("Softmax"),
+    stock_entry<SpatialDropout1D>("SpatialDropout1D"),
+    stock_entry<SpatialDropout2D>("SpatialDropout2D"),
+    stock_entry<StackedRNNCells>("StackedRNNCells"),
+    stock_entry<StringLookup>("StringLookup"),
+    stock_entry<Subtract>("Subtract"),
+    stock_entry<TextVectorization>("TextVectorization"),
+    stock_entry<TimeDistributed>("TimeDistributed"),
+    stock_entry<UnitNormalization>("UnitNormalization"),
+    stock_entry<UpSampling1D>("UpSampling1D"),
+    stock_entry<UpSampling2D>("UpSampling2D"),
+    stock_entry<ZeroPadding1D>("ZeroPadding1D"),
+    stock_entry<ZeroPadding2D>("ZeroPadding2D"),
 });
 
-const ClassEntry<Ref<Layer>>* stock_layer_named(std::string_view class_name) {
+const StockLayerEntry* stock_layer_named(std::string_view class_name) {
   const auto* found =
       std::find_if(kStockLayers.begin(), kStockLayers.end(),
                    [&](const auto& entry) { return entry.class_name == class_name; });
@@ -203,7 +215,8 @@ Ref<Layer> make_layer(const ClassConfig& wanted) {
 }
 
 Ref<Layer> Layer::clone() const {
-  if (stock_layer_named(class_name()) == nullptr) {
+  const StockLayerEntry* entry = stock_layer_named(class_name());
+  if (entry == nullptr || !entry->is_class_of(*this)) {
     fail<StateError>("clone", "{} must override `clone` to be copied.", class_name());
   }
   return make_layer({class_name(), with_layers(config(), cloned_if_layer)});

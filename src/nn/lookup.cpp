@@ -7,6 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "nn/layer_state.h"
 #include "runtime/apply.h"
 #include "tideflow/data/strings.h"
 #include "tideflow/ops/creation.h"
@@ -194,6 +195,7 @@ void IndexLookup::set_vocabulary(const Tensor& tokens, const Tensor& idf_weights
         has_special ? weights : concat({fill({reserved}, reduce_mean(weights)), weights}, 0);
   }
   vocabulary_ = vocabulary;
+  LayerAccess::note_change(*this);
 }
 
 void IndexLookup::adapt(const Tensor& tokens) { adapt(data::Dataset::from_tensors(tokens)); }

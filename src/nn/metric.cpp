@@ -8,6 +8,7 @@
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/ops/variables.h"
+#include "tideflow/runtime/context.h"
 #include "tideflow/runtime/example_matching.h"
 #include "tideflow/runtime/mask.h"
 
@@ -20,8 +21,15 @@ Metric::Metric(const MetricOptions& options, std::string_view default_name)
       dtype_(options.dtype.value_or(float32)) {}
 
 void Metric::reset_state() {
-  for (const Variable& variable : state_variables()) {
-    variable.assign(zeros(variable.shape(), variable.dtype()));
+  const auto zero = [](const Variable& total) {
+    total.assign(zeros(total.shape(), total.dtype()));
+  };
+  for (const Variable& total : state_variables()) zero(total);
+  if (!holds_restored_values()) return;
+  // Totals that were restored before the first update wait under their own names.
+  const EagerScope now;
+  for (const auto& [key, total] : named_variables()) {
+    if (key.find('/') == std::string::npos && !total.trainable()) zero(total);
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <typeinfo>
 #include <unordered_set>
 
 #include "nn/deferred_calls.h"
@@ -124,7 +125,7 @@ Config Network::config() const {
 }
 
 Ref<Layer> Network::clone() const {
-  if (!wiring_) return Layer::clone();
+  if (!wiring_ || typeid(*this) != typeid(Network)) return Layer::clone();
   const Ends ends = repeat_calls(*this, {}, [](Layer& layer) { return layer.clone(); });
   return Network(ends.inputs, ends.outputs, {.name = name(), .trainable = trainable()});
 }

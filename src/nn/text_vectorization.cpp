@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nn/layer_state.h"
 #include "runtime/apply.h"
 #include "tideflow/data/strings.h"
 #include "tideflow/ops/indexing.h"
@@ -112,10 +113,12 @@ void TextVectorization::adapt(const Tensor& texts) {
 
 void TextVectorization::adapt(const data::Dataset& batches) {
   lookup_.adapt(batches.map([this](const Nest& texts) { return Nest(tokens_of(texts)); }));
+  LayerAccess::note_change(*this);
 }
 
 void TextVectorization::set_vocabulary(const Tensor& tokens, const Tensor& idf_weights) {
   lookup_.set_vocabulary(tokens, idf_weights);
+  LayerAccess::note_change(*this);
 }
 
 Tensor TextVectorization::get_vocabulary(bool include_special_tokens) const {

@@ -177,9 +177,8 @@ Tensors repeat_op(const graph::OpDef& op, Tensors inputs, const graph::Attrs& at
 void refuse_deferred(const Tensor& x) {
   throw StateError(fmt::format(
       "This {} comes from an `Input`, and only stands for a value of a functional model. Layers "
-      "and "
-      "plain ops take it as an argument. For anything else, such as a loop, a compiled function or "
-      "reading its data, pass it to a layer and work in that layer's `call`.",
+      "and plain ops take it as an argument. For anything else, such as a loop, a compiled "
+      "function or reading its data, pass it to a layer and work in that layer's `call`.",
       x.spec()));
 }
 

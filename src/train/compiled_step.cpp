@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "nn/layer_state.h"
 #include "runtime/tree_revision.h"
 
 namespace tideflow {
@@ -17,17 +18,27 @@ using BatchSpecs = std::vector<TensorSpec>;
 // A step that needs its sizes has a trace for each shape, and each trace keeps an arena.
 constexpr std::size_t kMostStepTraces = 64;
 
-/// Each layer and each weight, and whether it is trainable.
-using ModelOutline = std::vector<std::pair<const void*, bool>>;
+/// What a trace depends on. Each layer and each weight is paired with whether it is trainable.
+struct ModelOutline {
+  bool operator==(const ModelOutline&) const = default;
+
+  const Layer* model = nullptr;
+  /// By revision, because a new layer may get the address of one that is gone.
+  std::vector<std::pair<std::uint64_t, bool>> layers{};
+  std::vector<std::pair<const void*, bool>> weights{};
+};
 
 ModelOutline outline_of(const Layer& model) {
-  ModelOutline outline = {{&model, model.trainable()}};
+  ModelOutline outline{.model = &model};
+  const auto note = [&](const Layer& layer) {
+    outline.layers.emplace_back(LayerAccess::state(layer).revision.load(), layer.trainable());
+  };
+  note(model);
   for (const Ref<Module>& part : model.submodules()) {
-    if (dynamic_cast<const Layer*>(part.get()) == nullptr) continue;
-    outline.emplace_back(part.get(), part->trainable());
+    if (const auto* layer = dynamic_cast<const Layer*>(part.get())) note(*layer);
   }
   for (const Variable& weight : model.weights()) {
-    outline.emplace_back(weight.state().get(), weight.trainable());
+    outline.weights.emplace_back(weight.state().get(), weight.trainable());
   }
   return outline;
 }
@@ -127,7 +138,7 @@ std::shared_ptr<const CompiledStep::Traces> CompiledStep::valid_traces(const Lay
     return traces_;
   }();
   // A model that was moved has left its traces behind.
-  if (!traces || (is_checked && traces->outline.front().first == &model)) return traces;
+  if (!traces || (is_checked && traces->outline.model == &model)) return traces;
   if (traces->outline != outline_of(model)) {
     forget();
     return nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <typeinfo>
 
 #include "runtime/apply.h"
 #include "runtime/nest_items.h"
@@ -14,6 +15,11 @@ namespace {
 bool has_known_calls(const Model* model) {
   return model != nullptr &&
          (model->is_functional() || dynamic_cast<const Sequential*>(model) != nullptr);
+}
+
+/// A subclass may have a `call` or steps of its own, which a copy of its layers would lose.
+bool is_stock_model(const Layer& layer) {
+  return typeid(layer) == typeid(Model) || typeid(layer) == typeid(Sequential);
 }
 
 /// Freezing a model would also freeze the layers that were thawed one by one, or are shared.
@@ -55,7 +61,8 @@ class ModelCloner {
     Ref<Layer>& copy = copies_[&layer];
     if (copy) return copy;
     const auto* inner = dynamic_cast<const Model*>(&layer);
-    if (has_known_calls(inner) && (options_.recursive || !options_.clone_function)) {
+    const bool enters = options_.recursive || (!options_.clone_function && is_stock_model(layer));
+    if (enters && has_known_calls(inner)) {
       copy = copy_model(*inner, {});
     } else {
       copy = options_.clone_function ? options_.clone_function(layer) : layer.clone();
@@ -89,7 +96,8 @@ Nest with_inner_models(const Nest& option, const CustomLayers& custom_layers) {
 }  // namespace
 
 Ref<Layer> Model::clone() const {
-  return has_known_calls(this) ? Ref<Layer>(clone_model(*this)) : Network::clone();
+  if (!is_stock_model(*this) || !has_known_calls(this)) return Network::clone();
+  return clone_model(*this);
 }
 
 Ref<Model> clone_model(const Model& model, const CloneOptions& options) {

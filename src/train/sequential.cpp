@@ -77,7 +77,6 @@ void Sequential::append(const Ref<Layer>& layer) {
   }
   Module::add(sequential_key(earlier.size()), layer);
   mark_unbuilt();
-  forget_traces();
 }
 
 Ref<Layer> Sequential::remove_last() {
@@ -86,7 +85,6 @@ Ref<Layer> Sequential::remove_last() {
   if (wired_count_ == all.size()) layer_wiring_.reset();
   remove(sequential_key(all.size() - 1));
   mark_unbuilt();
-  forget_traces();
   return all.back();
 }
 

@@ -202,6 +202,28 @@ def test_predict_notices_other_layers():
     np.testing.assert_array_equal(model.predict(X), np.zeros((10, 2)))
 
 
+def test_predict_notices_layers_without_weights():
+    inner = keras.Sequential([layers.Identity()])
+    model, one = keras.Sequential([inner]), np.ones((1, 1))
+    for scale in range(2, 6):
+        inner.pop()  # The next layer may get its address.
+        inner.add(layers.Rescaling(scale))
+        assert model.predict(one) == scale
+    inner.add(inner.layers[0])
+    assert model.predict(one) == 25
+
+
+@pytest.mark.parametrize("make", [layers.StringLookup, layers.TextVectorization])
+def test_predict_notices_another_vocabulary(make):
+    lookup, word = make(vocabulary=["a", "b"]), tf.constant(["b"])
+    model = keras.Sequential([lookup])
+    second = model.predict(word)
+    lookup.adapt(["b", "b", "a"])
+    assert model.predict(word) == second - 1
+    lookup.set_vocabulary(["a", "c", "b"])
+    assert model.predict(word) == second + 1
+
+
 def test_a_callback_freezes_a_layer_from_the_next_batch_on():
     model = linear()
     freeze = each_batch(lambda batch: setattr(model.dense, "trainable", False))
@@ -259,6 +281,13 @@ def test_restored_totals_do_not_reach_the_next_evaluation():
     trained.fit(X, [Y, 9 * Y], verbose=0)
     restored.load_state_dict(trained.state_dict())
     assert restored.evaluate(X, [Y, Y], verbose=0) == trained.evaluate(X, [Y, Y], verbose=0)
+
+
+def test_restored_totals_are_reset_before_a_metric_has_its_variables():
+    trained, restored = (linear(metrics=[keras.metrics.R2Score(), "r2_score"]) for _ in range(2))
+    trained.fit(X, 9 * Y, verbose=0)
+    restored.load_state_dict(trained.state_dict())
+    assert restored.evaluate(X, Y, verbose=0) == trained.evaluate(X, Y, verbose=0)
 
 
 def failing_generator():

@@ -221,6 +221,15 @@ def test_copies_share_what_the_original_shares():
     assert_close(skipped(data), data + 2)
 
 
+def test_a_copy_keeps_the_class_of_an_inner_model():
+    class Residual(keras.Sequential):
+        def call(self, x):
+            return x + super().call(x)
+
+    model = keras.Sequential([keras.Input((1,)), Residual([layers.Rescaling(2.0)])])
+    assert_close(keras.models.clone_model(model)(np.ones((1, 1))), [[3]])
+
+
 @pytest.mark.parametrize(
     ("damage", "words"),
     [

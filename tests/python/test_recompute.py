@@ -73,7 +73,6 @@ def test_a_summary_is_written_once(tmp_path):
 
 def test_an_eager_tape_holds_less_memory():
     program = """
-        import resource
         import tideflow as tf
 
         def block(x):
@@ -88,7 +87,8 @@ def test_an_eager_tape_holds_less_memory():
                 for _ in range(16):
                     y = stage(y)
             tape.gradient(y, x)
-            return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+            # Not `getrusage`, whose peak starts at that of the parent process.
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
 
         start = peak_after(tf.identity)
         print((peak_after(tf.recompute_grad(block)) - start) / (peak_after(block) - start))

@@ -109,6 +109,17 @@ TEST(Model, MinimisesAnOverriddenLossAndReportsItsOwnMetrics) {
   EXPECT_EQ(model.weights().size(), 1);
 }
 
+TEST(Model, SharesWhatIsKeptInARef) {
+  ScalingModel model;
+  const Ref<SGD> optimizer = SGD();
+  const Ref<metrics::MeanMetricWrapper> gap = metrics::MeanMetricWrapper(
+      [](const Tensor& y_true, const Tensor& y_pred) { return y_true - y_pred; });
+  model.compile({.optimizer = optimizer, .loss = "mse", .metrics = {gap}});
+  model.train_on_batch({model_column({1}), model_column({3})});
+  EXPECT_TRUE(has_values(optimizer->iterations(), {1}));
+  EXPECT_TRUE(has_values(gap->result(), {2}));
+}
+
 TEST(Model, GoesOnAfterItIsMoved) {
   ScalingModel first;
   EXPECT_TRUE(has_values(first.predict(model_column({2})), {2}));

@@ -111,6 +111,19 @@ TEST(ModelConfig, CopiesKeepTheStructureAndNotTheWeights) {
   EXPECT_TRUE(throws<ValueError>([] { model_from_json("\"Dense\""); }, {"Dense", "Sequential"}));
 }
 
+TEST(ModelConfig, NeverCopiesAUsersClassAsAStockOne) {
+  struct Residual : Sequential {
+    Nest call(const Nest& x, const CallArguments& arguments) override {
+      return x.tensor() + Sequential::call(x, arguments).tensor();
+    }
+  };
+  EXPECT_TRUE(throws<StateError>([] { clone_model(Sequential{Residual()}); }, {"Residual"}));
+  struct Identity : Layer {
+    Nest call(const Nest& x, const CallArguments& /*arguments*/) override { return -x.tensor(); }
+  };
+  EXPECT_TRUE(throws<StateError>([] { Identity().clone(); }, {"Identity", "override"}));
+}
+
 TEST(SequentialStructure, BuildsAsItGrowsAndSurvivesALayerThatDoesNotFit) {
   Sequential model{InputLayer({3}), summing_layer(2)};
   const Ref<Layer> wide = summing_layer(1);

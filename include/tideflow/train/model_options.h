@@ -6,7 +6,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <type_traits>
 #include <utility>
 #include <variant>
 
@@ -28,15 +27,14 @@ using ClassWeights = std::map<std::int64_t, double>;
 struct OptimizerChoice {
   OptimizerChoice(const std::string& name) : object(make_optimizer(name)) {}
   OptimizerChoice(const char* name) : OptimizerChoice(std::string(name)) {}
-  OptimizerChoice(Ref<Optimizer> object) : object(std::move(object)) {}
   template <class T>
-    requires std::derived_from<std::remove_reference_t<T>, Optimizer>
-  OptimizerChoice(T&& object) : object(Ref<std::remove_reference_t<T>>(std::forward<T>(object))) {}
+    requires std::convertible_to<T, Ref<Optimizer>>
+  OptimizerChoice(T&& given) : object(owned_by_model(std::forward<T>(given))) {}
 
   Ref<Optimizer> object;
 };
 
-/// Temporaries move into the model. Other objects are shared, and must outlive it.
+/// Temporaries move into the model. To go on using an optimizer or a metric, give a `Ref` to it.
 struct CompileOptions {
   OptimizerChoice optimizer = "rmsprop";
   /// One for all outputs, or one for each, by position or by name. An output may have none.

@@ -5,13 +5,25 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "tideflow/runtime/nest.h"
+#include "tideflow/runtime/ref.h"
 
 namespace tideflow {
+
+/// Passes on what `compile` was given, but refuses a local object. That is usually declared after
+/// its model, and so would end while the model still holds it.
+template <class T>
+T&& owned_by_model(T&& given) {
+  static_assert(
+      !std::is_lvalue_reference_v<T> || !std::derived_from<std::remove_cvref_t<T>, Counted>,
+      "Give `compile` a temporary, or keep the object in a tf::Ref and give it that.");
+  return std::forward<T>(given);
+}
 
 /// What `compile` takes for a model's outputs: nothing, one choice, or lists and dicts of them.
 ///
@@ -23,9 +35,9 @@ class PerOutput {
  public:
   PerOutput() = default;
   template <class T>
-    requires(!std::same_as<std::remove_cvref_t<T>, PerOutput>) && std::convertible_to<T, Choice>
+    requires(!std::same_as<std::remove_cvref_t<T>, PerOutput>) && std::constructible_from<Choice, T>
   PerOutput(T&& choice) : structure_(Nest::of(std::int64_t{0})) {
-    choices_.emplace_back(std::forward<T>(choice));
+    choices_.emplace_back(owned_by_model(std::forward<T>(choice)));
   }
   PerOutput(std::initializer_list<PerOutput> parts) : PerOutput(listed(parts)) {}
 

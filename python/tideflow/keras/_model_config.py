@@ -136,12 +136,12 @@ class _Cloner:
     ) -> None:
         self._clone_function = clone_function
         self._call_function = call_function
-        self._recursive = recursive or (clone_function is None and call_function is None)
+        self._recursive = recursive
         self._copies: dict[int, Layer] = {}
 
     def layer(self, layer: Layer) -> Layer:
         if id(layer) not in self._copies:
-            if self._recursive and (isinstance(layer, Sequential) or _is_made_from_calls(layer)):
+            if self._enters(layer):
                 copy = self.model(layer, None)
             elif self._clone_function is not None:
                 copy = self._clone_function(layer)
@@ -149,6 +149,13 @@ class _Cloner:
                 copy = type(layer).from_config(layer.get_config())
             self._copies[id(layer)] = copy
         return self._copies[id(layer)]
+
+    def _enters(self, layer: Layer) -> bool:
+        """A subclass may have a `call` of its own, which a copy of its layers would lose."""
+        is_plain = self._clone_function is None and self._call_function is None
+        if not self._recursive and not (is_plain and type(layer) in (Model, Sequential)):
+            return False
+        return isinstance(layer, Sequential) or _is_made_from_calls(layer)
 
     def _call(self, layer: Layer, args: list[Any], kwargs: dict[str, Any]) -> Any:
         if self._call_function is None:

@@ -53,7 +53,7 @@ def named(tf):
 
 def sequential(tf):
     layers = tf.keras.layers
-    return tf.keras.Sequential([tf.keras.Input((4,)), residual(tf), layers.Dense(3, "softmax")])
+    return tf.keras.Sequential([layers.InputLayer((4,)), residual(tf), layers.Dense(3, "softmax")])
 
 
 def with_ops(tf):

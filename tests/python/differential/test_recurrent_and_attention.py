@@ -27,6 +27,7 @@ RECURRENT = {
     "gru reset before": lambda k: k.GRU(3, reset_after=False, dropout=0.5, seed=1),
     "cell": lambda k: k.RNN(k.SimpleRNNCell(3, **PENALTIES), True, zero_output_for_mask=True),
     "stacked": lambda k: k.RNN([k.LSTMCell(3, **PENALTIES), k.GRUCell(2)]),
+    "stacked cells": lambda k: k.RNN(k.StackedRNNCells([k.GRUCell(3), k.SimpleRNNCell(2)])),
     "both ways": lambda k: k.Bidirectional(k.LSTM(2, **PENALTIES, **SEQUENCES)),
     "two kinds": lambda k: k.Bidirectional(
         k.GRU(2), "sum", backward_layer=k.SimpleRNN(2, go_backwards=True)
