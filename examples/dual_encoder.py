@@ -64,7 +64,7 @@ class DualEncoder(keras.Model):
             ]
         )
 
-    def call(self, batch: dict[str, tf.Tensor]) -> tf.Tensor:
+    def call(self, batch: dict[str, tf.Tensor], training: bool | None = None) -> tf.Tensor:
         images = tf.nn.l2_normalize(self.images(batch["image"]), axis=-1)
         captions = tf.nn.l2_normalize(self.captions(batch["caption"]), axis=-1)
         scores = tf.matmul(captions, images, transpose_b=True) / TEMPERATURE

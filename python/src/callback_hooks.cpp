@@ -110,15 +110,14 @@ constexpr const char* kOtherParams = "_other_params";
 
 nb::dict params_of(Callback& self) {
   const nb::dict attributes = nb::inst_dict(module_to_python(self));
-  nb::dict params;
-  params.update(attributes.attr("get")(kOtherParams, nb::dict()));
+  auto params = nb::cast<nb::dict>(attributes.attr("setdefault")(kOtherParams, nb::dict()));
   params.update(params_to_python(self.params()));
   return params;
 }
 
 void set_params(Callback& self, const nb::dict& params) {
   const CallbackParams native = params_from_python(params);
-  nb::inst_dict(module_to_python(self))[kOtherParams] = params;
+  nb::inst_dict(module_to_python(self))[kOtherParams] = params.attr("copy")();
   if (auto* overrides = dynamic_cast<CallbackOverrides*>(&self)) overrides->inherit_next();
   self.set_params(native);
 }

@@ -69,4 +69,11 @@ std::optional<std::vector<Ref<Metric>>> overridden_metrics(const Model& model) {
   return metrics;
 }
 
+bool call_takes_training(const Model& model) {
+  const nb::gil_scoped_acquire gil;
+  const nb::handle self = static_cast<PyObject*>(model.host_object());
+  return !self ||
+         nb::cast<bool>(nb::module_::import_("tideflow._subclassing").attr("takes_training")(self));
+}
+
 }  // namespace tideflow::python

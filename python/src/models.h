@@ -24,6 +24,8 @@ std::optional<Nest> overridden_metrics_update(const Model& model, const Batch& b
 std::optional<Nest> overridden_result(const Model& model, const char* method);
 std::optional<std::vector<Ref<Metric>>> overridden_metrics(const Model& model);
 
+bool call_takes_training(const Model& model);
+
 /// `Overridable<ModelOverrides<T>>` is the trampoline of `Model` and of the classes derived from
 /// it.
 template <class Base>
@@ -63,6 +65,7 @@ class ModelOverrides : public Base {
     if (!overridden_result(*this, "reset_metrics")) Base::reset_metrics();
   }
   bool run_eagerly() const override { return Base::run_eagerly() || functions_run_eagerly(); }
+  bool takes_training() const override { return call_takes_training(*this); }
 };
 
 /// Adds `fit`, `evaluate`, `predict` and the calls on one batch.

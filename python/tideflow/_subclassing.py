@@ -41,6 +41,11 @@ def takes_mask(layer: Layer) -> bool:
     return "mask" in _parameters(layer)[1:]
 
 
+def takes_training(layer: Layer) -> bool:
+    is_own = inspect.isfunction(inspect.unwrap(type(layer).call))
+    return not is_own or "training" in _parameters(layer)
+
+
 def split_arguments(
     layer: Layer, is_stock: bool, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[Any, Any, dict[str, Any]]:

@@ -26,7 +26,7 @@ class Linear(keras.Model):
         self.dense = layers.Dense(1, kernel_initializer="ones")
         self.traces = []
 
-    def call(self, x):
+    def call(self, x, training=None):
         self.traces.append(tuple(x.shape))
         return self.dense(self.dropout(x))
 
@@ -200,6 +200,18 @@ def test_predict_notices_other_layers():
     np.testing.assert_allclose(model.predict(X)[:, 0], X.sum(1), rtol=1e-5)
     model.dense = layers.Dense(2, kernel_initializer="zeros")
     np.testing.assert_array_equal(model.predict(X), np.zeros((10, 2)))
+
+
+def test_a_call_without_training_leaves_dropout_off_and_warns():
+    class Untold(Linear):
+        def call(self, x):
+            return super().call(x)
+
+    model = Untold(dropout=0.9)
+    model.compile(keras.optimizers.SGD(0.0), "mse")
+    with pytest.warns(UserWarning, match="no parameter `training`"):
+        loss = model.train_on_batch(X, Y)
+    assert loss == pytest.approx(np.mean((X.sum(1, keepdims=True) - Y) ** 2), rel=1e-5)
 
 
 def test_predict_notices_layers_without_weights():

@@ -11,7 +11,7 @@ namespace tideflow {
 struct TapeOptions {
   /// Allows more than one call of `gradient`.
   bool persistent = false;
-  /// Watches every trainable variable that is read.
+  /// Watches every trainable variable that is read, also while its layer is frozen.
   bool watch_accessed_variables = true;
 };
 

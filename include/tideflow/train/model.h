@@ -85,6 +85,10 @@ class Model : public Network {
   void visit_refs(const std::function<void(Module&)>& visit) const override;
   void clear_refs() override;
 
+ protected:
+  /// Whether `call` has a parameter `training`. A host's may not, and Keras then leaves it unset.
+  virtual bool takes_training() const { return true; }
+
  private:
   struct Training;
   class Run;
