@@ -1,39 +1,30 @@
 #include "candidates.h"
 
-#include <nanobind/stl/tuple.h>
-
-#include <tuple>
-
+#include "named_results.h"
 #include "tideflow/core/error.h"
 #include "tideflow/ops/candidates.h"
 
 namespace tideflow::python {
 namespace {
 
-using CandidateTuple = std::tuple<Tensor, Tensor, Tensor>;
-
-CandidateTuple as_tuple(const Candidates& drawn) {
-  return {drawn.sampled_candidates, drawn.true_expected_count, drawn.sampled_expected_count};
-}
-
 template <auto kSampler>
-CandidateTuple sample_candidates(const Tensor& true_classes, std::int64_t num_true,
-                                 std::int64_t num_sampled, bool unique, std::int64_t range_max,
-                                 OptionalInt seed) {
-  return as_tuple(kSampler(true_classes, {num_true, num_sampled, unique, range_max}, seed));
+Candidates sample_candidates(const Tensor& true_classes, std::int64_t num_true,
+                             std::int64_t num_sampled, bool unique, std::int64_t range_max,
+                             OptionalInt seed) {
+  return kSampler(true_classes, {num_true, num_sampled, unique, range_max}, seed);
 }
 
-CandidateTuple sample_unigrams(const Tensor& true_classes, std::int64_t num_true,
-                               std::int64_t num_sampled, bool unique, std::int64_t range_max,
-                               const std::string& vocab_file, double distortion,
-                               std::int64_t num_reserved_ids, std::int64_t num_shards,
-                               std::int64_t shard, const Tensor& unigrams, OptionalInt seed) {
+Candidates sample_unigrams(const Tensor& true_classes, std::int64_t num_true,
+                           std::int64_t num_sampled, bool unique, std::int64_t range_max,
+                           const std::string& vocab_file, double distortion,
+                           std::int64_t num_reserved_ids, std::int64_t num_shards,
+                           std::int64_t shard, const Tensor& unigrams, OptionalInt seed) {
   require_default(vocab_file.empty(), "vocab_file");
   require_default(num_shards == 1, "num_shards");
   require_default(shard == 0, "shard");
-  return as_tuple(random::fixed_unigram_candidate_sampler(
-      true_classes, {unigrams, distortion, num_reserved_ids},
-      {num_true, num_sampled, unique, range_max}, seed));
+  return random::fixed_unigram_candidate_sampler(true_classes,
+                                                 {unigrams, distortion, num_reserved_ids},
+                                                 {num_true, num_sampled, unique, range_max}, seed);
 }
 
 template <auto kLoss>

@@ -1,10 +1,10 @@
 // The factorisations and solvers of `tf.linalg`.
 
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 
 #include "bindings.h"
+#include "named_results.h"
 #include "tideflow/ops/linalg.h"
 #include "tideflow/ops/matrices.h"
 
@@ -30,13 +30,8 @@ Any svd_as_tensorflow(Like<Tensor> tensor, bool full_matrices, bool compute_uv,
 
 void bind_factorizations(nb::module_ m) {
   def_op(m, "cholesky", linalg::cholesky, "The lower triangle l with l @ l^T = input.", "input"_a);
-  def_op(
-      m, "qr",
-      +[](const Tensor& matrix, bool full_matrices) {
-        const linalg::QR parts = linalg::qr(matrix, full_matrices);
-        return std::pair(parts.q, parts.r);
-      },
-      "(q, r): orthonormal columns, and an upper triangle.", "input"_a, "full_matrices"_a = false);
+  def_op(m, "qr", linalg::qr, "(q, r): orthonormal columns, and an upper triangle.", "input"_a,
+         "full_matrices"_a = false);
   m.def("svd", svd_as_tensorflow, "tensor"_a, "full_matrices"_a = false, "compute_uv"_a = true,
         "name"_a = nb::none(), "(s, u, v) with tensor = u @ diag(s) @ v^T, or s alone.");
   def_op(
@@ -73,13 +68,8 @@ void bind_factorizations(nb::module_ m) {
       "The shortest least-squares solution, for a matrix of any rank. `fast` is only a hint.",
       "matrix"_a, "rhs"_a, "l2_regularizer"_a = 0.0, "fast"_a = true);
   def_op(m, "det", linalg::det, "The determinant.", "input"_a);
-  def_op(
-      m, "slogdet",
-      +[](const Tensor& matrix) {
-        const linalg::SignAndLog parts = linalg::slogdet(matrix);
-        return std::pair(parts.sign, parts.log_abs_determinant);
-      },
-      "The sign of the determinant, and the logarithm of its size.", "input"_a);
+  def_op(m, "slogdet", linalg::slogdet,
+         "The sign of the determinant, and the logarithm of its size.", "input"_a);
 }
 
 }  // namespace tideflow::python

@@ -9,20 +9,26 @@ namespace tideflow::python {
 namespace {
 
 template <class T>
-void adapt_vocabulary(T& self, nb::handle data, Like<OptionalInt> steps) {
+void adapt_vocabulary(T& self, nb::handle data, Like<OptionalInt> batch_size,
+                      Like<OptionalInt> steps) {
+  const OptionalInt size = *batch_size;
   const OptionalInt limit = *steps;
-  if (!is_dataset(data)) {
+  if (!is_dataset(data) && !size) {
     require_default(!limit, "steps");
     const auto all = read_from_python<Tensor>(data);
     return without_gil([&] { self.adapt(all); });
   }
-  const data::Dataset batches = dataset_from_python(data);
+  require_default(!is_dataset(data) || !size, "batch_size");
+  const data::Dataset batches =
+      size ? data::Dataset::from_tensor_slices(read_from_python<Tensor>(data)).batch(*size)
+           : dataset_from_python(data);
   without_gil([&] { self.adapt(limit ? batches.take(*limit) : batches); });
 }
 
 template <class T, class Class>
 void def_vocabulary(Class type) {
-  type.def("adapt", adapt_vocabulary<T>, "data"_a, nb::kw_only(), "steps"_a = nb::none(),
+  type.def("adapt", adapt_vocabulary<T>, "data"_a, "batch_size"_a = nb::none(),
+           "steps"_a = nb::none(),
            "Learns the vocabulary from an array or a dataset, most frequent first.")
       .def(
           "set_vocabulary",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import os
 from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -50,6 +51,8 @@ def as_option(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     is_scalar_type = isinstance(value, type) and issubclass(value, (np.generic, int, float, str))
     if is_scalar_type or isinstance(value, (DType, np.dtype)):
         return as_dtype(value).name

@@ -5,6 +5,7 @@
 #include <Eigen/QR>
 #include <Eigen/SVD>
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <limits>
 #include <utility>
@@ -58,6 +59,19 @@ void require_nonzero_pivots(const MatrixXd& triangle) {
   if ((triangle.diagonal().array() == 0).any()) throw ValueError("the matrix is not invertible.");
 }
 
+/// Rounding leaves a singular matrix with a pivot that is not zero, but lost among the products
+/// that were subtracted to make it. The test does not depend on the scale of rows or columns.
+void require_sound_pivots(const MatrixXd& lu) {
+  constexpr double kRounding = 8 * std::numeric_limits<double>::epsilon();
+  require_nonzero_pivots(lu);
+  for (Eigen::Index i = 0; i < lu.rows(); ++i) {
+    const double cancelled = lu.row(i).head(i).cwiseAbs().dot(lu.col(i).head(i).cwiseAbs());
+    if (std::abs(lu(i, i)) < kRounding * cancelled) {
+      throw ValueError("the matrix is not invertible: it is singular but for rounding.");
+    }
+  }
+}
+
 Kernel bind_cholesky(const KernelSpec& spec) {
   return for_each_matrix(spec, [](const MatrixList& in) -> MatrixList {
     const Eigen::LLT<MatrixXd> factored(in[0]);
@@ -80,7 +94,7 @@ Kernel bind_solve(const KernelSpec& spec) {
   return for_each_matrix(spec, [](const MatrixList& in) -> MatrixList {
     if (in[0].size() == 0) return {};
     const Eigen::PartialPivLU<MatrixXd> factored(in[0]);
-    require_nonzero_pivots(factored.matrixLU());
+    require_sound_pivots(factored.matrixLU());
     return {MatrixXd(factored.solve(in[1]))};
   });
 }
@@ -139,6 +153,16 @@ Kernel bind_singular_values(const KernelSpec& spec) {
       spec, [](const MatrixList& in) { return singular_parts(in[0], SingularVectors::none); });
 }
 
+/// How many singular values exceed `rcond` times the largest.
+Eigen::Index rank_from(const MatrixXd& s, double rcond) {
+  return s.size() == 0 ? 0 : s.size() - (s.array() <= rcond * s(0)).count();
+}
+
+MatrixXd with_unit_columns(const MatrixXd& x) {
+  const Eigen::ArrayXd lengths = x.colwise().stableNorm().transpose();
+  return x * (lengths > 0).select(lengths.inverse(), 0).matrix().asDiagonal();
+}
+
 Kernel bind_pinv(const KernelSpec& spec) {
   double rcond = spec.attrs.real("rcond");
   if (rcond < 0) {
@@ -146,12 +170,17 @@ Kernel bind_pinv(const KernelSpec& spec) {
                                                     : std::numeric_limits<float>::epsilon();
     rcond = 10 * static_cast<double>(std::max(spec.shape(0)[-2], spec.shape(0)[-1])) * epsilon;
   }
-  return for_each_matrix(spec, [rcond](const MatrixList& in) -> MatrixList {
+  const bool ignores_units = spec.attrs.flag("ignores_units");
+  return for_each_matrix(spec, [=](const MatrixList& in) -> MatrixList {
     MatrixList parts = singular_parts(in[0], SingularVectors::thin);
     const MatrixXd& s = parts[0];
-    for (Eigen::Index i = 0; i < s.size(); ++i) {
-      parts[2].col(i) *= s(i) <= rcond * s(0) ? 0 : 1 / s(i);
+    Eigen::Index rank = rank_from(s, rcond);
+    if (ignores_units && rank < s.size()) {
+      const MatrixXd scaled = singular_parts(with_unit_columns(in[0]), SingularVectors::none)[0];
+      rank =
+          std::min(rank_from(scaled, rcond), rank_from(s, std::numeric_limits<double>::epsilon()));
     }
+    for (Eigen::Index i = 0; i < s.size(); ++i) parts[2].col(i) *= i < rank ? 1 / s(i) : 0;
     return {parts[2] * parts[1].transpose()};
   });
 }

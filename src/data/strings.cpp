@@ -223,7 +223,8 @@ Parts ngrams(const Tensor& words, const Ints& lengths) {
                      words.spec(), fmt::join(lengths, ", "));
   }
   return cut_rows("ngrams", words, [=](auto row) {
-    const std::int64_t count = std::ranges::find(row, "") - row.begin();
+    std::int64_t count = std::ssize(row);
+    while (count > 0 && row[count - 1].empty()) --count;  // Padding.
     Pieces runs;
     for (const std::int64_t length : lengths) {
       for (std::int64_t first = 0; first <= count - length; ++first) {

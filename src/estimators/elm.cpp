@@ -148,6 +148,7 @@ Nest ExtremeLearningMachine::call(const Nest& inputs, const CallArguments& argum
 
 Tensor ExtremeLearningMachine::predict(const Tensor& features) {
   const bool is_whole = features.is_symbolic() || features.rank() != 2;
+  if (!is_whole) require_finite(kMachine, "features", cast(features, dtype()));
   Tensors parts;
   for (const Tensor& block : is_whole ? Tensors{features} : row_blocks(features)) {
     const Tensor scores = (*this)(block);

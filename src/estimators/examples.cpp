@@ -18,12 +18,16 @@ void require_table(std::string_view owner, const TensorSpec& table, std::int64_t
   }
 }
 
-void require_finite_rows(std::string_view owner, std::string_view role, const Tensor& table) {
-  if (table.shape()[0] == 0) fail<ValueError>(owner, "there are no {}.", role);
+void require_finite(std::string_view owner, std::string_view role, const Tensor& table) {
   const Tensor is_finite_row = reduce_all(is_finite(table), 1);
   if (reduce_all(is_finite_row).item<bool>()) return;
   fail<ValueError>(owner, "row {} of the {} holds a NaN or an infinity.",
                    argmin(cast(is_finite_row, int32)).item<std::int64_t>(), role);
+}
+
+void require_finite_rows(std::string_view owner, std::string_view role, const Tensor& table) {
+  if (table.shape()[0] == 0) fail<ValueError>(owner, "there are no {}.", role);
+  require_finite(owner, role, table);
 }
 
 Tensors row_blocks(const Tensor& table, std::int64_t rows) {

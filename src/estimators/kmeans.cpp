@@ -251,6 +251,9 @@ void KMeans::partial_fit(const Tensor& points) {
 }
 
 Tensor KMeans::centers() const {
+  if (!built() && holds_restored_values()) {
+    fail<StateError>(kKMeans, "the restored centres wait for `build` or a first call.");
+  }
   if (!is_fitted()) fail<StateError>(kKMeans, "there are no centres yet. Call `fit` first.");
   return centers_;
 }
@@ -262,13 +265,15 @@ Nest KMeans::call(const Nest& inputs, const CallArguments& arguments) {
 
 Tensor KMeans::predict(const Tensor& points) {
   if (points.is_symbolic()) return argmin((*this)(points), 1);
-  const Tensors blocks = row_blocks(prepared(points));
-  return Clustering{options().distance, centers()}.assign(blocks).clusters;
+  const Tensor x = prepared(points);
+  require_finite(kKMeans, "points", x);
+  return Clustering{options().distance, centers()}.assign(row_blocks(x)).clusters;
 }
 
 double KMeans::loss(const Tensor& points) {
-  const Tensors blocks = row_blocks(prepared(points));
-  return Clustering{options().distance, centers()}.assign(blocks).loss();
+  const Tensor x = prepared(points);
+  require_finite(kKMeans, "points", x);
+  return Clustering{options().distance, centers()}.assign(row_blocks(x)).loss();
 }
 
 }  // namespace tideflow::estimators

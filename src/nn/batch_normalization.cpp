@@ -88,7 +88,7 @@ Nest BatchNormalization::call(const Nest& inputs, const CallArguments& arguments
   };
   // This also checks the size, before anything is assigned.
   const Tensor mean = spread(moving_mean_);
-  if (arguments.is_training() && trainable()) return normalize_by_batch(x, mask, axis);
+  if (trainable() && arguments.is_training()) return normalize_by_batch(x, mask, axis);
   const Tensor gain = spread(gain_for(moving_variance_));
   const Tensor y = (x - mean) * gain;
   return options().center ? y + spread(beta_) : y;

@@ -25,6 +25,16 @@ bool has_unbuilt_layers(const Module& module) {
 
 }  // namespace
 
+bool CallArguments::is_training() const {
+  if (!training && thread_state().trains_untold) {
+    warn_once(fmt::format(
+        "`fit` cannot tell \"{}\" to train, since the model's `call` has no parameter `training`. "
+        "Add `training=None` to it.",
+        graph::path_of(thread_state().scope)));
+  }
+  return training.value_or(false);
+}
+
 const Nest* CallArguments::find(std::string_view name) const {
   for (const auto& [key, value] : named) {
     if (key == name) return &value;

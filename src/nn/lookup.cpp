@@ -40,7 +40,7 @@ TokenRanking rank_tokens(const data::Dataset& batches, const Tensors& special, s
   std::int64_t documents = 0;
   for (const Nest& batch : batches) {
     const Tensor& tokens = batch.tensor();
-    const std::int64_t length = tokens.rank() > 0 ? tokens.shape()[-1] : 1;
+    const std::int64_t length = tokens.rank() > 1 ? tokens.shape()[-1] : 1;
     std::int64_t position = 0;
     for (const Token& token : tokens.values<Token>()) {
       Tally& tally = tallies[token];
@@ -50,7 +50,7 @@ TokenRanking rank_tokens(const data::Dataset& batches, const Tensors& special, s
     }
     documents += tokens.rank() > 1
                      ? Shape(Ints(tokens.shape().begin(), tokens.shape().end() - 1)).size()
-                     : 1;
+                     : tokens.shape().size();
   }
   for (const Tensor& token : special) {
     if (token.defined()) tallies.erase(token.item<Token>());
@@ -125,7 +125,9 @@ Fields LookupOptions::fields() {
           {"invert", invert},
           {"output_mode", output_mode},
           {"pad_to_max_tokens", pad_to_max_tokens},
-          Field::only("sparse", to_option(false))};
+          Field::only("sparse", to_option(false)),
+          Field::only("encoding", to_option("utf-8")),
+          Field::only("vocabulary_dtype", to_option("int64"))};
 }
 
 IndexLookup::IndexLookup(LookupOptions options, DType token_dtype)
@@ -162,6 +164,10 @@ Tensor IndexLookup::special_tokens() const {
   return concat({expand_dims(mask_token_, 0), unknown}, 0);
 }
 
+Tensors IndexLookup::reserved_tokens() const {
+  return {mask_token_, options().num_oov_indices > 0 ? oov_token_ : Tensor()};
+}
+
 void IndexLookup::set_vocabulary(const Tensor& tokens, const Tensor& idf_weights) {
   const EagerScope eager;
   const bool is_path = tokens.rank() == 0 && tokens.dtype() == DType::string;
@@ -174,7 +180,7 @@ void IndexLookup::set_vocabulary(const Tensor& tokens, const Tensor& idf_weights
   const bool has_special = identical(given[Slice{0, reserved}].array(), special.array());
   const lookup::Vocabulary vocabulary(has_special ? given[Slice{reserved}] : given);
 
-  for (const Tensor& token : {mask_token_, oov_token_}) {
+  for (const Tensor& token : reserved_tokens()) {
     if (!token.defined() || vocabulary.find(token).item<std::int64_t>() < 0) continue;
     fail<ValueError>("lookup", "{} is reserved. A vocabulary starts with {}, or has none of those.",
                      to_string(token.array()), to_string(special.array()));
@@ -206,7 +212,7 @@ void IndexLookup::adapt(const data::Dataset& batches) {
   const auto limit = options().max_tokens.value_or(std::numeric_limits<std::int64_t>::max());
   const TokenRanking ranking =
       rank(batches.map([this](const Nest& batch) { return Nest(as_tokens(batch)); }),
-           {mask_token_, oov_token_}, limit - special_tokens().shape()[0]);
+           reserved_tokens(), limit - special_tokens().shape()[0]);
   const bool is_weighted = options().output_mode == TokenEncoding::tf_idf;
   set_vocabulary(ranking.tokens, is_weighted ? ranking.inverse_frequencies : Tensor());
 }
@@ -251,20 +257,31 @@ Tensor IndexLookup::encode(const Tensor& indices) const {
   Tensor counts = count_indices(rows, depth);
   if (mode != TokenEncoding::tf_idf)
     return mode == TokenEncoding::count ? counts : minimum(counts, 1);
-  return cast(counts, float32) * pad(idf_weights_, {{0, depth - size}});
+  const Tensor weighed = cast(counts, float32);
+  return vocabulary_ ? weighed * pad(idf_weights_, {{0, depth - size}}) : weighed;
+}
+
+Tensor IndexLookup::call_before_vocabulary(const Tensor& x) const {
+  const auto refuse = [](const Arrays&) -> Arrays {
+    fail<StateError>("lookup", "there is no vocabulary yet. Give one, or call `adapt`.");
+  };
+  const bool is_encoded = options().output_mode != TokenEncoding::index;
+  if (!x.is_symbolic() || (is_encoded && !options().pad_to_max_tokens)) refuse({});
+  const TensorSpec spec{x.shape(), options().invert ? token_dtype_ : int64};
+  const Tensor found = call_host({"lookup", {spec}, graph::VariableAccess::reads, refuse}, {x})[0];
+  return is_encoded ? encode(found) : found;
 }
 
 Nest IndexLookup::call(const Nest& inputs, const CallArguments& arguments) {
   reject_named(arguments);
   Tensor x;
   read_option(inputs, x);  // Plain lists of tokens will do too.
-  if (!vocabulary_) {
-    fail<StateError>("lookup", "there is no vocabulary yet. Give one, or call `adapt`.");
-  }
+  if (!vocabulary_) return call_before_vocabulary(x);
   if (options().invert) {
     const std::int64_t size = vocabulary_size();
     const Tensor tokens = concat({get_vocabulary(), expand_dims(oov_token_, 0)}, 0);
-    return gather(tokens, where((x >= 0) & (x < size), x, size));
+    const Tensor positions = cast(x, int64);
+    return gather(tokens, where((positions >= 0) & (positions < size), positions, size));
   }
   const Tensor indices = indices_of(as_tokens(x));
   return options().output_mode == TokenEncoding::index ? indices : encode(indices);

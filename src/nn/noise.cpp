@@ -32,7 +32,7 @@ GaussianNoise::GaussianNoise(GaussianNoiseOptions options) : StockLayer(std::mov
 
 Nest GaussianNoise::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& x = only_input(inputs, arguments);
-  if (!arguments.is_training() || options().stddev == 0) return x;
+  if (options().stddev == 0 || !arguments.is_training()) return x;
   return x +
          random::normal(dims(x), {.stddev = options().stddev, .dtype = x.dtype()}, options().seed);
 }
@@ -47,7 +47,7 @@ GaussianDropout::GaussianDropout(NoiseRateOptions options) : StockLayer(std::mov
 Nest GaussianDropout::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& x = only_input(inputs, arguments);
   const double rate = options().rate;
-  if (!arguments.is_training() || rate == 0) return x;
+  if (rate == 0 || !arguments.is_training()) return x;
   const double stddev = std::sqrt(rate / (1 - rate));
   return x *
          random::normal(dims(x), {.mean = 1, .stddev = stddev, .dtype = x.dtype()}, options().seed);

@@ -72,7 +72,7 @@ Nest SingleHeadAttention::call(const Nest& inputs, const CallArguments& argument
       allowed = allowed.defined() ? allowed & earlier : earlier;
     }
     Tensor weights = allowed.defined() ? masked_softmax(logits, allowed) : softmax(logits);
-    if (arguments.is_training() && dropout_ > 0) weights = dropout(weights, dropout_, {}, seed_);
+    if (dropout_ > 0 && arguments.is_training()) weights = dropout(weights, dropout_, {}, seed_);
     const Tensor output = zero_at_padding(queries, matmul(weights, value));
     return wants_weights ? Nest(Tensors{output, weights}) : Nest(output);
   });

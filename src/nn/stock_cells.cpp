@@ -121,11 +121,13 @@ Tensors StockCell::checked_state(const Nest& state) const {
 
 Tensor StockCell::visible_input(const Nest& inputs, const CallArguments& arguments) const {
   const Tensor x = cast(only_input(inputs, arguments), dtype());
-  return arguments.is_training() ? sequence_dropout(x, options_.dropout, 0) : x;
+  const double rate = options_.dropout;
+  return rate > 0 && arguments.is_training() ? sequence_dropout(x, rate, 0) : x;
 }
 
 Tensor StockCell::visible_state(const Tensor& h, const CallArguments& arguments) const {
-  return arguments.is_training() ? sequence_dropout(h, options_.recurrent_dropout, 1) : h;
+  const double rate = options_.recurrent_dropout;
+  return rate > 0 && arguments.is_training() ? sequence_dropout(h, rate, 1) : h;
 }
 
 Tensor StockCell::with_bias(const Tensor& x) const { return options_.use_bias ? x + bias_ : x; }

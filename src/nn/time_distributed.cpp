@@ -74,8 +74,8 @@ Nest TimeDistributed::call(const Nest& inputs, const CallArguments& arguments) {
   // Any other layer would only warn that it drops the mask.
   const bool passes_mask = layer_.takes_mask() || !layer_.submodules().empty();
   const Nest sequences = Nest::list({inputs, passes_mask ? mask : Nest()});
-  return needs_steps_in_turn(*this, others.is_training()) ? run_in_turn(sequences, others)
-                                                          : run_as_one_batch(sequences, others);
+  return needs_steps_in_turn(*this, others.training == true) ? run_in_turn(sequences, others)
+                                                             : run_as_one_batch(sequences, others);
 }
 
 Nest TimeDistributed::call_on_step(const Nest& step, const CallArguments& arguments) {

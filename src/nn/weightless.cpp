@@ -74,7 +74,7 @@ Dropout::Dropout(Options options) : StockLayer(std::move(options)) {
 
 Nest Dropout::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& x = only_input(inputs, arguments);
-  if (!arguments.is_training() || options().rate == 0) return x;
+  if (options().rate == 0 || !arguments.is_training()) return x;
   DropoutOptions mask;
   if (options().noise_shape) mask.noise_shape = mask_shape(*options().noise_shape, x);
   return dropout(x, options().rate, mask, options().seed);

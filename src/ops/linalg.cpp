@@ -146,6 +146,7 @@ const OpDef kSingularValues = {
 };
 
 /// An op of its own, because the gradient of `svd` is undefined where singular values are equal.
+/// With `ignores_units` the rank is that of the matrix with columns of length 1.
 const OpDef kPinv = {
     .name = "pinv",
     .infer = [](const Signature& s) -> Specs {
@@ -266,7 +267,7 @@ Tensor inv(const Tensor& matrix) {
 Tensor pinv(const Tensor& matrix, std::optional<double> rcond) {
   if (rcond && !(*rcond >= 0)) fail<ValueError>("pinv", "rcond is {}, below zero.", *rcond);
   // The default depends on sizes that may be unknown yet, so the kernel works it out.
-  return apply(kPinv, {matrix}, {{"rcond", rcond.value_or(-1)}});
+  return apply(kPinv, {matrix}, {{"rcond", rcond.value_or(-1)}, {"ignores_units", false}});
 }
 
 Tensor lstsq(const Tensor& matrix, const Tensor& rhs, double l2_regularizer) {
@@ -286,8 +287,9 @@ Tensor lstsq(const Tensor& matrix, const Tensor& rhs, double l2_regularizer) {
     if (l2_regularizer == 0) {
       // Rounding to float32 leaves singular values of about this size in place of zeros.
       constexpr double kRounding = 4 * std::numeric_limits<float>::epsilon();
-      const auto rcond = x.dtype == float32 ? std::optional(kRounding) : std::nullopt;
-      return cast(matmul(pinv(a, rcond), b), x.dtype);
+      const double rcond = x.dtype == float32 ? kRounding : -1;
+      const Tensor inverse = apply(kPinv, {a}, {{"rcond", rcond}, {"ignores_units", true}});
+      return cast(matmul(inverse, b), x.dtype);
     }
     const bool is_wide = x.rows != kUnknown && x.rows < x.columns;
     const Tensor gram = is_wide ? matmul(a, flipped(a)) : matmul(flipped(a), a);

@@ -26,6 +26,8 @@ struct ThreadState {
   graph::Scope scope;
   /// What the enclosing layer calls have said about `training`.
   std::optional<bool> training;
+  /// Whether `fit` is calling a model that has no way to learn that it is training.
+  bool trains_untold = false;
   /// When the outermost layer call began, by `next_id`. Zero outside any.
   std::uint64_t layer_call = 0;
   bool check_numerics = false;

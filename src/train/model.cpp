@@ -5,9 +5,8 @@
 #include <utility>
 
 #include "runtime/apply.h"
+#include "runtime/thread_state.h"
 #include "tideflow/autodiff/gradient_tape.h"
-#include "tideflow/nn/batch_normalization.h"
-#include "tideflow/nn/weightless.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/runtime/context.h"
@@ -24,20 +23,6 @@ void list_held_metrics(const Module& holder, std::vector<Ref<Metric>>& metrics) 
     if (metric != nullptr && std::none_of(metrics.begin(), metrics.end(), is_same)) {
       metrics.emplace_back(*metric);
     }
-  }
-}
-
-void warn_of_idle_layers(const Model& model) {
-  for (const Ref<Module>& part : model.submodules()) {
-    if (dynamic_cast<const Dropout*>(part.get()) == nullptr &&
-        dynamic_cast<const BatchNormalization*>(part.get()) == nullptr) {
-      continue;
-    }
-    warn_once(fmt::format(
-        "The `call` of \"{}\" has no parameter `training`, so `fit` cannot tell \"{}\" to train. "
-        "Add `training=None` to it.",
-        model.name(), part->name()));
-    return;
   }
 }
 
@@ -70,8 +55,8 @@ bool Model::compiled() const { return static_cast<bool>(training_->mean_loss); }
 
 Optimizer* Model::optimizer() const { return training_->optimizer.get(); }
 
-void Model::set_optimizer(Ref<Optimizer> optimizer) {
-  training_->optimizer = std::move(optimizer);
+void Model::set_optimizer(OptimizerChoice optimizer) {
+  training_->optimizer = std::move(optimizer.object);
   forget_traces();
 }
 
@@ -91,9 +76,11 @@ Nest Model::train_step(const Nest& data) {
   }
   const Batch batch = Batch::unpack(data);
   GradientTape tape;
-  const bool is_told = takes_training();
-  const Nest y_pred = (*this)(batch.x, is_told ? CallArguments{.training = true} : CallArguments{});
-  if (!is_told) warn_of_idle_layers(*this);
+  const Nest y_pred = [&] {
+    if (takes_training()) return (*this)(batch.x, {.training = true});
+    const Override untold(thread_state().trains_untold, true);
+    return (*this)(batch.x);
+  }();
   const Tensor loss = compute_loss(batch, y_pred, true);
   tape.stop_recording();
   if (const Variables trained = trainable_weights(); trained.empty()) {

@@ -80,6 +80,12 @@ TEST(KMeans, NamesWhatIsWrong) {
   EXPECT_TRUE(throws<ValueError>([] { KMeans({.num_clusters = 0}); }, {"num_clusters"}));
 }
 
+TEST(KMeans, PredictsNothingForANan) {
+  KMeans model({.num_clusters = 2, .seed = 0});
+  model.fit(four_points());
+  EXPECT_TRUE(throws<ValueError>([&] { model.predict(four_points() * kNan); }, {"row 0", "NaN"}));
+}
+
 TEST(ExtremeLearningMachine, LearnsWhatNoLineSeparates) {
   const Tensor x = random::normal({1200, 2}, {}, RandomStream(0));
   const Tensors labels = split(cast(reduce_prod(x, 1) > 0, int64), 2);
@@ -106,6 +112,8 @@ TEST(ExtremeLearningMachine, NamesWhatIsWrong) {
   EXPECT_TRUE(throws<IndexError>([&] { machine.fit(x, constant({0, 1, 2, 1})); }, {"2", "[0, 2)"}));
   EXPECT_TRUE(throws<ShapeError>([&] { machine.fit(x, constant({0, 1})); }, {"4 examples"}));
   EXPECT_TRUE(throws<StateError>([&] { machine.predict(x); }, {"fit"}));
+  machine.fit(x, constant({0, 1, 0, 1}));
+  EXPECT_TRUE(throws<ValueError>([&] { machine.predict(x * kNan); }, {"row 0", "NaN"}));
 }
 
 }  // namespace

@@ -40,6 +40,20 @@ TEST(Linalg, LeastSquaresTakesTheShortestSolutionOfADeficientMatrix) {
   EXPECT_TRUE(has_values(linalg::lstsq(twice, column * 10), {1, 3}, 1e-5));
 }
 
+TEST(Linalg, LstsqTakesColumnsInAnyUnits) {
+  // y = 2e-7 * a + 3 * b
+  const Tensor x = constant({1e7F, 1.0F, 2e7F, 0.0F, 3e7F, 1.0F, 4e7F, 0.0F}, {4, 2});
+  const Tensor y = constant({5.0F, 4.0F, 9.0F, 8.0F}, {4, 1});
+  EXPECT_TRUE(has_values(linalg::lstsq(x, y) * constant({1e7F, 1.0F}, {2, 1}), {2, 3}, 1e-5));
+}
+
+TEST(Linalg, RefusesAMatrixThatOnlyRoundingKeepsFromBeingSingular) {
+  const Tensor counting = reshape(range(1, 10, 1, float32), {3, 3});
+  EXPECT_TRUE(throws<ValueError>([&] { linalg::inv(counting); }, {"not invertible"}));
+  const Tensor uneven = constant({1e-20, 0.0, 0.0, 1e20}, {2, 2});
+  EXPECT_TRUE(has_values(matmul(linalg::inv(uneven), uneven), {1, 0, 0, 1}));
+}
+
 TEST(Linalg, PinvHasAGradientWhereSingularValuesAreEqual) {
   const Variable x(eye(2));
   GradientTape tape;

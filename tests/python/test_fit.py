@@ -214,6 +214,38 @@ def test_a_call_without_training_leaves_dropout_off_and_warns():
     assert loss == pytest.approx(np.mean((X.sum(1, keepdims=True) - Y) ** 2), rel=1e-5)
 
 
+def around(inner, **arguments):
+    class Untold(keras.Model):
+        def call(self, x):
+            return self.inner(x, **arguments)
+
+    model = Untold()
+    model.inner = keras.Sequential([inner, layers.Flatten(), layers.Dense(1)])
+    model.compile("sgd", "mse")
+    return model
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: layers.SpatialDropout1D(0.5, name="spatial"),
+        lambda: layers.GaussianNoise(1.0, name="noisy"),
+        lambda: layers.BatchNormalization(name="normed"),
+        lambda: layers.LSTM(2, dropout=0.5, name="recurrent"),
+    ],
+)
+def test_the_warning_names_the_layer_that_was_not_told(make):
+    layer = make()
+    with pytest.warns(UserWarning, match=f"cannot tell .*{layer.name}"):
+        around(layer).train_on_batch(X[:, None], Y)
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_warning_where_training_is_given_or_does_not_matter():
+    for model in (around(layers.Dropout(0.5), training=True), around(layers.LSTM(2))):
+        assert model.train_on_batch(X[:, None], Y) > 0
+
+
 def test_predict_notices_layers_without_weights():
     inner = keras.Sequential([layers.Identity()])
     model, one = keras.Sequential([inner]), np.ones((1, 1))

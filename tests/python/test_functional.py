@@ -221,6 +221,15 @@ def test_copies_share_what_the_original_shares():
     assert_close(skipped(data), data + 2)
 
 
+def test_an_inner_stack_that_makes_its_own_layers_is_copied_once():
+    class Doubling(keras.Sequential):
+        def __init__(self):
+            super().__init__([layers.Rescaling(2.0)])
+
+    model = keras.Sequential([keras.Input((1,)), Doubling()])
+    assert_close(keras.models.clone_model(model)(np.ones((1, 1))), [[2]])
+
+
 def test_a_copy_keeps_the_class_of_an_inner_model():
     class Residual(keras.Sequential):
         def call(self, x):

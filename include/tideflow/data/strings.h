@@ -41,8 +41,8 @@ struct Parts {
 Parts split(const Tensor& text, const std::string& separator = "", std::int64_t maxsplit = -1);
 /// Into UTF-8 characters.
 Parts characters(const Tensor& text);
-/// The runs of each of these lengths in each row of `words`, joined by spaces. A row ends at its
-/// first "".
+/// The runs of each of these lengths in each row of `words`, joined by spaces. Any "" at the end
+/// of a row is padding.
 Parts ngrams(const Tensor& words, const Ints& lengths);
 
 /// To float32, float64, int32 or int64. Throws ValueError, quoting it, for a string that is not

@@ -26,7 +26,8 @@ struct CallArguments {
   /// Tensors, static values or opaque host values. They reach only the layer that is called.
   std::vector<std::pair<std::string, Nest>> named{};
 
-  bool is_training() const { return training.value_or(false); }
+  /// Ask only where the answer matters: inside a model that `fit` cannot tell, asking warns.
+  bool is_training() const;
   /// Null if there is no such argument.
   const Nest* find(std::string_view name) const;
 };

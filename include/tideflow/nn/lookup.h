@@ -51,11 +51,13 @@ struct LookupOptions {
   std::optional<DType> dtype{};
 };
 
-/// What `StringLookup` and `IntegerLookup` share. A call before there is a vocabulary throws
-/// StateError. Functions that were already traced keep the vocabulary that they saw.
+/// What `StringLookup` and `IntegerLookup` share. Running it before there is a vocabulary throws
+/// StateError, but a model can be built around it if the size of its output is known. Functions
+/// that were already traced keep the vocabulary that they saw.
 class IndexLookup : public StockLayer<LookupOptions> {
  public:
-  /// Learns the vocabulary, most frequent first. For `tf_idf` each row is a document.
+  /// Learns the vocabulary, most frequent first. For `tf_idf` each row is a document, and so is
+  /// each element of a vector.
   void adapt(const Tensor& tokens);
   void adapt(const data::Dataset& batches);
   /// Throws ValueError if a token repeats, a special one is out of place, or there are too many.
@@ -73,6 +75,9 @@ class IndexLookup : public StockLayer<LookupOptions> {
  private:
   Tensor as_tokens(const Tensor& x) const;
   Tensor special_tokens() const;
+  /// Those that a vocabulary must not use. An undefined one reserves nothing.
+  Tensors reserved_tokens() const;
+  Tensor call_before_vocabulary(const Tensor& x) const;
   /// -1 for a mask token that is left out.
   Tensor indices_of(const Tensor& tokens) const;
   Tensor encode(const Tensor& indices) const;

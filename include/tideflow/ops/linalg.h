@@ -57,6 +57,7 @@ struct SignAndLog {
   Tensor log_abs_determinant;
 };
 SignAndLog slogdet(const Tensor& matrix);
+/// The gradient of either throws ValueError for a singular matrix.
 Tensor det(const Tensor& matrix);
 
 }  // namespace tideflow::linalg

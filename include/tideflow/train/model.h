@@ -30,7 +30,7 @@ class Model : public Network {
   bool compiled() const;
   /// Null if there is none.
   Optimizer* optimizer() const;
-  void set_optimizer(Ref<Optimizer> optimizer);
+  void set_optimizer(OptimizerChoice optimizer);
   virtual bool run_eagerly() const;
   void set_run_eagerly(bool run_eagerly);
 

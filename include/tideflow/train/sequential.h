@@ -23,9 +23,10 @@ class Sequential : public Model {
   Sequential(std::initializer_list<Ref<Layer>> layers) : Sequential(layers, {}) {}
   Sequential(const std::vector<Ref<Layer>>& layers, const LayerOptions& options);
 
-  /// Appends a layer: a temporary moves in, and any other is shared. One that has no name is named
-  /// after its kind and its turn in this model: "dense", "dense_1". If the layer does not fit, it
-  /// throws ValueError and the model stays as it was.
+  /// Appends a layer: a temporary moves in, and a `Ref` is shared. So is a local layer, which must
+  /// be declared before the model. One that has no name is named after its kind and its turn in
+  /// this model: "dense", "dense_1". If the layer does not fit, it throws ValueError and the model
+  /// stays as it was.
   void add(const Ref<Layer>& layer);
   /// Removes the last layer. Throws StateError if there is none.
   Ref<Layer> pop();

@@ -153,7 +153,8 @@ class _Cloner:
     def _enters(self, layer: Layer) -> bool:
         """A subclass may have a `call` of its own, which a copy of its layers would lose."""
         is_plain = self._clone_function is None and self._call_function is None
-        if not self._recursive and not (is_plain and type(layer) in (Model, Sequential)):
+        is_stack = isinstance(layer, Sequential) and type(layer).call is Sequential.call
+        if not self._recursive and not (is_plain and (is_stack or type(layer) is Model)):
             return False
         return isinstance(layer, Sequential) or _is_made_from_calls(layer)
 

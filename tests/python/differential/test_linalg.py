@@ -78,3 +78,13 @@ def test_full_matrices_in_float32(matrix):
         return tuple(tf.linalg.qr(x, full_matrices=True)), s, gram(tf, u), gram(tf, v)
 
     agree(program)
+
+
+def test_results_have_names():
+    def program(tf):
+        qr, det = tf.linalg.qr(TALL), tf.linalg.slogdet(SQUARE)
+        drawn = tf.random.uniform_candidate_sampler(np.array([[1]]), 1, 2, False, 4)
+        counts = drawn.true_expected_count, drawn.sampled_expected_count
+        return qr.q, qr.r, det.sign, det.log_abs_determinant, counts
+
+    agree(program)

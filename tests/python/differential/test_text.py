@@ -153,3 +153,40 @@ def test_mistakes_in_vocabularies_are_named():
         lookup(vocabulary=["a"], num_oov_indices=0)(["a", "zebra"])
     with pytest.raises(RuntimeError, match="adapt"):
         lookup()(tideflow.constant(["a"]))
+
+
+def test_each_element_of_a_vector_is_a_document():
+    def program(tf):
+        lookup = tf.keras.layers.StringLookup(output_mode="tf_idf")
+        lookup.adapt(np.array(["a", "b", "a"]))
+        return lookup(tf.constant([["a", "b", "z"]]))
+
+    agree(program)
+
+
+def test_without_buckets_the_unknown_token_is_an_ordinary_one():
+    def program(tf):
+        lookup = tf.keras.layers.IntegerLookup(vocabulary=[-1, 1], num_oov_indices=0)
+        return lookup(np.array([1, -1]))
+
+    agree(program)
+
+
+def test_a_model_is_built_before_its_vocabulary():
+    def program(tf):
+        vectorize = tf.keras.layers.TextVectorization(output_sequence_length=3)
+        texts = tf.keras.Input((1,), dtype="string")
+        model = tf.keras.Model(texts, vectorize(texts))
+        if tf is tideflow:
+            with pytest.raises(tf.errors.FailedPreconditionError, match="adapt"):
+                model(tf.constant([["b"]]))
+        vectorize.adapt(np.array(["a a b", "a b c"]), batch_size=1)
+        return model(tf.constant([["c b"]]))
+
+    agree(program)
+
+
+def test_a_vocabulary_file_is_given_as_a_path(tmp_path):
+    (tmp_path / "words").write_text("cat\ndog\n")
+    lookup = tideflow.keras.layers.StringLookup(vocabulary=tmp_path / "words", invert=True)
+    assert lookup(np.array([2, 1], np.uint8)).numpy().tolist() == [b"dog", b"cat"]

@@ -1,0 +1,21 @@
+"""What ops with several results return."""
+
+from typing import NamedTuple
+
+from tideflow._core import Tensor
+
+
+class Qr(NamedTuple):
+    q: Tensor
+    r: Tensor
+
+
+class LogMatrixDeterminant(NamedTuple):
+    sign: Tensor
+    log_abs_determinant: Tensor
+
+
+class Candidates(NamedTuple):
+    sampled_candidates: Tensor
+    true_expected_count: Tensor
+    sampled_expected_count: Tensor
