@@ -242,7 +242,7 @@ ScoredAttention MultiHeadAttention::attend(const Tensor& query, const Tensor& va
   const Tensor allowed = allowed_pairs(logits, queries, positions, arguments);
   const Tensor scores = allowed.defined() ? masked_softmax(logits, allowed) : softmax(logits);
 
-  const bool drops = options().dropout > 0 && arguments.is_training();
+  const bool drops = options().dropout > 0 && CallArguments{arguments.training}.is_training();
   const Tensor weights = drops ? dropout(scores, options().dropout, {}, options().seed) : scores;
   Tensor output = output_dense_(einsum("bhqp,bphd->bqhd", {weights, v}));
   if (allowed.defined()) output = zeroed_unless(reduce_any(allowed, {1, 3}), output);
