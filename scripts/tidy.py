@@ -74,7 +74,8 @@ def sources_of(build: Path) -> Iterator[Source]:
     version = subprocess.check_output([CLANG_TIDY, "--version"])
     files = dependencies(build)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        if is_checked(path := Path(entry["file"])) or is_unity_file(path):
+        # A dependency that is built from source has unity files too.
+        if is_checked(path := Path(entry["file"])) or (is_unity_file(path) and files[path]):
             digest = hashlib.sha256(version + entry["command"].replace(str(ROOT), "").encode())
             for file in [SETTINGS, *sorted(files[path])]:
                 digest.update(digest_of(file))

@@ -65,7 +65,7 @@ void bind_text_layers(nb::module_ m);
 void bind_callbacks(nb::module_ m);
 void bind_networks(nb::module_ m);
 void bind_models(nb::module_ m);
-void bind_sequential(nb::module_ m);
+void bind_sequential(const nb::module_& m);
 void bind_factorizations(nb::module_ m);
 void bind_estimators(nb::module_ m);
 

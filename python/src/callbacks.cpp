@@ -108,7 +108,7 @@ void bind_monitors(nb::module_& m) {
   stopping.def_prop_ro("best_weights", [](const EarlyStopping& self) -> Any {
     nb::list arrays;
     for (const Variable& copy : self.best_weights()) arrays.append(to_python(copy).attr("numpy")());
-    return arrays.size() == 0 ? nb::none() : nb::object(arrays);
+    return arrays.empty() ? nb::none() : nb::object(arrays);
   });
 
   auto plateau = def_callback<ReduceLROnPlateau, MonitorCallback>(

@@ -122,7 +122,7 @@ void read_arguments(nb::handle self, const Fields& fields, const nb::args& posit
     const std::string name(fields[i].name);
     const bool is_keyword = keywords.contains(name);
     if (is_keyword && i < positional.size()) {
-      throw DTypeError(owner + " was given the argument `" + name + "` twice.");
+      throw DTypeError(std::string(owner).append(" was given the argument `" + name + "` twice."));
     }
     if (!is_keyword && i >= positional.size()) continue;
     const nb::object value = is_keyword ? keywords.attr("pop")(name) : nb::object(positional[i]);

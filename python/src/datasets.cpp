@@ -160,7 +160,7 @@ void def_dataset_mappings(DatasetClass& type) {
           "apply",
           [](nb::handle self,
              const nb::callable& function) -> nb::typed<nb::object, PythonDataset> {
-            const nb::object result = function(self);
+            nb::object result = function(self);
             as_python_dataset(result);
             return result;
           },
@@ -249,7 +249,7 @@ void def_dataset_orderings(DatasetClass& type) {
 
 nb::typed<nb::object, data::Iterator> iterate_dataset(nb::handle self) {
   const Ref<data::Iterator> iterator = make_ref<data::Iterator>(as_python_dataset(self).dataset);
-  const nb::object object = module_to_python(*iterator);
+  nb::object object = module_to_python(*iterator);
   object.attr("_dataset") = self;
   return object;
 }

@@ -58,7 +58,7 @@ void construct_sequential(Self<Sequential> self, const std::optional<nb::iterabl
 
 }  // namespace
 
-void bind_sequential(nb::module_ m) {
+void bind_sequential(const nb::module_& m) {
   nb::class_<Sequential, Model, Overridable<ModelOverrides<Sequential>>>(
       m, "Sequential", module_slots(true), "Calls its layers one after another.")
       .def("__init__", construct_sequential, "layers"_a = nb::none(), "trainable"_a = true,

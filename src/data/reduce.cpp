@@ -44,7 +44,7 @@ class Folding {
     bool compiles = !holds_datasets(dataset_.element_spec());
     for (const Nest& element : dataset_) {
       poll_interrupt();
-      const Nest arguments = Nest::list({std::move(state), element});
+      const Nest arguments = Nest::list({std::exchange(state, {}), element});
       try {
         if (compiles) state = compiled_(arguments);
       } catch (const UntraceableReducer&) {

@@ -38,6 +38,7 @@ class WindowCursor final : public Cursor {
     std::size_t column = 0;
     Nest window = map_leaves(spec_, [&](const Nest& leaf_spec) {
       std::vector<Nest> values;
+      values.reserve(divide_up(held, shape_.stride));
       for (std::int64_t i = 0; i < divide_up(held, shape_.stride); ++i) {
         values.push_back(buffer_[i * shape_.stride][column]);
       }

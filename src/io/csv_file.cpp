@@ -12,7 +12,7 @@
 namespace tideflow::io {
 namespace {
 
-const CsvFormat& checked_format(const CsvFormat& format) {
+CsvFormat checked_format(const CsvFormat& format) {
   if (format.decimal && format.decimal != '.' && format.decimal != ',') {
     throw ValueError(fmt::format("`decimal` must be '.' or ',', but is {:?}.", *format.decimal));
   }

@@ -9,7 +9,7 @@
 #include "io/stream.h"
 #include "tideflow/io/compression.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's.
 
 namespace tideflow::io {
 

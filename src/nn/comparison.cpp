@@ -78,7 +78,7 @@ Tensor weights_for(std::string_view op, const Tensor& values, const Tensor& samp
     weights = along_leading_axes(op, "sample_weight", cast(sample_weight, dtype), values);
   }
   if (!mask.defined()) return weights;
-  const Tensor kept = along_leading_axes(op, "the mask", cast(cast(mask, boolean), dtype), values);
+  Tensor kept = along_leading_axes(op, "the mask", cast(cast(mask, boolean), dtype), values);
   if (!weights.defined()) return kept;
   // Scalar values have given the two no common rank.
   if (weights.rank() < kept.rank())

@@ -105,9 +105,9 @@ void Layer::mark_unbuilt() {
 }
 
 Config Layer::config() const {
-  const Config common = Nest::dict({{"name", to_option(name())},
-                                    {"trainable", to_option(trainable())},
-                                    {"dtype", to_option(dtype_)}});
+  Config common = Nest::dict({{"name", to_option(name())},
+                              {"trainable", to_option(trainable())},
+                              {"dtype", to_option(dtype_)}});
   if (!state_->activity_regularizer) return common;
   return merged(common,
                 Nest::dict({{"activity_regularizer", to_option(state_->activity_regularizer)}}));

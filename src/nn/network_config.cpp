@@ -120,7 +120,7 @@ class CallReader {
       const bool is_history = nest.kind() == Nest::Kind::list && nest.items().size() == 3 &&
                               std::holds_alternative<std::string>(nest.at(0).static_value());
       if (!is_history) return std::nullopt;
-      if (const Tensor x = tensor_at(nest, true); x.defined()) return x;
+      if (Tensor x = tensor_at(nest, true); x.defined()) return x;
       fail<ValueError>("from_config", "no calls lead from the inputs to {}.", to_string(nest));
     });
   }
@@ -163,7 +163,7 @@ class CallReader {
         return with_parts_replaced(nest.at("config").at("value"), revive);
       }
       if (!has_class(nest, kTensorClass)) return std::nullopt;
-      const Tensor x = tensor_at(nest.at("config").at("keras_history"), false);
+      Tensor x = tensor_at(nest.at("config").at("keras_history"), false);
       is_ready = is_ready && x.defined();
       return x;
     };

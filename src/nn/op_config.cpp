@@ -66,7 +66,7 @@ Tensors sample_uses() {
                   cumprod(x),
                   ones_like(x),
                   range(shape(x)[0]),
-                  (flag & flag) | (flag ^ !flag),
+                  (flag & !flag) | (flag ^ !flag),
                   mask_of(with_mask(x, flag))};
   using Unary = Tensor (*)(const Tensor&);
   for (const Unary op : std::initializer_list<Unary>{

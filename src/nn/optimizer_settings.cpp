@@ -129,7 +129,7 @@ void Optimizer::exclude_from_weight_decay(const Variables& variables,
   if (built()) fail<StateError>(kExclude, "call it before the optimizer is built or takes a step.");
   for (const std::string& pattern : patterns) {
     try {
-      const std::regex checked(pattern);
+      [[maybe_unused]] const std::regex checked(pattern);
     } catch (const std::regex_error& error) {
       fail<ValueError>(kExclude, "\"{}\" is no regular expression: {}", pattern, error.what());
     }

@@ -94,6 +94,7 @@ void Sequential::rebuild() {
 
 std::vector<Ref<Layer>> Sequential::layers() const {
   std::vector<Ref<Layer>> layers;
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call): only what was added.
   for (const Member& member : Module::members()) {
     const auto* child = std::get_if<Ref<Module>>(&member.value);
     auto* layer = child != nullptr ? dynamic_cast<Layer*>(child->get()) : nullptr;
@@ -128,6 +129,7 @@ Config Sequential::config() const {
   std::vector<Nest> entries;
   if (const Ref<InputLayer> first = input_layer()) entries.push_back(class_config(*first));
   for (const Ref<Layer>& layer : layers()) entries.push_back(class_config(*layer));
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call): that of a network lists calls.
   return merged(Layer::config(), Nest::dict({{"layers", Nest::list(std::move(entries))}}));
 }
 

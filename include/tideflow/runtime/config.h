@@ -168,8 +168,8 @@ Field required(std::string_view name, T& member) {
 Config config_of(const Fields& fields);
 template <class Options>
   requires requires(Options options) { options.fields(); }
-Config config_of(Options options) {
-  return config_of(options.fields());
+Config config_of(const Options& options) {
+  return config_of(Options(options).fields());
 }
 
 /// Sets the fields that `config` has. Throws DTypeError, leading with `owner`, if it has another
