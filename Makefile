@@ -3,15 +3,16 @@
 JOBS ?= $(shell nproc)
 # ON compiles the files of a folder together: quicker from nothing, and slower after an edit.
 UNITY ?= OFF
+PREFIX ?= $(HOME)/.local
 DEMO_FLAGS ?=
 BENCH_FLAGS ?=
 
 VENV := .venv
 PYTHON := $(VENV)/bin/python
 BUILT_PACKAGE := $(CURDIR)/build/dev/python
-SOURCES = $(shell find examples include python src tests -name '*.cpp' -o -name '*.h')
+SOURCES = $(shell find cli examples include python src tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: help setup demo test build lint format sanitize bench clean
+.PHONY: help setup demo install test build lint format sanitize bench clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -27,6 +28,12 @@ demo: ## Train a small CNN on Fashion-MNIST from C++; run it again to carry on
 	@cmake --preset release --log-level WARNING > /dev/null
 	@cmake --build --preset release --parallel $(JOBS) --target fashion_mnist
 	@build/release/examples/fashion_mnist $(DEMO_FLAGS)
+
+install: ## Install the library, its headers and the command under PREFIX
+	@scripts/install-packages.sh build
+	@cmake --preset release --log-level WARNING > /dev/null
+	@cmake --build --preset release --parallel $(JOBS) --target tideflow_command
+	cmake --install build/release --prefix $(PREFIX)
 
 build: $(VENV)/installed ## Build the library, the examples, the tests and the Python package
 	@scripts/install-packages.sh build python test
@@ -65,6 +72,7 @@ bench: build ## Compare with JAX, PyTorch and TensorFlow, each in an environment
 	@scripts/install-packages.sh demo
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/fit.py $(FIT_FLAGS) tideflow \
 	  tensorflow=build/peers/tensorflow/bin/python
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/logging_and_saving.py --folder build
 
 clean: ## Delete what was built
 	rm -rf build

@@ -13,7 +13,7 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/tideflow)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(_core NB_DOMAIN tideflow NB_SUPPRESS_WARNINGS ${binding_sources})
-target_link_libraries(_core PRIVATE tideflow)
+target_link_libraries(_core PRIVATE tideflow tideflow_commands)
 target_compile_definitions(_core PRIVATE TIDEFLOW_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 tideflow_batch_by_folder(_core)

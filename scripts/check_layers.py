@@ -25,6 +25,7 @@ LAYERS = [
     "nn",
     "seq2seq",
     "train",
+    "saved_model",
     "estimators",
 ]
 PUBLIC_PREFIX = "tideflow/"

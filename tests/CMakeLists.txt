@@ -49,3 +49,6 @@ foreach(folder IN LISTS folders)
     add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
   endif()
 endforeach()
+
+# So that the tests can make each of these calls fail in turn.
+target_link_options(checkpoint_tests PRIVATE LINKER:--wrap=write,--wrap=fsync,--wrap=rename)

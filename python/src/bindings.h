@@ -68,6 +68,7 @@ void bind_models(nb::module_ m);
 void bind_sequential(const nb::module_& m);
 void bind_factorizations(nb::module_ m);
 void bind_estimators(nb::module_ m);
+void bind_saved_model(nb::module_ m);
 
 void bind_module(nb::module_& m);
 void bind_layer(nb::module_& m);

@@ -15,6 +15,8 @@
 #include "tideflow/train/callbacks.h"
 #include "tideflow/train/csv_logger.h"
 #include "tideflow/train/progress_logger.h"
+#include "tideflow/train/saving_callbacks.h"
+#include "tideflow/train/tensorboard.h"
 
 namespace tideflow::python {
 namespace {
@@ -209,6 +211,13 @@ void bind_callbacks(nb::module_ m) {
   bind_scheduler(m);
   bind_list(m);
   def_callback<TerminateOnNaN>(m, "TerminateOnNaN", "Stops training at a loss that is not finite.");
+  def_callback<ModelCheckpoint, MonitorCallback>(
+      m, "ModelCheckpoint", "Saves the model after each epoch, or only the best.");
+  def_callback<BackupAndRestore>(
+      m, "BackupAndRestore",
+      "Lets a `fit` that was cut off go on, with the bits that it would have had.");
+  def_callback<TensorBoard>(
+      m, "TensorBoard", "Writes the logs, and all summaries inside the model, for TensorBoard.");
   callback_class<CSVLogger>(m, "CSVLogger", "Writes each epoch's logs as a row of a CSV file.")
       .def(
           "__init__",

@@ -9,6 +9,7 @@
 #include <new>
 
 #include "modules.h"
+#include "tideflow/checkpoint/watcher.h"
 
 namespace tideflow::python {
 namespace {
@@ -18,6 +19,25 @@ using Path = std::filesystem::path;
 /// TensorFlow gives paths as strings.
 OptionalName text(const std::optional<Path>& path) {
   return path ? OptionalName(path->string()) : std::nullopt;
+}
+
+SaveOptions or_default(const SaveOptions* options) {
+  return options != nullptr ? *options : SaveOptions();
+}
+
+void bind_watcher(nb::module_& m) {
+  nb::class_<CheckpointWatcher>(m, "CheckpointWatcher")
+      .def(
+          "__init__",
+          [](CheckpointWatcher* self, const Path& directory, double min_interval,
+             std::optional<double> timeout) {
+            CheckpointWatcherOptions options{.min_interval =
+                                                 std::chrono::duration<double>(min_interval)};
+            if (timeout) options.timeout.emplace(*timeout);
+            new (self) CheckpointWatcher(directory, options);
+          },
+          "directory"_a, "min_interval"_a, "timeout"_a.none())
+      .def("next", [](CheckpointWatcher& self) { return text(self.next()); }, kReleaseGil);
 }
 
 struct PythonManager : CheckpointManager {
@@ -44,11 +64,15 @@ void bind_manager(nb::module_& m) {
           "checkpoint_name"_a = "ckpt")
       .def(
           "save",
-          [](PythonManager& self, Like<OptionalInt> checkpoint_number) {
+          [](PythonManager& self, Like<OptionalInt> checkpoint_number, const SaveOptions* options) {
             const OptionalInt number = *checkpoint_number;
-            return without_gil([&] { return self.save(number).string(); });
+            return without_gil([&] { return self.save(number, or_default(options)).string(); });
           },
-          "checkpoint_number"_a = nb::none(), "Saves, deletes the oldest, and returns the path.")
+          "checkpoint_number"_a = nb::none(), nb::kw_only(), "options"_a = nb::none(),
+          "Saves, deletes the oldest, and returns the path.")
+      .def(
+          "sync", [](const PythonManager& self) { self.checkpoint()->sync(); }, kReleaseGil,
+          "Waits for a save in the background.")
       .def(
           "restore_or_initialize",
           [](PythonManager& self, bool allow_missing, bool allow_unused) {
@@ -59,12 +83,13 @@ void bind_manager(nb::module_& m) {
       .def_prop_ro(
           "checkpoints",
           [](const PythonManager& self) {
-            const std::vector<Path> paths = self.checkpoints();
+            const std::vector<Path> paths = without_gil([&] { return self.checkpoints(); });
             return std::vector<std::string>(paths.begin(), paths.end());
           },
           "Oldest first.")
-      .def_prop_ro("latest_checkpoint",
-                   [](const PythonManager& self) { return text(self.latest_checkpoint()); })
+      .def_prop_ro(
+          "latest_checkpoint",
+          [](const PythonManager& self) { return text(self.latest_checkpoint()); }, kReleaseGil)
       .def_prop_ro("checkpoint",
                    [](const PythonManager& self) -> nb::typed<nb::object, Checkpoint> {
                      return module_to_python(*self.checkpoint());
@@ -76,18 +101,32 @@ void bind_manager(nb::module_& m) {
 }  // namespace
 
 void bind_checkpoint(nb::module_& m) {
+  nb::class_<SaveOptions>(
+      m, "CheckpointOptions",
+      "With `enable_async`, a save takes the values and writes them on another thread.")
+      .def(
+          "__init__",
+          [](SaveOptions* self, bool enable_async, bool experimental) {
+            new (self) SaveOptions{enable_async || experimental};
+          },
+          nb::kw_only(), "enable_async"_a = false, "experimental_enable_async_checkpoint"_a = false)
+      .def_ro("enable_async", &SaveOptions::in_background);
   nb::class_<Checkpoint, Module, Tracking<Checkpoint>>(m, "Checkpoint", module_slots())
       .def("__init__", [](Checkpoint* self) { new (self) Tracking<Checkpoint>(); })
       .def(
           "write",
-          [](const Checkpoint& self, const Path& path) {
-            self.write(path);
+          [](const Checkpoint& self, const Path& path, const SaveOptions* options) {
+            self.write(path, or_default(options));
             return path.string();
           },
-          "file_prefix"_a, kReleaseGil, "Writes one file at exactly this path, atomically.")
+          "file_prefix"_a, "options"_a = nb::none(), kReleaseGil,
+          "Writes one file at exactly this path, atomically.")
       .def(
-          "save", [](Checkpoint& self, const Path& prefix) { return self.save(prefix).string(); },
-          "file_prefix"_a, kReleaseGil,
+          "save",
+          [](Checkpoint& self, const Path& prefix, const SaveOptions* options) {
+            return self.save(prefix, {}, or_default(options)).string();
+          },
+          "file_prefix"_a, "options"_a = nb::none(), kReleaseGil,
           "Writes \"<prefix>-<save_counter>.safetensors\", and makes it the latest of its folder.")
       .def(
           "_restore",
@@ -95,8 +134,10 @@ void bind_checkpoint(nb::module_& m) {
             self.restore(path, {allow_missing, allow_unused});
           },
           "path"_a, "allow_missing"_a, "allow_unused"_a, kReleaseGil)
+      .def("sync", &Checkpoint::sync, kReleaseGil, "Waits for a save in the background.")
       .def_prop_ro("save_counter", &Checkpoint::save_counter, "How often `save` was called.");
   bind_manager(m);
+  bind_watcher(m);
 
   m.def(
       "latest_checkpoint", [](const Path& directory) { return text(latest_checkpoint(directory)); },

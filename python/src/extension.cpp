@@ -68,4 +68,5 @@ NB_MODULE(_core, m) {
   bind_sequential(m.def_submodule("models"));
   bind_factorizations(m.def_submodule("factorizations"));
   bind_estimators(m.def_submodule("estimators"));
+  bind_saved_model(m.def_submodule("saved_model"));
 }

@@ -137,7 +137,18 @@ void bind_profile(nb::module_& m) {
       .def("__repr__", [](const Profile& self) { return to_string(self); });
 }
 
+const PythonFunction& python_function_of(nb::handle object) {
+  return nb::cast<const PythonFunction&>(
+      nb::module_::import_("tideflow._function").attr("unbound")(object));
+}
+
 }  // namespace
+
+Function compiled_function_of(nb::handle object) { return python_function_of(object).get(); }
+
+Nest packed_arguments(nb::handle object, const nb::args& args, const nb::kwargs& kwargs) {
+  return python_function_of(object).pack(args, kwargs);
+}
 
 bool functions_run_eagerly() { return runs_functions_eagerly; }
 

@@ -46,6 +46,17 @@ Tensor model_input_from_python(nb::handle object, DType floats) {
   return convert_to_tensor(array, is_cast ? std::optional(floats) : std::nullopt);
 }
 
+/// A run only reads batches out of its examples, so a large array need not be copied first.
+Nest lent_examples(nb::handle object, DType floats) {
+  constexpr std::size_t kLeastBytes = std::size_t{16} << 20U;
+  const bool is_lent =
+      std::string_view("filB").find(dtype_letter(object)) != std::string_view::npos &&
+      nb::cast<std::size_t>(object.attr("nbytes")) >= kLeastBytes &&
+      nb::cast<bool>(object.attr("dtype").attr("isnative")) &&
+      nb::cast<bool>(object.attr("flags").attr("carray"));
+  return is_lent ? Nest(Tensor(import_dlpack(object))) : arrays_from_python(object, floats);
+}
+
 Nest each_from_python(nb::handle sequence, DType floats) {
   std::vector<Nest> items;
   for (const nb::handle item : sequence) items.push_back(arrays_from_python(item, floats));
@@ -159,7 +170,7 @@ PythonExamples PythonExamples::of(nb::handle x, nb::handle y, DType floats) {
   } else if (found.sequence = sequence_from_python(x, floats); found.sequence) {
     found.examples = *found.sequence;
   } else {
-    return {Examples(arrays_from_python(x, floats), arrays_from_python(y, floats))};
+    return {Examples(lent_examples(x, floats), lent_examples(y, floats))};
   }
   if (y.is_none()) return found;
   throw ValueError(

@@ -229,6 +229,7 @@ void bind_models(nb::module_ m) {
            "Sets the optimizer, the losses and the metrics. The last three arguments are hints "
            "with no effect.")
       .def_prop_ro("compiled", &Model::compiled)
+      .def_prop_ro("steps_trained", &Model::steps_trained, "By `fit`, in all its calls.")
       .def_prop_rw("optimizer", optimizer_of, assign_optimizer, nb::for_setter(nb::arg().none()))
       .def_prop_rw("loss", loss_of, assign_loss, nb::for_setter(nb::arg().none()),
                    "What `compile` was given.")

@@ -16,6 +16,7 @@ from tideflow import math as math
 from tideflow import nest as nest
 from tideflow import nn as nn
 from tideflow import random as random
+from tideflow import saved_model as saved_model
 from tideflow import seq2seq as seq2seq
 from tideflow import sparse as sparse
 from tideflow import strings as strings

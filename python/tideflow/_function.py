@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, overload
 
 from tideflow import _core, nest
+from tideflow._core.saved_model import placeholder
 from tideflow._shapes import TensorSpec
 from tideflow.errors import DTypeError, InvalidArgumentError
 
@@ -34,6 +35,54 @@ def _specs(signature: Any) -> Iterator[TensorSpec]:
         raise DTypeError(f"an input_signature holds TensorSpecs, not {signature!r}.")
 
 
+def _takes_keywords(signature: inspect.Signature) -> bool:
+    kinds = (_Kind.KEYWORD_ONLY, _Kind.VAR_KEYWORD)
+    return any(parameter.kind in kinds for parameter in signature.parameters.values())
+
+
+def flat_arguments(
+    signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> list[Any]:
+    """One form for all the ways to write a call, so that they share a trace."""
+    bound = signature.bind(*args, **kwargs)
+    bound.apply_defaults()
+    keywords = [dict(sorted(bound.kwargs.items()))] if _takes_keywords(signature) else []
+    return [*bound.args, *keywords]
+
+
+def _as_blank(value: Any) -> Any:
+    return placeholder(value) if isinstance(value, TensorSpec) else value
+
+
+class ConcreteFunction:
+    """A function that has been traced for some arguments. It takes those that were tensors."""
+
+    def __init__(self, function: Function, bound: inspect.BoundArguments) -> None:
+        self._function = function
+        self._bound = bound
+        self.specs = {
+            name: value
+            for name, value in bound.arguments.items()
+            if any(hasattr(leaf, "dtype") for leaf in nest.flatten(value))
+        }
+        parameters = [_Kind(name, _Kind.POSITIONAL_OR_KEYWORD) for name in self.specs]
+        self.__signature__ = inspect.Signature(parameters)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        bound = inspect.BoundArguments(self._bound.signature, self._bound.arguments.copy())
+        bound.arguments.update(self.__signature__.bind(*args, **kwargs).arguments)
+        return self._function(*bound.args, **bound.kwargs)
+
+
+def unbound(function: Any) -> Function:
+    """The `Function` that has the traces of a compiled function or method."""
+    while isinstance(function, (_Method, ConcreteFunction)):
+        function = function._function
+    if not isinstance(function, Function):
+        raise DTypeError(f"expected a `tf.function`, but got {function!r}.")
+    return function
+
+
 class Function(_core.Function):
     """A Python function that is traced on its first call, and from then on runs optimised."""
 
@@ -51,7 +100,7 @@ class Function(_core.Function):
         self._methods: dict[int, Function] = {}
 
         kinds = [parameter.kind for parameter in self._signature.parameters.values()]
-        self._takes_keywords = _Kind.KEYWORD_ONLY in kinds or _Kind.VAR_KEYWORD in kinds
+        self._takes_keywords = _takes_keywords(self._signature)
         is_plain = not (self._takes_keywords or _Kind.VAR_POSITIONAL in kinds)
         super().__init__(
             name=getattr(python_function, "__name__", type(python_function).__name__),
@@ -61,19 +110,22 @@ class Function(_core.Function):
         )
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        """One form for all the ways to write a call, so that they share a trace."""
-        bound = self._signature.bind(*args, **kwargs)
-        bound.apply_defaults()
-        flat = list(bound.args)
+        flat = flat_arguments(self._signature, args, kwargs)
         if self.input_signature is not None:
-            if len(flat) < (count := len(self.input_signature)):
+            if len(flat) - self._takes_keywords < (count := len(self.input_signature)):
                 raise InvalidArgumentError(
                     f"the input_signature has {count} arguments, but the call has {len(flat)}."
                 )
             flat[:count] = map(_conform, self.input_signature, flat)
-        if self._takes_keywords:
-            flat.append(dict(sorted(bound.kwargs.items())))
         return flat
+
+    def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
+        """Traces it for these arguments, which may be `TensorSpec`s, or for its signature."""
+        if not args and not kwargs:
+            args = self.input_signature or ()
+        blank_args, blank_kwargs = nest.map_structure(_as_blank, (args, kwargs))
+        self.graph(*blank_args, **blank_kwargs)
+        return ConcreteFunction(self, self._signature.bind(*args, **kwargs))
 
     def _trace(self, flat: list[Any]) -> Any:
         kwargs = flat.pop() if self._takes_keywords else {}

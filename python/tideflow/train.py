@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import warnings
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from tideflow import _core, nest
 from tideflow._core import CheckpointManager as CheckpointManager
+from tideflow._core import CheckpointOptions as CheckpointOptions
 from tideflow._core import latest_checkpoint as latest_checkpoint
 from tideflow._core.schedules import ExponentialMovingAverage as ExponentialMovingAverage
 from tideflow._example import BytesList as BytesList
@@ -20,6 +24,15 @@ from tideflow.dtypes import DType
 from tideflow.errors import DTypeError, InvalidArgumentError, NotFoundError
 
 _Path = str | os.PathLike[str]
+
+#: Python need not destroy what is alive at exit, so a save in the background is waited for.
+_checkpoints: weakref.WeakSet[Checkpoint] = weakref.WeakSet()
+
+
+@atexit.register
+def _finish_saving() -> None:
+    for checkpoint in list(_checkpoints):
+        checkpoint.sync()
 
 
 class RestoreStatus:
@@ -59,6 +72,7 @@ class Checkpoint(_core.Checkpoint):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__()
+        _checkpoints.add(self)
         for name, value in kwargs.items():
             for leaf in nest.flatten(value):
                 if not isinstance(leaf, (_core.Variable, _core.Module)):
@@ -85,6 +99,22 @@ class Checkpoint(_core.Checkpoint):
         return RestoreStatus()
 
     read = restore
+
+
+def checkpoints_iterator(
+    checkpoint_dir: _Path,
+    min_interval_secs: float = 0,
+    timeout: float | None = None,
+    timeout_fn: Callable[[], bool] | None = None,
+) -> Iterator[str]:
+    """Waits for each new checkpoint in a folder. No manager deletes it during the loop's body.
+
+    It ends after `timeout` seconds without one, unless `timeout_fn` then returns False.
+    """
+    watcher = _core.CheckpointWatcher(checkpoint_dir, min_interval_secs, timeout)
+    while (path := watcher.next()) is not None or (timeout_fn is not None and not timeout_fn()):
+        if path is not None:
+            yield path
 
 
 class CheckpointReader:

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "autodiff/compiled_call.h"
+#include "autodiff/saved_ops.h"
 #include "ops/definition.h"
 #include "ops/detach.h"
 #include "runtime/recorder.h"
@@ -168,6 +169,11 @@ Tensors custom_gradient(const Tensors& inputs,
   const Rule rule = checked_rule(custom, inputs.size(), log->variables);
   const auto attach = executing_eagerly() ? attach_eagerly : attach_in_trace;
   return attach(std::move(operands), custom.outputs.size(), rule);
+}
+
+graph::SavedOps custom_gradient_ops() {
+  return {{&kCustomGradient, graph::SavedOp::kAnyCount},
+          {&kNoFurtherGradient, graph::SavedOp::kAnyCount}};
 }
 
 }  // namespace tideflow

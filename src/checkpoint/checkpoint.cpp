@@ -1,11 +1,15 @@
 #include "tideflow/checkpoint/checkpoint.h"
 
-#include <algorithm>
+#include <future>
+#include <mutex>
+#include <thread>
 #include <unordered_set>
+#include <utility>
 
 #include "checkpoint/checkpoint_file.h"
 #include "checkpoint/folder.h"
 #include "runtime/apply.h"
+#include "tideflow/io/safetensors.h"
 #include "tideflow/runtime/context.h"
 
 namespace tideflow {
@@ -33,22 +37,88 @@ void warn_of_lost_slots(const Module& root) {
   }
 }
 
+CheckpointFile read_state_only(const io::Path& path) {
+  CheckpointFile contents = read_checkpoint_file(with_implied_suffix(path));
+  std::erase_if(contents.state, [&](const auto& entry) {
+    return contents.is_model && entry.first.starts_with(kModelPrefix);
+  });
+  return contents;
+}
+
 }  // namespace
 
 Checkpoint::Checkpoint(std::initializer_list<Member> members) {
   for (const Member& member : members) add(member);
 }
 
-void Checkpoint::write(const std::filesystem::path& path) const { write(path, save_counter_); }
+/// The save that is under way in the background, if any.
+class Checkpoint::Writing {
+ public:
+  Writing() = default;
+  ~Writing() {
+    try {
+      finish();
+    } catch (const std::exception& error) {
+      warn(error.what());
+    }
+  }
+  Writing(const Writing&) = delete;
+  Writing& operator=(const Writing&) = delete;
 
-void Checkpoint::write(const std::filesystem::path& path, std::int64_t save_counter) const {
+  void start(std::function<void()> work) {
+    std::packaged_task<void()> task(std::move(work));
+    const std::scoped_lock lock(mutex_);
+    done_ = task.get_future();
+    std::thread(std::move(task)).detach();
+  }
+
+  void finish() {
+    const std::scoped_lock lock(mutex_);
+    if (done_.valid()) done_.get();
+  }
+
+ private:
+  std::mutex mutex_;
+  std::future<void> done_;
+};
+
+std::shared_ptr<Checkpoint::Writing> Checkpoint::no_writing() {
+  return std::make_shared<Writing>();
+}
+
+void Checkpoint::sync() const { writing_->finish(); }
+
+void Checkpoint::write(const std::filesystem::path& path, const SaveOptions& options) const {
+  write(path, save_counter_, options, [] {});
+}
+
+void Checkpoint::write(const std::filesystem::path& path, std::int64_t save_counter,
+                       const SaveOptions& options, std::function<void()> then) const {
   require_eager("Checkpoint.write");
+  sync();
   warn_of_lost_slots(*this);
-  write_checkpoint_file(path, {state(), save_counter});
+  CheckpointFile contents{state(), save_counter};
+  // Giving a buffer back to its host may wait for a lock that is held by whoever waits for us.
+  for (auto& [key, array] : contents.state) {
+    if (options.in_background && array.is_borrowed()) array = array.clone();
+  }
+  auto work = [path, contents = std::move(contents), then = std::move(then)]() mutable {
+    write_checkpoint_file(path, std::exchange(contents, {}));
+    then();
+  };
+  options.in_background ? writing_->start(std::move(work)) : work();
 }
 
 std::filesystem::path Checkpoint::save(const std::filesystem::path& prefix,
-                                       std::optional<std::int64_t> number) {
+                                       std::optional<std::int64_t> number,
+                                       const SaveOptions& options) {
+  return save(prefix, number, options, [] {});
+}
+
+std::filesystem::path Checkpoint::save(const std::filesystem::path& prefix,
+                                       std::optional<std::int64_t> number,
+                                       const SaveOptions& options,
+                                       const std::function<void()>& then) {
   const CheckpointName name{prefix.filename().string(), number.value_or(save_counter_ + 1)};
   std::filesystem::path path = prefix.parent_path() / name.file_name();
   if (name.number < 0 || !CheckpointName::of(path) ||
@@ -56,15 +126,18 @@ std::filesystem::path Checkpoint::save(const std::filesystem::path& prefix,
     fail<ValueError>("Checkpoint.save", "cannot name a file after \"{}\" and the number {}.",
                      name.prefix, name.number);
   }
-  write(path, save_counter_ + 1);
-  record_latest(path);
+  write(path, save_counter_ + 1, options, [path, then] {
+    record_latest(path);
+    then();
+  });
   ++save_counter_;
   return path;
 }
 
 void Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions& options) {
   require_eager("Checkpoint.restore");
-  const CheckpointFile contents = read_checkpoint_file(with_implied_suffix(path));
+  sync();
+  const CheckpointFile contents = read_state_only(path);
   try {
     set_state(contents.state, options);
   } catch (Error& error) {
@@ -74,79 +147,14 @@ void Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions
   save_counter_ = contents.save_counter;
 }
 
-StateDict load_checkpoint(const std::filesystem::path& path) {
-  return read_checkpoint_file(with_implied_suffix(path)).state;
+StateDict load_checkpoint(const std::filesystem::path& path) { return read_state_only(path).state; }
+
+bool holds_model(const std::filesystem::path& path) {
+  return io::SafetensorsReader(with_implied_suffix(path)).specs().contains(std::string(kModelKey));
 }
 
 std::optional<std::filesystem::path> latest_checkpoint(const std::filesystem::path& directory) {
   const std::vector<io::Path> files = list_checkpoints(directory);
-  if (files.empty()) return std::nullopt;
-  return files.back();
-}
-
-CheckpointManager::CheckpointManager(Ref<Checkpoint> checkpoint, std::filesystem::path directory,
-                                     CheckpointManagerOptions options)
-    : checkpoint_(std::move(checkpoint)),
-      directory_(std::move(directory)),
-      options_(std::move(options)) {
-  constexpr std::string_view kOp = "CheckpointManager";
-  if (!checkpoint_) fail<ValueError>(kOp, "the checkpoint is null.");
-  if (options_.max_to_keep.value_or(1) < 1) {
-    fail<ValueError>(kOp, "max_to_keep must be at least 1, or left out to keep all.");
-  }
-  if (options_.checkpoint_name.find('/') != std::string::npos) {
-    fail<ValueError>(kOp, "checkpoint_name cannot hold a slash, as \"{}\" does.",
-                     options_.checkpoint_name);
-  }
-}
-
-std::filesystem::path CheckpointManager::save(std::optional<std::int64_t> checkpoint_number) {
-  std::int64_t highest = checkpoint_->save_counter();
-  for (const io::Path& file : checkpoints()) {
-    if (const auto name = CheckpointName::of(file)) highest = std::max(highest, name->number);
-  }
-  io::remove_abandoned_writes(directory_);
-  std::filesystem::path path = checkpoint_->save(directory_ / options_.checkpoint_name,
-                                                 checkpoint_number.value_or(highest + 1));
-  if (!options_.max_to_keep) return path;
-  const std::vector<io::Path> files = checkpoints();
-  for (std::size_t i = 0; i + static_cast<std::size_t>(*options_.max_to_keep) < files.size(); ++i) {
-    std::error_code error;
-    std::filesystem::remove(files[i], error);
-    if (error) warn(fmt::format("Cannot delete \"{}\": {}.", files[i].string(), error.message()));
-  }
-  return path;
-}
-
-std::optional<std::filesystem::path> CheckpointManager::restore_or_initialize(
-    const RestoreOptions& options) {
-  while (std::optional<std::filesystem::path> latest = latest_checkpoint()) {
-    try {
-      checkpoint_->restore(*latest, options);
-      return latest;
-    } catch (const NotFoundError&) {
-      // A writer deletes a file only once there is a newer one.
-      if (latest_checkpoint() == latest) throw;
-    } catch (const DataLossError& error) {
-      if (checkpoints().size() < 2) throw;
-      throw DataLossError(
-          fmt::format("{} Delete it to resume from the checkpoint before it.", error.what()));
-    }
-  }
-  return std::nullopt;
-}
-
-std::vector<std::filesystem::path> CheckpointManager::checkpoints() const {
-  std::vector<io::Path> files = list_checkpoints(directory_);
-  std::erase_if(files, [&](const io::Path& file) {
-    const auto name = CheckpointName::of(file);
-    return !name || name->prefix != options_.checkpoint_name;
-  });
-  return files;
-}
-
-std::optional<std::filesystem::path> CheckpointManager::latest_checkpoint() const {
-  const std::vector<io::Path> files = checkpoints();
   if (files.empty()) return std::nullopt;
   return files.back();
 }

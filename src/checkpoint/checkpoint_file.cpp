@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <charconv>
+#include <future>
 #include <limits>
 
 #include "core/format.h"
@@ -15,10 +16,11 @@ namespace tideflow {
 namespace {
 
 constexpr std::string_view kFormat = "tideflow.checkpoint";
+constexpr std::string_view kModelFormat = "tideflow.model";
 constexpr std::int64_t kVersion = 1;
 
 [[noreturn]] void reject(const io::Path& path, std::string_view cause) {
-  throw DataLossError(fmt::format("Cannot load the checkpoint \"{}\": {}.", path.string(), cause));
+  throw DataLossError(fmt::format("Cannot load \"{}\": {}.", path.string(), cause));
 }
 
 std::string checksum(std::string_view bytes) {
@@ -59,29 +61,51 @@ std::int64_t number_at(const io::SafetensorsReader& file, const std::string& key
 
 }  // namespace
 
+void require_native_name(std::string_view op, const io::Path& path) {
+  const io::Path ending = path.extension();
+  if (ending != ".keras" && ending != ".h5" && ending != ".hdf5") return;
+  throw ValueError(fmt::format(
+      "{}: \"{}\" names one of Keras's own formats, which Tideflow neither reads nor writes. End "
+      "the name in \".safetensors\".",
+      op, path.string()));
+}
+
 void write_checkpoint_file(const io::Path& path, const CheckpointFile& contents) {
-  io::Metadata metadata{{"format", std::string(kFormat)},
+  io::Metadata metadata{{"format", std::string(contents.is_model ? kModelFormat : kFormat)},
                         {"version", std::to_string(kVersion)},
                         {"save_counter", std::to_string(contents.save_counter)}};
   std::map<std::string, TensorSpec> specs;
+  std::size_t bytes = 0;
   for (const auto& [key, array] : contents.state) {
     specs.emplace(key, array.spec());
-    metadata.emplace(checksum_key(key), checksum(io::bytes_of(array)));
+    metadata.emplace(checksum_key(key), checksum(""));
+    bytes += array.spec().bytes();
   }
   metadata.emplace("header_crc32", header_checksum(specs, contents.save_counter));
-  io::write_safetensors(path, contents.state, metadata);
+
+  // Checksums take half as long as writing, so another thread works on large ones meanwhile.
+  constexpr std::size_t kWorthAThread = std::size_t{4} << 20U;
+  std::future<io::Metadata> complete =
+      std::async(bytes < kWorthAThread ? std::launch::deferred : std::launch::async, [&] {
+        io::Metadata sums = metadata;
+        for (const auto& [key, array] : contents.state)
+          sums[checksum_key(key)] = checksum(io::bytes_of(array));
+        return sums;
+      });
+  io::write_safetensors(path, contents.state, metadata, [&] { return complete.get(); });
 }
 
 CheckpointFile read_checkpoint_file(const io::Path& path) {
   const io::SafetensorsReader file(path);
-  if (text_at(file, "format") != kFormat) {
-    reject(path, "it is damaged, or a safetensors file that is not a Tideflow checkpoint");
+  const bool is_model = text_at(file, "format") == kModelFormat;
+  if (!is_model && text_at(file, "format") != kFormat) {
+    reject(path, "it is damaged, or a safetensors file that is not a Tideflow checkpoint or model");
   }
   if (const std::int64_t version = number_at(file, "version"); version != kVersion) {
     reject(path, fmt::format("it has format version {}, but this Tideflow reads version {}{}",
                              version, kVersion, version > kVersion ? ". Upgrade Tideflow" : ""));
   }
-  CheckpointFile contents{.save_counter = number_at(file, "save_counter")};
+  CheckpointFile contents{.save_counter = number_at(file, "save_counter"), .is_model = is_model};
   if (text_at(file, "header_crc32") != header_checksum(file.specs(), contents.save_counter)) {
     reject(path, "its header is damaged");
   }

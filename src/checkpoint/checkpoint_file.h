@@ -2,16 +2,26 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "tideflow/io/file.h"
 #include "tideflow/runtime/module.h"
 
 namespace tideflow {
 
+/// A saved model is a checkpoint with further tensors, whose keys start so.
+inline constexpr std::string_view kModelPrefix = "__model__/";
+/// The bytes of the JSON that describes its modules and their graphs.
+inline constexpr std::string_view kModelKey = "__model__/description";
+
 struct CheckpointFile {
   StateDict state;
   std::int64_t save_counter = 0;
+  bool is_model = false;
 };
+
+/// Throws ValueError for a name that promises one of Keras's formats.
+void require_native_name(std::string_view op, const io::Path& path);
 
 void write_checkpoint_file(const io::Path& path, const CheckpointFile& contents);
 /// Verifies all of it.

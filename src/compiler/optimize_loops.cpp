@@ -1,22 +1,10 @@
-#include <algorithm>
-
 #include "compiler/loop_passes.h"
 #include "compiler/passes.h"
 #include "compiler/regions.h"
 #include "compiler/rows/split_rows.h"
 #include "cpu/threads.h"
-#include "graph/loop.h"
 
 namespace tideflow::compiler {
-namespace {
-
-bool has_loops(const Graph& graph) {
-  const auto is_loop = [](const graph::Node& node) { return node.is(graph::names::kLoop); };
-  return std::any_of(graph.nodes().begin(), graph.nodes().end(),
-                     [&](const graph::Node& node) { return any_within(node, is_loop); });
-}
-
-}  // namespace
 
 Graph optimize_loops(const Graph& graph, const graph::OpTable& ops, const graph::Device& device) {
   if (!has_loops(graph)) return graph;

@@ -29,6 +29,25 @@ bool any_within(const Node& node, const std::function<bool(const Node&)>& test) 
   return false;
 }
 
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
+  for (const Node& node : graph.nodes()) {
+    visit(node);
+    for (const Graph* region : regions_of(node)) for_each_node(*region, visit);
+  }
+}
+
+bool has_loops(const Graph& graph) {
+  const auto is_loop = [](const Node& node) { return node.is(graph::names::kLoop); };
+  return std::any_of(graph.nodes().begin(), graph.nodes().end(),
+                     [&](const Node& node) { return any_within(node, is_loop); });
+}
+
+Graph rewrite_everywhere(const Graph& graph, const Rule& rule) {
+  return rewrite(
+      map_regions(graph, [&](const Graph& inner) { return rewrite_everywhere(inner, rule); }),
+      rule);
+}
+
 graph::Attrs map_regions(graph::Attrs attrs, const Pass& pass) {
   for (const graph::Attrs::Entry& entry : attrs.entries()) {
     if (const auto* region = std::get_if<graph::Region>(&entry.value)) {

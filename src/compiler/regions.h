@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "compiler/rewrite.h"
 #include "graph/graph.h"
 
 namespace tideflow::compiler {
@@ -16,10 +17,17 @@ std::vector<const graph::Graph*> regions_of(const graph::Node& node);
 /// Whether the node, or any node in its regions at any depth, passes the test.
 bool any_within(const graph::Node& node, const std::function<bool(const graph::Node&)>& test);
 
+/// Shows each node, and then those in its regions.
+void for_each_node(const graph::Graph& graph, const std::function<void(const graph::Node&)>& visit);
+bool has_loops(const graph::Graph& graph);
+
 /// `attrs` with `pass` run on each region.
 graph::Attrs map_regions(graph::Attrs attrs, const Pass& pass);
 /// `graph` with `pass` run on the regions of each of its own `nested` nodes.
 graph::Graph map_regions(const graph::Graph& graph, const Pass& pass);
+
+/// `rewrite`, in every region too.
+graph::Graph rewrite_everywhere(const graph::Graph& graph, const Rule& rule);
 
 /// Appends the nodes of `body` to `out`, and returns what became of its results.
 graph::Values inline_graph(graph::Graph& out, const graph::Graph& body,

@@ -9,6 +9,7 @@
 #include "autodiff/pull_back.h"
 #include "compiler/passes.h"
 #include "compiler/regions.h"
+#include "control/saved_ops.h"
 #include "graph/branch.h"
 #include "ops/definition.h"
 #include "ops/gradient_ops.h"
@@ -190,5 +191,7 @@ Tensors emit_branch(const Tensor& choice, const std::vector<ArmDraft>& arms) {
   outputs.resize(branch.output_specs().size());
   return outputs;
 }
+
+graph::SavedOps branch_ops() { return {{&kBranch, graph::SavedOp::kAnyCount}}; }
 
 }  // namespace tideflow

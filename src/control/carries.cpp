@@ -4,6 +4,7 @@
 
 #include "control/array_state.h"
 #include "control/leaf_parts.h"
+#include "control/saved_ops.h"
 #include "graph/loop.h"
 #include "ops/definition.h"
 #include "runtime/tensor_impl.h"
@@ -121,5 +122,7 @@ Nest Carries::checked_leaf(std::size_t index, const Nest& before, const Nest& re
   }
   return with_parts(after, parts);
 }
+
+graph::SavedOps carries_ops() { return {{&kKeepsShape, 1}}; }
 
 }  // namespace tideflow

@@ -4,6 +4,7 @@
 
 #include "compiler/effects.h"
 #include "compiler/passes.h"
+#include "control/saved_ops.h"
 #include "ops/definition.h"
 #include "runtime/variable_state.h"
 
@@ -108,5 +109,7 @@ Tensors HoistedRegion::replay(const Tensors& arguments) const {
   }
   return select(values, graph_.results());
 }
+
+graph::SavedOps hoisting_ops() { return {{&kReadOf, 2}}; }
 
 }  // namespace tideflow

@@ -6,6 +6,7 @@
 #include "compiler/passes.h"
 #include "control/hoisting.h"
 #include "control/loop_residuals.h"
+#include "control/saved_ops.h"
 #include "ops/definition.h"
 
 namespace tideflow {
@@ -90,5 +91,7 @@ Tensors add_row_parameters(Trace& trace, const Tensors& sliced) {
   for (const Tensor& x : sliced) rows.push_back(trace.add_parameter(graph::row_of(x.spec())));
   return rows;
 }
+
+graph::SavedOps loop_ops() { return {{&kLoop, graph::SavedOp::kAnyCount}}; }
 
 }  // namespace tideflow

@@ -5,6 +5,7 @@
 
 #include "autodiff/pull_back.h"
 #include "compiler/rewrite.h"
+#include "control/saved_ops.h"
 #include "ops/definition.h"
 
 namespace tideflow {
@@ -117,5 +118,7 @@ LoopResiduals::LoopResiduals(const graph::Loop& loop) {
     }
   }
 }
+
+graph::SavedOps loop_residuals_ops() { return {{&kShapeWitness, 1}}; }
 
 }  // namespace tideflow

@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "control/saved_ops.h"
 #include "control/two_runs.h"
 #include "graph/fence.h"
 #include "ops/definition.h"
@@ -107,6 +108,10 @@ Nest call_and_recompute(const std::function<Nest()>& body) {
   const graph::Region second = std::make_shared<const graph::Graph>(std::move(runs.second));
   results = results.with_tensors(apply_multi(kRecompute, std::move(operands), {{"body", second}}));
   return with_masks(results.at(0), results.at(1));
+}
+
+graph::SavedOps recompute_ops() {
+  return {{&kRunFence, 1}, {&kRecompute, graph::SavedOp::kAnyCount}};
 }
 
 }  // namespace tideflow

@@ -38,6 +38,10 @@ void poll_interrupt() {
   if (state.cancelled != nullptr && *state.cancelled) throw Cancelled();
   if (now - state.last_check < 50ms) return;
   state.last_check = now;
+  check_interrupt();
+}
+
+void check_interrupt() {
   if (const InterruptCheck check = interrupt_check) check();
 }
 

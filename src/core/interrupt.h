@@ -25,5 +25,7 @@ struct Cancelled {};
 /// Called at each step of a loop. Every few hundredths of a second it runs the interrupt check,
 /// which may throw. Otherwise it costs a few cycles.
 void poll_interrupt();
+/// Runs the check now, for code that sleeps.
+void check_interrupt();
 
 }  // namespace tideflow

@@ -75,7 +75,11 @@ Tensor Vocabulary::find(const Tensor& keys) const {
     return Arrays{in[0].dtype() == int64 ? find_all(positions->of_integers, in[0])
                                          : find_all(positions->of_strings, in[0])};
   };
-  return call_host({"lookup", {{keys.shape(), int64}}, graph::VariableAccess::reads, body},
+  return call_host({"lookup",
+                    {{keys.shape(), int64}},
+                    graph::VariableAccess::reads,
+                    body,
+                    graph::Attrs{{"tokens", tokens_.array()}}},
                    {wanted})[0];
 }
 

@@ -27,9 +27,11 @@ void require_strings(std::string_view op, const Tensor& text) {
   fail<DTypeError>(op, "it takes strings, but was given {}.", text.spec());
 }
 
-/// Applies `convert`, which maps an `In` to an element of any dtype.
+/// Applies `convert`, which maps an `In` to an element of any dtype. `recipe` has the settings that
+/// it uses, for saved graphs.
 template <class In = std::string, class Convert>
-Tensor map_elements(const char* op, const Tensor& x, Convert convert) {
+Tensor map_elements(const char* op, const Tensor& x, Convert convert,
+                    const graph::Attrs& recipe = {}) {
   using Out = std::invoke_result_t<Convert, const In&>;
   if constexpr (std::is_same_v<In, std::string>) require_strings(op, x);
   const auto body = [convert = std::move(convert)](const Arrays& in) {
@@ -37,7 +39,7 @@ Tensor map_elements(const char* op, const Tensor& x, Convert convert) {
     std::ranges::transform(in[0].values<In>(), out.mutable_values<Out>().begin(), convert);
     return Arrays{out};
   };
-  return call_host({op, {{x.shape(), dtype_of<Out>()}}, graph::VariableAccess::reads, body},
+  return call_host({op, {{x.shape(), dtype_of<Out>()}}, graph::VariableAccess::reads, body, recipe},
                    {x})[0];
 }
 
@@ -103,7 +105,8 @@ std::span<const std::string> row_of(const Array& rows, std::int64_t index) {
 
 /// Makes parts from each row along the last axis.
 Parts cut_rows(const char* op, const Tensor& rows,
-               std::function<Pieces(std::span<const std::string>)> cut) {
+               std::function<Pieces(std::span<const std::string>)> cut,
+               const graph::Attrs& recipe = {}) {
   require_strings(op, rows);
   const auto body = [cut = std::move(cut)](const Arrays& in) {
     const Shape batch = without_last_axis(in[0].shape());
@@ -121,7 +124,8 @@ Parts cut_rows(const char* op, const Tensor& rows,
   };
   const Shape batch = without_last_axis(rows.shape());
   const graph::Specs specs = {{with_last_axis(batch, kUnknown), DType::string}, {batch, int64}};
-  const Tensors results = call_host({op, specs, graph::VariableAccess::reads, body}, {rows});
+  const Tensors results =
+      call_host({op, specs, graph::VariableAccess::reads, body, recipe}, {rows});
   return {results[0], results[1]};
 }
 
@@ -164,20 +168,23 @@ Tensor regex_replace(const Tensor& text, const std::string& pattern, const std::
   if (std::string error; !compiled->CheckRewriteString(rewrite, &error)) {
     fail<ValueError>("regex_replace", "the rewrite is invalid: {}", error);
   }
-  return map_elements("regex_replace", text, [=](std::string value) {
-    if (replace_global) {
-      RE2::GlobalReplace(&value, *compiled, rewrite);
-    } else {
-      RE2::Replace(&value, *compiled, rewrite);
-    }
-    return value;
-  });
+  return map_elements("regex_replace", text,
+                      [=](std::string value) {
+                        if (replace_global) {
+                          RE2::GlobalReplace(&value, *compiled, rewrite);
+                        } else {
+                          RE2::Replace(&value, *compiled, rewrite);
+                        }
+                        return value;
+                      },
+                      {{"pattern", pattern}, {"rewrite", rewrite}, {"global", replace_global}});
 }
 
 Tensor regex_full_match(const Tensor& text, const std::string& pattern) {
   const auto compiled = compiled_pattern("regex_full_match", pattern);
   return map_elements("regex_full_match", text,
-                      [=](const std::string& value) { return RE2::FullMatch(value, *compiled); });
+                      [=](const std::string& value) { return RE2::FullMatch(value, *compiled); },
+                      {{"pattern", pattern}});
 }
 
 Tensor join(const Tensors& parts, const std::string& separator) {
@@ -204,12 +211,15 @@ Tensor reduce_join(const Tensor& text, std::optional<std::int64_t> axis,
     return Arrays{out};
   };
   const graph::Specs specs = {{without_last_axis(rows.shape()), DType::string}};
-  return call_host({"reduce_join", specs, graph::VariableAccess::reads, body}, {rows})[0];
+  return call_host({"reduce_join", specs, graph::VariableAccess::reads, body,
+                    graph::Attrs{{"separator", separator}}},
+                   {rows})[0];
 }
 
 Parts split(const Tensor& text, const std::string& separator, std::int64_t maxsplit) {
   return cut_rows("split", expand_dims(text, -1),
-                  [=](auto row) { return cut_at(row[0], separator, maxsplit); });
+                  [=](auto row) { return cut_at(row[0], separator, maxsplit); },
+                  {{"separator", separator}, {"maxsplit", maxsplit}});
 }
 
 Parts characters(const Tensor& text) {
@@ -222,25 +232,28 @@ Parts ngrams(const Tensor& words, const Ints& lengths) {
     fail<ValueError>("ngrams", "it takes rows of words and lengths from 1, not {} and [{}].",
                      words.spec(), fmt::join(lengths, ", "));
   }
-  return cut_rows("ngrams", words, [=](auto row) {
-    std::int64_t count = std::ssize(row);
-    while (count > 0 && row[count - 1].empty()) --count;  // Padding.
-    Pieces runs;
-    for (const std::int64_t length : lengths) {
-      for (std::int64_t first = 0; first <= count - length; ++first) {
-        runs.push_back(fmt::to_string(fmt::join(row.subspan(first, length), " ")));
-      }
-    }
-    return runs;
-  });
+  return cut_rows("ngrams", words,
+                  [=](auto row) {
+                    std::int64_t count = std::ssize(row);
+                    while (count > 0 && row[count - 1].empty()) --count;  // Padding.
+                    Pieces runs;
+                    for (const std::int64_t length : lengths) {
+                      for (std::int64_t first = 0; first <= count - length; ++first) {
+                        runs.push_back(fmt::to_string(fmt::join(row.subspan(first, length), " ")));
+                      }
+                    }
+                    return runs;
+                  },
+                  {{"lengths", lengths}});
 }
 
 Tensor to_number(const Tensor& text, DType dtype) {
   constexpr const char* kOp = "to_number";
-  if (dtype == float32) return map_elements(kOp, text, parsed_number<float>);
-  if (dtype == float64) return map_elements(kOp, text, parsed_number<double>);
-  if (dtype == int32) return map_elements(kOp, text, parsed_number<std::int32_t>);
-  if (dtype == int64) return map_elements(kOp, text, parsed_number<std::int64_t>);
+  const graph::Attrs recipe{{"dtype", dtype}};
+  if (dtype == float32) return map_elements(kOp, text, parsed_number<float>, recipe);
+  if (dtype == float64) return map_elements(kOp, text, parsed_number<double>, recipe);
+  if (dtype == int32) return map_elements(kOp, text, parsed_number<std::int32_t>, recipe);
+  if (dtype == int64) return map_elements(kOp, text, parsed_number<std::int64_t>, recipe);
   fail<DTypeError>(kOp, "it makes float32, float64, int32 or int64, not {}.", dtype);
 }
 
@@ -251,25 +264,29 @@ Tensor as_string(const Tensor& x, std::int64_t precision) {
     fail<ValueError>(kOp, "precision must lie in [0, {}], but is {}.", kMostDecimals, precision);
   }
   if (x.dtype() == DType::string) return x;
+  const graph::Attrs recipe{{"precision", precision}};
   if (x.dtype() == boolean) {
-    return map_elements<bool>(kOp, x, [](bool value) { return fmt::to_string(value); });
+    return map_elements<bool>(kOp, x, [](bool value) { return fmt::to_string(value); }, recipe);
   }
   if (is_integer(x.dtype())) {
-    return map_elements<std::int64_t>(kOp, cast(x, int64),
-                                      [](std::int64_t value) { return std::to_string(value); });
+    return map_elements<std::int64_t>(
+        kOp, cast(x, int64), [](std::int64_t value) { return std::to_string(value); }, recipe);
   }
-  return map_elements<double>(kOp, cast(x, float64), [=](double value) {
-    return fmt::format("{:.{}f}", value, precision);
-  });
+  return map_elements<double>(
+      kOp, cast(x, float64), [=](double value) { return fmt::format("{:.{}f}", value, precision); },
+      recipe);
 }
 
 Tensor to_hash_bucket_fast(const Tensor& text, std::int64_t num_buckets) {
   constexpr const char* kOp = "to_hash_bucket_fast";
   if (num_buckets < 1) fail<ValueError>(kOp, "num_buckets is {}, below 1.", num_buckets);
-  return map_elements(kOp, text, [=](const std::string& value) {
-    return static_cast<std::int64_t>(util::Fingerprint64(value.data(), value.size()) %
-                                     static_cast<std::uint64_t>(num_buckets));
-  });
+  return map_elements(
+      kOp, text,
+      [=](const std::string& value) {
+        return static_cast<std::int64_t>(util::Fingerprint64(value.data(), value.size()) %
+                                         static_cast<std::uint64_t>(num_buckets));
+      },
+      {{"buckets", num_buckets}});
 }
 
 }  // namespace tideflow::strings

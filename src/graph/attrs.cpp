@@ -59,6 +59,10 @@ void Attrs::set(std::string_view name, Attr value) {
   entries_.push_back({std::string(name), std::move(value)});
 }
 
+bool Attrs::contains(std::string_view name) const {
+  return std::ranges::find(entries_, name, &Entry::name) != entries_.end();
+}
+
 const Attr& Attrs::at(std::string_view name) const {
   for (const Entry& entry : entries_) {
     if (entry.name == name) return entry.value;

@@ -48,6 +48,7 @@ class Attrs {
 
   void set(std::string_view name, Attr value);
 
+  bool contains(std::string_view name) const;
   bool flag(std::string_view name) const { return std::get<bool>(at(name)); }
   std::int64_t integer(std::string_view name) const { return std::get<std::int64_t>(at(name)); }
   double real(std::string_view name) const { return std::get<double>(at(name)); }

@@ -78,4 +78,13 @@ struct OpDef {
   constexpr bool is_pure() const { return effect == Effect::none || effect == Effect::validates; }
 };
 
+/// An op that a saved graph may use, and how many operands it takes.
+struct SavedOp {
+  static constexpr int kAnyCount = -1;
+
+  const OpDef* op;
+  int operands;
+};
+using SavedOps = std::vector<SavedOp>;
+
 }  // namespace tideflow::graph

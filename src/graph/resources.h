@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -55,15 +56,20 @@ class HostFunction : public Resource {
  public:
   using Body = std::function<Arrays(const Arrays& arguments)>;
 
-  HostFunction(std::string name, Specs results, VariableAccess access, Body body)
+  HostFunction(std::string name, Specs results, VariableAccess access, Body body,
+               std::optional<Attrs> recipe = {})
       : name_(std::move(name)),
         results_(std::move(results)),
         access_(access),
-        body_(std::move(body)) {}
+        body_(std::move(body)),
+        recipe_(std::move(recipe)) {}
 
   const std::string& name() const override { return name_; }
   const Specs& results() const { return results_; }
   VariableAccess access() const { return access_; }
+  /// The settings from which a loader can make it again, by its name. Without them a graph that
+  /// calls it cannot be saved.
+  const std::optional<Attrs>& recipe() const { return recipe_; }
 
   /// Runs the body and checks what it returns against `results()`.
   Arrays operator()(const Arrays& arguments) const;
@@ -73,6 +79,7 @@ class HostFunction : public Resource {
   Specs results_;
   VariableAccess access_;
   Body body_;
+  std::optional<Attrs> recipe_;
 };
 
 /// Of a `read_variable` or an `assign_variable`.

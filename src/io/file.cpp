@@ -119,6 +119,12 @@ void OutputFile::write(std::string_view bytes) {
   }
 }
 
+void OutputFile::overwrite(std::uint64_t offset, std::string_view bytes) {
+  if (::lseek(descriptor_, static_cast<off_t>(offset), SEEK_SET) < 0) fail_to("write", path_);
+  write(bytes);
+  if (::lseek(descriptor_, 0, SEEK_END) < 0) fail_to("write", path_);
+}
+
 void OutputFile::sync() {
   if (uninterrupted([&] { return ::fsync(descriptor_); }) != 0) fail_to("sync", path_);
 }
@@ -152,6 +158,24 @@ void write_atomically(const Path& path, const std::function<void(OutputFile&)>& 
     throw;
   }
   sync_directory(directory);
+}
+
+std::unique_ptr<FilePin> FilePin::on(const Path& path) {
+  const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0 && errno != ENOENT) fail_to("open", path);
+  if (descriptor < 0) return nullptr;
+  std::unique_ptr<FilePin> pin(new FilePin(descriptor));
+  uninterrupted([&] { return ::flock(descriptor, LOCK_SH); });
+  struct stat status{};
+  return ::fstat(descriptor, &status) == 0 && status.st_nlink == 0 ? nullptr : std::move(pin);
+}
+
+FilePin::~FilePin() { ::close(descriptor_); }
+
+void remove_unless_pinned(const Path& path) {
+  const Handle handle(path);
+  if (::flock(handle.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return;
+  if (::unlink(path.c_str()) != 0 && errno != ENOENT) fail_to("delete", path);
 }
 
 void remove_abandoned_writes(const Path& directory) {

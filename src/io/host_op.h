@@ -12,13 +12,14 @@ namespace tideflow::io {
 /// Runs `body` now or, while tracing, each time that the graph runs. The sizes of `results` may be
 /// unknown. `body` must touch no variable.
 inline Tensors host_op(std::string_view op, graph::Specs results, Tensors arguments,
-                       graph::HostFunction::Body body) {
-  return call_host(
-      graph::HostFunction(std::string(op), std::move(results), graph::VariableAccess::reads,
-                          [op, body = std::move(body)](const Arrays& arrays) {
-                            return composed(op, [&] { return body(arrays); });
-                          }),
-      std::move(arguments));
+                       graph::HostFunction::Body body, std::optional<graph::Attrs> recipe = {}) {
+  return call_host(graph::HostFunction(
+                       std::string(op), std::move(results), graph::VariableAccess::reads,
+                       [op, body = std::move(body)](const Arrays& arrays) {
+                         return composed(op, [&] { return body(arrays); });
+                       },
+                       std::move(recipe)),
+                   std::move(arguments));
 }
 
 inline void require_strings(std::string_view op, std::string_view name, const Tensor& tensor) {

@@ -87,13 +87,21 @@ Tensor encode_each_image(std::string_view op, const Tensor& images,
 Tensor decode_image(const Tensor& contents, const DecodeImageOptions& options) {
   constexpr std::string_view kOp = "decode_image";
   require_one_string(kOp, "contents", contents);
-  return host_op(kOp, {decoded_image_spec(kOp, options)}, {contents}, [=](const Arrays& arguments) {
-    try {
-      return Arrays{decode_pixels(only_string(arguments[0]), options)};
-    } catch (const ValueError& error) {
-      throw ValueError(fmt::format("{}.", error.what()));
-    }
-  })[0];
+  const graph::Attrs recipe{{"channels", options.channels},
+                            {"dtype", options.dtype},
+                            {"ratio", options.ratio},
+                            {"fancy_upscaling", options.fancy_upscaling},
+                            {"accurate_dct", options.accurate_dct}};
+  return host_op(
+      kOp, {decoded_image_spec(kOp, options)}, {contents},
+      [=](const Arrays& arguments) {
+        try {
+          return Arrays{decode_pixels(only_string(arguments[0]), options)};
+        } catch (const ValueError& error) {
+          throw ValueError(fmt::format("{}.", error.what()));
+        }
+      },
+      recipe)[0];
 }
 
 Tensor read_image(const Tensor& path, const DecodeImageOptions& options) {

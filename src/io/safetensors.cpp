@@ -137,17 +137,37 @@ Metadata parse_metadata(const Path& path, const Json& entries) {
   return entries.get<Metadata>();
 }
 
+std::string header_text(const Path& path, const Json& entries) {
+  std::string header;
+  try {
+    header = entries.dump();
+  } catch (const Json::type_error&) {
+    throw ValueError(
+        fmt::format("Cannot save \"{}\": names and metadata must be UTF-8.", path.string()));
+  }
+  header.append((kLengthSize - header.size() % kLengthSize) % kLengthSize, ' ');
+  if (header.size() > kMaxHeaderSize) {
+    throw ValueError(fmt::format("Cannot save \"{}\": its header exceeds 100 MB.", path.string()));
+  }
+  return header;
+}
+
 }  // namespace
 
 void write_safetensors(const Path& path, const std::map<std::string, Array>& arrays,
                        const Metadata& metadata) {
+  write_safetensors(path, arrays, metadata, nullptr);
+}
+
+void write_safetensors(const Path& path, const std::map<std::string, Array>& arrays,
+                       const Metadata& draft, const std::function<Metadata()>& complete) {
   // With the widest elements first, each tensor is aligned for a reader that maps the file.
   std::vector<std::pair<std::string, Array>> ordered(arrays.begin(), arrays.end());
   std::stable_sort(ordered.begin(), ordered.end(), [](const auto& a, const auto& b) {
     return size_of(a.second.dtype()) > size_of(b.second.dtype());
   });
   Json entries = Json::object();
-  if (!metadata.empty()) entries[std::string(kMetadataKey)] = metadata;
+  if (!draft.empty()) entries[std::string(kMetadataKey)] = draft;
   std::uint64_t offset = 0;
   for (const auto& [name, array] : ordered) {
     if (name == kMetadataKey || !array.defined()) {
@@ -160,22 +180,18 @@ void write_safetensors(const Path& path, const std::map<std::string, Array>& arr
                      {"data_offsets", {offset, end}}};
     offset = end;
   }
-  std::string header;
-  try {
-    header = entries.dump();
-  } catch (const Json::type_error&) {
-    throw ValueError(
-        fmt::format("Cannot save \"{}\": names and metadata must be UTF-8.", path.string()));
-  }
-  header.append((kLengthSize - header.size() % kLengthSize) % kLengthSize, ' ');
+  const std::string header = header_text(path, entries);
   const std::uint64_t length = header.size();
-  if (length > kMaxHeaderSize) {
-    throw ValueError(fmt::format("Cannot save \"{}\": its header exceeds 100 MB.", path.string()));
-  }
   write_atomically(path, [&](OutputFile& file) {
     file.write(bytes_of(length));
     file.write(header);
     for (const auto& [name, array] : ordered) file.write(bytes_of(array));
+    if (!complete) return;
+    entries[std::string(kMetadataKey)] = complete();
+    const std::string final_header = header_text(path, entries);
+    if (final_header.size() != length)
+      throw ValueError("The metadata is not as long as its draft.");
+    file.overwrite(kLengthSize, final_header);
   });
 }
 

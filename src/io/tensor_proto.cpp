@@ -6,6 +6,7 @@
 
 #include "io/bytes.h"
 #include "io/host_op.h"
+#include "io/tensor_encoding.h"
 
 namespace tideflow::io {
 namespace {
@@ -17,39 +18,6 @@ constexpr protozero::pbf_tag_type kContentField = 4;
 constexpr protozero::pbf_tag_type kStringField = 8;
 constexpr protozero::pbf_tag_type kDimField = 2;
 constexpr protozero::pbf_tag_type kDimSizeField = 1;
-
-std::int32_t proto_dtype(DType dtype) {
-  switch (dtype) {
-    case float32: return 1;
-    case float64: return 2;
-    case int32: return 3;
-    case uint8: return 4;
-    case DType::string: return 7;
-    case int64: return 9;
-    case boolean: return 10;
-  }
-  return 0;
-}
-
-std::string encode_tensor_proto(const Array& array) {
-  std::string shape;
-  for (const std::int64_t size : array.shape()) {
-    std::string axis;
-    if (size != 0) protozero::pbf_writer(axis).add_int64(kDimSizeField, size);
-    protozero::pbf_writer(shape).add_message(kDimField, axis);
-  }
-  std::string bytes;
-  protozero::pbf_writer message(bytes);
-  message.add_enum(kDTypeField, proto_dtype(array.dtype()));
-  message.add_message(kShapeField, shape);
-  if (array.dtype() == DType::string) {
-    for (const std::string& text : array.values<std::string>())
-      message.add_bytes(kStringField, text);
-  } else if (array.size() > 0) {
-    message.add_bytes(kContentField, bytes_of(array).data(), bytes_of(array).size());
-  }
-  return bytes;
-}
 
 struct TensorProto {
   std::int32_t dtype = 0;
@@ -111,6 +79,43 @@ Array parsed_tensor(const std::string& bytes, DType dtype) {
 }
 
 }  // namespace
+
+std::int32_t proto_dtype(DType dtype) {
+  switch (dtype) {
+    case float32: return 1;
+    case float64: return 2;
+    case int32: return 3;
+    case uint8: return 4;
+    case DType::string: return 7;
+    case int64: return 9;
+    case boolean: return 10;
+  }
+  return 0;
+}
+
+std::string encode_shape_proto(const Shape& shape) {
+  std::string bytes;
+  for (const std::int64_t size : shape) {
+    std::string axis;
+    if (size != 0) protozero::pbf_writer(axis).add_int64(kDimSizeField, size);
+    protozero::pbf_writer(bytes).add_message(kDimField, axis);
+  }
+  return bytes;
+}
+
+std::string encode_tensor_proto(const Array& array) {
+  std::string bytes;
+  protozero::pbf_writer message(bytes);
+  message.add_enum(kDTypeField, proto_dtype(array.dtype()));
+  message.add_message(kShapeField, encode_shape_proto(array.shape()));
+  if (array.dtype() == DType::string) {
+    for (const std::string& text : array.values<std::string>())
+      message.add_bytes(kStringField, text);
+  } else if (array.size() > 0) {
+    message.add_bytes(kContentField, bytes_of(array).data(), bytes_of(array).size());
+  }
+  return bytes;
+}
 
 Tensor serialize_tensor(const Tensor& tensor) {
   return host_op("serialize_tensor", {{{}, DType::string}}, {tensor}, [](const Arrays& arguments) {

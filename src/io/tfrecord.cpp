@@ -133,6 +133,7 @@ std::optional<std::string> TFRecordReader::next() {
   if (header.empty()) return std::nullopt;
   ++count_;
   if (header.size() < kRecordLengthSize + kCrcSize) {
+    is_torn_ = count_ > 1;
     reject(fmt::format("it is cut short in the header of record {}", count_));
   }
   if (masked_crc({header.data(), kRecordLengthSize}) !=
@@ -144,6 +145,7 @@ std::optional<std::string> TFRecordReader::next() {
   std::string record = stream_->read(length);
   const std::string crc = stream_->read(kCrcSize);
   if (crc.size() < kCrcSize) {
+    is_torn_ = count_ > 1;
     reject(fmt::format("it is cut short in record {}, which should have {} bytes", count_, length));
   }
   if (masked_crc(record) != number_at<std::uint32_t>(crc.data())) {

@@ -5,6 +5,7 @@
 #include "nn/deferred_calls.h"
 #include "nn/layer_state.h"
 #include "runtime/apply.h"
+#include "runtime/concrete.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/thread_state.h"
 #include "tideflow/ops/math.h"
@@ -90,10 +91,18 @@ Layer::~Layer() {
   if (state_) state_->anchor->module = nullptr;
 }
 
-void Layer::State::note_first_outputs(const Nest& outputs) {
+void Layer::State::note_first_call(const Nest& inputs, const CallArguments& arguments,
+                                   const Nest& outputs) {
   const Tensors tensors = outputs.flatten();
+  auto named = arguments.named;
+  std::erase_if(named,
+                [](const auto& entry) { return entry.first == "mask" || !is_plain(entry.second); });
+  const Nest given =
+      Nest::list({with_masks(inputs, mask_for(inputs, arguments)), Nest::dict(named)});
+  Nest blanks = is_plain(given) ? blanks_like(given) : Nest();
   const std::scoped_lock lock(building);
   if (has_returned.exchange(true)) return;
+  std::swap(first_arguments, blanks);
   for (const Tensor& output : tensors) first_output_shapes.push_back(output.shape());
 }
 
@@ -131,7 +140,7 @@ Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   }
   const Nest converted = cast_inputs(inputs);
   const Nest outputs = call(converted, passed);
-  if (!state_->has_returned) state_->note_first_outputs(outputs);
+  if (!state_->has_returned) state_->note_first_call(converted, arguments, outputs);
   penalize_outputs(outputs);
   return mask_outputs(outputs, converted, mask);
 }
@@ -183,6 +192,11 @@ void Layer::build_in_scope(const InputSpecs& inputs) {
     casts_inputs_ = did_cast;
     state_->regularized.resize(regularized_before);
     throw;
+  }
+  if (!state_->has_returned && is_plain(inputs.structure())) {
+    Tensors blanks;
+    for (const TensorSpec& spec : inputs.specs()) blanks.push_back(blank_of(spec));
+    state_->first_arguments = Nest::list({inputs.structure().with_tensors(blanks), Nest::dict({})});
   }
   state_->is_built = true;
 }

@@ -22,7 +22,7 @@ struct Layer::State {
   void begin_call(std::uint64_t outermost_call);
   /// Throws ValueError unless they meet `input_rules`.
   void check_inputs(const Nest& inputs) const;
-  void note_first_outputs(const Nest& outputs);
+  void note_first_call(const Nest& inputs, const CallArguments& arguments, const Nest& outputs);
 
   std::recursive_mutex building;
   std::atomic<bool> is_built = false;
@@ -42,6 +42,8 @@ struct Layer::State {
   /// For summaries. The lock of `building` guards them.
   std::atomic<bool> has_returned = false;
   std::vector<Shape> first_output_shapes;
+  /// For saving: a list of the inputs and a dict of the named arguments, without their data.
+  Nest first_arguments;
 
   Regularizer activity_regularizer;
   std::vector<std::pair<Variable, Regularizer>> regularized;
@@ -57,6 +59,11 @@ struct Layer::State {
 struct LayerAccess {
   static Layer::State& state(const Layer& layer) { return *layer.state_; }
   static std::string default_name(const Layer& layer) { return layer.default_name(); }
+  /// None unless it has been called or built.
+  static Nest first_arguments(const Layer& layer) {
+    const std::scoped_lock lock(layer.state_->building);
+    return layer.state_->first_arguments;
+  }
   /// Has models trace the layer again, after a change that its variables do not show.
   static void note_change(Layer& layer) {
     layer.state_->revision = next_id();

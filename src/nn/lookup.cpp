@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "nn/layer_state.h"
+#include "nn/lookup_calls.h"
 #include "runtime/apply.h"
 #include "tideflow/data/strings.h"
 #include "tideflow/ops/creation.h"
@@ -68,39 +69,6 @@ TokenRanking rank_tokens(const data::Dataset& batches, const Tensors& special, s
     weights.push_back(std::log1p(static_cast<float>(documents) / static_cast<float>(1 + found_in)));
   }
   return {constant(tokens), constant(weights)};
-}
-
-/// [..., length] to [..., depth]. Negative indices are left out.
-Tensor count_indices(const Tensor& indices, std::int64_t depth) {
-  const auto counted = [depth](const Shape& shape) {
-    Ints sizes = shape.sizes();
-    sizes.back() = depth;
-    return TensorSpec{sizes, int64};
-  };
-  const auto body = [=](const Arrays& in) {
-    Array out(counted(in[0].shape()));
-    const std::span<std::int64_t> counts = out.mutable_values<std::int64_t>();
-    std::ranges::fill(counts, 0);
-    std::int64_t position = 0;
-    for (const std::int64_t index : in[0].values<std::int64_t>()) {
-      const std::int64_t row = position++ / in[0].shape()[-1];
-      if (index >= 0) ++counts[row * depth + index];
-    }
-    return Arrays{out};
-  };
-  return call_host({"count", {counted(indices.shape())}, graph::VariableAccess::reads, body},
-                   {indices})[0];
-}
-
-void require_known_tokens(const Tensor& tokens, const Tensor& is_known) {
-  const auto check = [](const Arrays& in) {
-    const Tensor unknown = boolean_mask(Tensor(in[0]), logical_not(Tensor(in[1])));
-    if (unknown.shape()[0] == 0) return Arrays();
-    throw ValueError(fmt::format("{} is not in the vocabulary, and num_oov_indices is 0.",
-                                 to_string(unknown[0].array())));
-  };
-  call_host({"lookup", {}, graph::VariableAccess::reads, check},
-            {reshape(tokens, {-1}), reshape(is_known, {-1})});
 }
 
 }  // namespace

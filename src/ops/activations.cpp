@@ -4,6 +4,7 @@
 
 #include "ops/elementwise.h"
 #include "ops/logits.h"
+#include "ops/saved_ops.h"
 
 namespace tideflow {
 namespace {
@@ -165,6 +166,11 @@ Tensor bias_add(const Tensor& x, const Tensor& bias) {
     }
     return x + bias;
   });
+}
+
+graph::SavedOps activations_ops() {
+  return {{&kRelu, 1}, {&kReluGradient, 2}, {&kSigmoid, 1}, {&kSigmoidGradient, 2},
+          {&kTanh, 1}, {&kTanhGradient, 2}, {&kSoftplus, 1}};
 }
 
 }  // namespace tideflow

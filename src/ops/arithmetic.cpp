@@ -1,5 +1,6 @@
 // Sums, products, quotients and their kin.
 #include "ops/elementwise.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/creation.h"
 
 namespace tideflow {
@@ -242,6 +243,14 @@ Tensor clip_by_value(const Tensor& x, const Tensor& low, const Tensor& high) {
     }
     return clipped;
   });
+}
+
+graph::SavedOps arithmetic_ops() {
+  return {{&kAdd, 2},    {&kSubtract, 2},    {&kMultiply, 2}, {&kMultiplyNoNan, 2},
+          {&kDivide, 2}, {&kDivideNoNan, 2}, {&kFloordiv, 2}, {&kFloormod, 2},
+          {&kPow, 2},    {&kMaximum, 2},     {&kMinimum, 2},  {&kNegative, 1},
+          {&kAbs, 1},    {&kSign, 1},        {&kSquare, 1},   {&kFloor, 1},
+          {&kCeil, 1},   {&kRound, 1}};
 }
 
 }  // namespace tideflow

@@ -1,6 +1,7 @@
 // Slices, and the ops that are built from reading or writing them.
 #include "ops/blocks.h"
 
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
@@ -194,5 +195,7 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& paddings, const PadOpti
     return padded;
   });
 }
+
+graph::SavedOps blocks_ops() { return {{&kSlice, 1}, {&kUpdateSlice, 2}}; }
 
 }  // namespace tideflow

@@ -6,6 +6,7 @@
 
 #include "ops/definition.h"
 #include "ops/detach.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -194,5 +195,7 @@ Tensor sampled_softmax_loss(const Tensor& weights, const Tensor& biases, const T
     return -reduce_mean(of_all[{Slice{}, Slice{.stop = options.num_true}}], -1);
   });
 }
+
+graph::SavedOps candidates_ops() { return {{&kDrawCandidates, 2}}; }
 
 }  // namespace tideflow

@@ -6,6 +6,7 @@
 
 #include "graph/windows.h"
 #include "ops/definition.h"
+#include "ops/saved_ops.h"
 #include "ops/spatial.h"
 #include "tideflow/ops/shapes.h"
 
@@ -245,6 +246,10 @@ Tensor separable_conv2d(const Tensor& input, const Tensor& depthwise_filters,
     }
     return conv2d(filtered, pointwise_filters);
   });
+}
+
+graph::SavedOps convolution_ops() {
+  return {{&kConv2D, 2}, {&kConv2DTranspose, 2}, {&kConv2DFilterGradient, 2}};
 }
 
 }  // namespace tideflow

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "ops/definition.h"
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
@@ -196,5 +197,7 @@ Tensor sequence_mask(const Tensor& lengths, const std::optional<Dim>& max_length
     return cast(less(positions(width, ends.dtype()), expand_dims(ends, -1)), dtype);
   });
 }
+
+graph::SavedOps creation_ops() { return {{&kRangeSize, 3}, {&kRange, 2}}; }
 
 }  // namespace tideflow

@@ -1,4 +1,5 @@
 #include "ops/definition.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 
@@ -73,6 +74,10 @@ Tensor cumsum(const Tensor& x, std::int64_t axis, const CumulativeOptions& optio
 
 Tensor cumprod(const Tensor& x, std::int64_t axis, const CumulativeOptions& options) {
   return cumulate(kCumprod, x, axis, options);
+}
+
+graph::SavedOps cumulative_ops() {
+  return {{&kLinearRecurrence, 2}, {&kCumsum, 1}, {&kCumprod, 1}};
 }
 
 }  // namespace tideflow

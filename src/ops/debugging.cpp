@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ops/definition.h"
+#include "ops/saved_ops.h"
 
 namespace tideflow {
 namespace {
@@ -33,5 +34,7 @@ Tensor checked(const Tensor& x, std::string message, std::string origin) {
 Tensor check_numerics(const Tensor& x, std::string_view message) {
   return checked(x, std::string(message), describe_origin(x));
 }
+
+graph::SavedOps debugging_ops() { return {{&kCheckNumerics, 1}}; }
 
 }  // namespace tideflow

@@ -1,6 +1,7 @@
 #include "ops/detach.h"
 
 #include "ops/definition.h"
+#include "ops/saved_ops.h"
 
 namespace tideflow {
 namespace {
@@ -14,5 +15,7 @@ const OpDef kStopGradient = {
 }  // namespace
 
 Tensor detach(const Tensor& x) { return apply(kStopGradient, {x}); }
+
+graph::SavedOps detach_ops() { return {{&kStopGradient, 1}}; }
 
 }  // namespace tideflow

@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "ops/elementwise.h"
+#include "ops/saved_ops.h"
 
 namespace tideflow {
 namespace {
@@ -139,5 +140,11 @@ Tensor tan(const Tensor& x) { return apply(kTan, {x}); }
 Tensor atan(const Tensor& x) { return apply(kAtan, {x}); }
 Tensor atan2(const Tensor& y, const Tensor& x) { return apply_binary(kAtan2, y, x); }
 Tensor erf(const Tensor& x) { return apply(kErf, {x}); }
+
+graph::SavedOps elementary_ops() {
+  return {{&kReciprocal, 1}, {&kSqrt, 1},  {&kRsqrt, 1}, {&kExp, 1}, {&kExpm1, 1},
+          {&kLog, 1},        {&kLog1p, 1}, {&kSin, 1},   {&kCos, 1}, {&kTan, 1},
+          {&kAtan, 1},       {&kAtan2, 2}, {&kErf, 1}};
+}
 
 }  // namespace tideflow

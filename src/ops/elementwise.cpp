@@ -1,4 +1,5 @@
 #include "ops/elementwise.h"
+#include "ops/saved_ops.h"
 
 namespace tideflow {
 namespace {
@@ -50,5 +51,7 @@ Tensor chain_over(const Tensor& upstream, const Tensor& divisor) {
 Tensor apply_binary(const OpDef& op, const Tensor& x, const Tensor& y) {
   return apply(op, composed(op.name, [&] { return adapt_literals({x, y}); }));
 }
+
+graph::SavedOps elementwise_ops() { return {{&kXdivy, 2}}; }
 
 }  // namespace tideflow

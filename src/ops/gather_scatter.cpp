@@ -4,6 +4,7 @@
 #include <string>
 
 #include "ops/gradient_ops.h"
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -190,5 +191,9 @@ Tensor wrap_indices(const Tensor& indices, const Dim& size, std::int64_t axis) {
 }
 
 Tensor first_occurrences(const Tensor& vector) { return apply(kFirstOccurrences, {vector}); }
+
+graph::SavedOps gather_scatter_ops() {
+  return {{&kGather, 2}, {&kWrapIndices, 1}, {&kFirstOccurrences, 1}, {&kScatter, 3}};
+}
 
 }  // namespace tideflow

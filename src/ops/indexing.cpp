@@ -2,6 +2,7 @@
 
 #include "ops/definition.h"
 #include "ops/gather_scatter.h"
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -139,5 +140,7 @@ Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Dims& shap
     return cast(tensor_scatter_nd_max(zeros(shape, uint8), indices, cast(updates, uint8)), boolean);
   });
 }
+
+graph::SavedOps indexing_ops() { return {{&kTrueCoordinates, 1}}; }
 
 }  // namespace tideflow

@@ -3,6 +3,7 @@
 
 #include "ops/definition.h"
 #include "ops/pass_ops.h"
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
@@ -182,5 +183,7 @@ Tensors unstack(const Tensor& x, std::int64_t axis, std::optional<std::int64_t> 
     return pieces;
   });
 }
+
+graph::SavedOps joining_ops() { return {{&kSplit, 1}, {&kConcat, graph::SavedOp::kAnyCount}}; }
 
 }  // namespace tideflow

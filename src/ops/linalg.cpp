@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "ops/definition.h"
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -313,3 +314,13 @@ Tensor det(const Tensor& matrix) {
 }
 
 }  // namespace tideflow::linalg
+
+namespace tideflow {
+
+graph::SavedOps linalg_ops() {
+  return {{&linalg::kCholesky, 1},        {&linalg::kQr, 1},     {&linalg::kSvd, 1},
+          {&linalg::kSingularValues, 1},  {&linalg::kPinv, 1},   {&linalg::kSolve, 2},
+          {&linalg::kTriangularSolve, 2}, {&linalg::kSlogdet, 1}};
+}
+
+}  // namespace tideflow

@@ -1,5 +1,6 @@
 // Comparisons, logic, `where` and `cast`.
 #include "ops/elementwise.h"
+#include "ops/saved_ops.h"
 
 namespace tideflow {
 namespace {
@@ -110,6 +111,13 @@ Tensor cast(const Tensor& x, DType dtype) {
     return apply(kCast, {x.adapted_to(exact)}, {{"dtype", dtype}});
   }
   return x.dtype() == dtype ? x : apply(kCast, {x}, {{"dtype", dtype}});
+}
+
+graph::SavedOps logic_ops() {
+  return {{&kIsNan, 1},        {&kIsInf, 1},      {&kIsFinite, 1},  {&kEqual, 2},
+          {&kNotEqual, 2},     {&kLess, 2},       {&kLessEqual, 2}, {&kGreater, 2},
+          {&kGreaterEqual, 2}, {&kLogicalAnd, 2}, {&kLogicalOr, 2}, {&kLogicalXor, 2},
+          {&kLogicalNot, 1},   {&kWhere, 3},      {&kCast, 1}};
 }
 
 }  // namespace tideflow

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ops/definition.h"
+#include "ops/saved_ops.h"
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/ops/math.h"
@@ -48,5 +49,7 @@ void expect_probabilities(const Tensor& values, std::string_view warning) {
   const Tensor strays = reduce_sum(cast(abs(values - 0.5) > kReachWithRounding, values.dtype()));
   apply_multi(kWarnIf, {strays > 0}, {{"message", std::string(warning)}});
 }
+
+graph::SavedOps logits_ops() { return {{&kWarnIf, 1}}; }
 
 }  // namespace tideflow

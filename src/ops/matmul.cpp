@@ -6,6 +6,7 @@
 #include "ops/definition.h"
 #include "ops/gradient_ops.h"
 #include "ops/pass_ops.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {
@@ -108,5 +109,7 @@ Tensor matvec(const Tensor& a, const Tensor& b, MatvecOptions options) {
     return squeeze(matmul(operands[0], columns, {.transpose_a = options.transpose_a}), {-1});
   });
 }
+
+graph::SavedOps matmul_ops() { return {{&kMatmul, 2}}; }
 
 }  // namespace tideflow

@@ -6,6 +6,7 @@
 
 #include "graph/windows.h"
 #include "ops/definition.h"
+#include "ops/saved_ops.h"
 #include "ops/spatial.h"
 #include "tideflow/ops/shapes.h"
 
@@ -138,6 +139,14 @@ Tensor max_pool1d(const Tensor& input, const PoolOptions& options) {
 
 Tensor avg_pool1d(const Tensor& input, const PoolOptions& options) {
   return pool1d("avg_pool1d", kAvgPool2D, input, options);
+}
+
+graph::SavedOps pooling_ops() {
+  return {{&kMaxPool2D, 1},
+          {&kMaxPool2DGradient, 2},
+          {&kMaxPool2DSelect, 2},
+          {&kAvgPool2D, 1},
+          {&kAvgPool2DGradient, 1}};
 }
 
 }  // namespace tideflow

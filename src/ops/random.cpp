@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ops/reduction_rules.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
@@ -197,6 +198,10 @@ Tensor stateless_dropout(const Tensor& x, const Tensor& rate, const Tensor& key,
 Tensor dropout(const Tensor& x, const Tensor& rate, const DropoutOptions& options,
                const RandomSource& source) {
   return stateless_dropout(x, rate, source.next_key(), options);
+}
+
+graph::SavedOps random_ops() {
+  return {{&kUniform, 1}, {&kNormal, 1}, {&kIntegers, 3}, {&kDropoutMask, 2}, {&kPickClasses, 2}};
 }
 
 }  // namespace tideflow

@@ -1,12 +1,12 @@
 // Where random keys come from. Taking one is a host call, so a graph keeps its draws in order, and
 // finds the calling thread's stream each time that it runs.
-#include <functional>
 #include <limits>
 #include <mutex>
 #include <random>
 #include <unordered_map>
 #include <utility>
 
+#include "ops/random_keys.h"
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
 #include "tideflow/ops/random.h"
@@ -55,8 +55,7 @@ std::int64_t mix(std::uint64_t a, std::uint64_t b) {
   return static_cast<std::int64_t>(a * 0x9E3779B97F4A7C15U + (b + 1) * 0xD1B54A32D192ED03U);
 }
 
-Key take_key(const RandomStream& stream) {
-  graph::VariableResource& variable = *stream.state().state();
+Key take_key(graph::VariableResource& variable) {
   const std::scoped_lock lock(variable.mutex());
   Array& value = variable.locked_value();
   Key state = {value.values<std::int64_t>()[0], value.values<std::int64_t>()[1]};
@@ -65,7 +64,7 @@ Key take_key(const RandomStream& stream) {
   return key;
 }
 
-Key take_key(const RandomStream& stream, std::optional<std::int64_t> op_seed) {
+Key take_key(graph::VariableResource& stream, std::optional<std::int64_t> op_seed) {
   Key key = take_key(stream);
   if (op_seed) key.seed = mix(key.seed, *op_seed);
   return key;
@@ -81,13 +80,29 @@ Key take_default_key(std::optional<std::int64_t> op_seed) {
   return streams.main->advance();
 }
 
-Tensor key_from_host(std::function<Key()> take) {
-  auto body = [take = std::move(take)](const Arrays& /*none*/) { return Arrays{take().array()}; };
-  return call_host(
-      {"next_random_key", {{{2}, int64}}, graph::VariableAccess::draws, std::move(body)}, {})[0];
+Tensor key_from(const RandomStream* stream, std::optional<std::int64_t> op_seed) {
+  graph::Attrs recipe;
+  if (stream != nullptr) recipe.set("variable", stream->state().state());
+  if (op_seed) recipe.set("seed", *op_seed);
+  return take_random_key(recipe);
 }
 
 }  // namespace
+
+Tensor take_random_key(const graph::Attrs& recipe) {
+  const TensorSpec key_spec{{2}, int64};
+  const bool has_stream = recipe.contains("variable");
+  if (has_stream) graph::variable_of(recipe).require_assignable(key_spec);
+  const auto seed = recipe.contains("seed") ? std::optional(recipe.integer("seed")) : std::nullopt;
+  auto body = [=](const Arrays& /*none*/) -> Arrays {
+    if (has_stream) return {take_key(graph::variable_of(recipe), seed).array()};
+    if (innermost_scope == nullptr) return {take_default_key(seed).array()};
+    return {take_key(*innermost_scope->stream().state().state(), seed).array()};
+  };
+  return call_host(
+      {"next_random_key", {key_spec}, graph::VariableAccess::draws, std::move(body), recipe},
+      {})[0];
+}
 
 RandomStream::RandomStream(std::int64_t seed)
     : state_(Tensor(Key{.seed = seed}.array()), {.name = "random_stream", .trainable = false}) {}
@@ -99,9 +114,7 @@ RandomStream RandomStream::split_from_current() {
   return RandomStream(seed.item<std::int64_t>());
 }
 
-Tensor RandomStream::next_key() const {
-  return key_from_host([stream = *this] { return take_key(stream); });
-}
+Tensor RandomStream::next_key() const { return key_from(this, std::nullopt); }
 
 void RandomStream::reset(std::int64_t seed) const {
   auto body = [state = state_.state(), seed](const Arrays& /*none*/) {
@@ -121,14 +134,8 @@ RandomScope::~RandomScope() { innermost_scope = outer_; }
 Tensor RandomSource::next_key() const {
   if (stream_) return stream_->next_key();
   // A scope inside the traced code will be gone when the graph runs.
-  if (innermost_scope != nullptr && innermost_scope->traced_) {
-    return key_from_host(
-        [stream = innermost_scope->stream_, seed = seed_] { return take_key(stream, seed); });
-  }
-  return key_from_host([seed = seed_] {
-    return innermost_scope != nullptr ? take_key(innermost_scope->stream_, seed)
-                                      : take_default_key(seed);
-  });
+  const bool is_traced = innermost_scope != nullptr && innermost_scope->traced_;
+  return key_from(is_traced ? &innermost_scope->stream_ : nullptr, seed_);
 }
 
 void random::set_seed(std::optional<std::int64_t> seed) {

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "ops/saved_ops.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
 
@@ -62,5 +63,7 @@ void require_position_dtype(DType dtype, std::int64_t length) {
     throw DTypeError(fmt::format("int32 cannot number {} positions. Ask for int64.", length));
   }
 }
+
+graph::SavedOps reduction_rules_ops() { return {{&kEuclideanNorm, 1}}; }
 
 }  // namespace tideflow

@@ -6,6 +6,7 @@
 #include "ops/detach.h"
 #include "ops/gradient_ops.h"
 #include "ops/reduction_rules.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
@@ -201,6 +202,10 @@ Tensor argmax(const Tensor& x, std::int64_t axis, DType output_type) {
 
 Tensor argmin(const Tensor& x, std::int64_t axis, DType output_type) {
   return apply(kArgmin, {x}, {{"axis", axis}, {"dtype", output_type}});
+}
+
+graph::SavedOps reductions_ops() {
+  return {{&kProd, 1}, {&kMax, 1}, {&kMin, 1}, {&kArgmax, 1}, {&kArgmin, 1}};
 }
 
 }  // namespace tideflow

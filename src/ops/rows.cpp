@@ -2,6 +2,7 @@
 
 #include "graph/loop.h"
 #include "ops/pass_ops.h"
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/shapes.h"
 
@@ -66,5 +67,7 @@ void check_true(const Tensor& condition, const std::string& message) {
   if (!condition.is_symbolic() && !condition.item<bool>()) throw ValueError(message);
   if (condition.is_symbolic()) apply_multi(kCheckTrue, {condition}, {{"message", message}});
 }
+
+graph::SavedOps rows_ops() { return {{&kCheckRange, 1}, {&kCheckTrue, 1}, {&kResize, 1}}; }
 
 }  // namespace tideflow

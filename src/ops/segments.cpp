@@ -7,6 +7,7 @@
 #include "core/dispatch.h"
 #include "ops/definition.h"
 #include "ops/gather_scatter.h"
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -145,5 +146,7 @@ Tensor segment_max(const Tensor& data, const Tensor& segment_ids) {
 Tensor segment_min(const Tensor& data, const Tensor& segment_ids) {
   return composed("segment_min", [&] { return sorted_extremum(data, segment_ids, Combine::min); });
 }
+
+graph::SavedOps segments_ops() { return {{&kSegmentCount, 1}}; }
 
 }  // namespace tideflow

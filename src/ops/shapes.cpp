@@ -7,6 +7,7 @@
 #include "ops/definition.h"
 #include "ops/gradient_ops.h"
 #include "ops/pass_ops.h"
+#include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
@@ -288,6 +289,11 @@ Tensor repeat(const Tensor& x, const Tensor& repeats, std::optional<std::int64_t
     const Tensor source = axis && x.rank() > 0 ? x : reshape(x, {-1});
     return repeat_along(source, repeats, normalize_axis(axis.value_or(0), source.rank()));
   });
+}
+
+graph::SavedOps shapes_ops() {
+  return {{&kIdentity, 1}, {&kEnsureShape, 1}, {&kRepeatPositions, 1}, {&kNothingToSqueeze, 1},
+          {&kReshape, 1},  {&kTranspose, 1},   {&kBroadcastTo, 1},     {&kSumTo, 1}};
 }
 
 }  // namespace tideflow

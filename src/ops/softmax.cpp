@@ -4,6 +4,7 @@
 
 #include "ops/logits.h"
 #include "ops/reduction_rules.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
@@ -125,6 +126,10 @@ Tensor sigmoid_cross_entropy_with_logits(const Tensor& labels, const Tensor& log
     const Tensor z = ensure_shape(operands[0], dims(x));
     return multiply_no_nan(softplus(-x), z) + multiply_no_nan(softplus(x), 1 - z);
   });
+}
+
+graph::SavedOps softmax_ops() {
+  return {{&kSoftmax, 1}, {&kLogSoftmax, 1}, {&kSparseCrossEntropy, 2}};
 }
 
 }  // namespace tideflow

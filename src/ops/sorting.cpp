@@ -1,6 +1,7 @@
 #include "tideflow/ops/sorting.h"
 
 #include "ops/reduction_rules.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/shapes.h"
 
@@ -77,5 +78,7 @@ Tensor argsort(const Tensor& x, std::int64_t axis, Direction direction) {
 Tensor in_top_k(const Tensor& targets, const Tensor& predictions, const Dim& k) {
   return apply(kInTopK, {targets, predictions}, {{"k", Dims{k}}});
 }
+
+graph::SavedOps sorting_ops() { return {{&kSortedPositions, 1}, {&kInTopK, 2}}; }
 
 }  // namespace tideflow

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "ops/elementwise.h"
+#include "ops/saved_ops.h"
 
 namespace tideflow {
 namespace {
@@ -27,5 +28,7 @@ Tensor xlogy(const Tensor& x, const Tensor& y) {
     return where(operands[0] == 0, 0, product);
   });
 }
+
+graph::SavedOps special_ops() { return {{&kErfc, 1}}; }
 
 }  // namespace tideflow

@@ -4,6 +4,7 @@
 
 #include "ops/gather_scatter.h"
 #include "ops/reduction_rules.h"
+#include "ops/saved_ops.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
@@ -91,5 +92,7 @@ Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, Side si
                  {{"right", side == Side::right}, {"dtype", out_type}});
   });
 }
+
+graph::SavedOps statistics_ops() { return {{&kSearchSorted, 2}}; }
 
 }  // namespace tideflow

@@ -1,6 +1,7 @@
 #include "tideflow/ops/trigonometry.h"
 
 #include "ops/elementwise.h"
+#include "ops/saved_ops.h"
 
 namespace tideflow {
 namespace {
@@ -81,5 +82,10 @@ Tensor cosh(const Tensor& x) { return apply(kCosh, {x}); }
 Tensor asinh(const Tensor& x) { return apply(kAsinh, {x}); }
 Tensor acosh(const Tensor& x) { return apply(kAcosh, {x}); }
 Tensor atanh(const Tensor& x) { return apply(kAtanh, {x}); }
+
+graph::SavedOps trigonometry_ops() {
+  return {{&kAsin, 1},  {&kAcos, 1},  {&kSinh, 1}, {&kCosh, 1},
+          {&kAsinh, 1}, {&kAcosh, 1}, {&kAtanh, 1}};
+}
 
 }  // namespace tideflow

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "runtime/apply.h"
-#include "runtime/program.h"
+#include "runtime/concrete.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/example_matching.h"
@@ -20,46 +20,10 @@ using graph::Specs;
 constexpr std::size_t kMostTraces = 64;
 constexpr std::size_t kTracesBeforeWarning = 16;
 
-/// What a body can see of its caller, and would build into its graph.
-struct Surroundings {
-  graph::Scope scope = thread_state().scope;
-  std::optional<bool> training = thread_state().training;
-
-  bool are_present() const {
-    const ThreadState& state = thread_state();
-    return training == state.training && graph::path_of(scope) == graph::path_of(state.scope);
-  }
-};
-
-/// One trace. The nests hold symbolic tensors, and so no data.
-struct Concrete {
-  Nest parameters;
-  Specs specs;
-  Nest results;
-  std::unique_ptr<const Program> program;
-  Surroundings surroundings{};
-};
-
-using Concretes = std::vector<std::shared_ptr<const Concrete>>;
-
 bool has_expired(const Nest& nest) {
   const auto* host = std::get_if<Nest::Host>(&nest.static_value());
   return (host != nullptr && *host && (*host)->expired()) ||
          std::any_of(nest.items().begin(), nest.items().end(), has_expired);
-}
-
-/// Masks cross into and out of a graph as further tensors, after all the others.
-Tensors followed_by_masks(Tensors tensors, const Nest& nest) {
-  for (Tensor& mask : masks_of(nest).flatten()) tensors.push_back(std::move(mask));
-  return tensors;
-}
-
-/// The inverse of that: `like`, made of `tensors`.
-Nest with_tensors_and_masks(const Nest& like, std::span<const Tensor> tensors) {
-  const Nest masks = masks_of(like);
-  const std::size_t count = tensors.size() - masks.flatten().size();
-  return with_masks(like.with_tensors(tensors.first(count)),
-                    masks.with_tensors(tensors.subspan(count)));
 }
 
 bool is_same_kind_of_call(const Nest& a, const Nest& b) {
@@ -87,6 +51,32 @@ void generalize(Specs& specs, const Specs& other) {
 }
 
 }  // namespace
+
+Tensors followed_by_masks(Tensors tensors, const Nest& nest) {
+  for (Tensor& mask : masks_of(nest).flatten()) tensors.push_back(std::move(mask));
+  return tensors;
+}
+
+Nest with_tensors_and_masks(const Nest& like, std::span<const Tensor> tensors) {
+  const Nest masks = masks_of(like);
+  const std::size_t count = tensors.size() - masks.flatten().size();
+  return with_masks(like.with_tensors(tensors.first(count)),
+                    masks.with_tensors(tensors.subspan(count)));
+}
+
+Tensor blank_of(TensorSpec spec) { return make_symbol(std::move(spec), next_id(), 0); }
+
+Nest blanks_like(const Nest& nest) {
+  Tensors blanks = followed_by_masks(nest.flatten(), nest);
+  for (Tensor& tensor : blanks) tensor = blank_of(tensor.spec());
+  return with_tensors_and_masks(nest, blanks);
+}
+
+bool is_plain(const Nest& nest) {
+  if (nest.kind() != Nest::Kind::static_value) return std::ranges::all_of(nest.items(), is_plain);
+  return !std::holds_alternative<Nest::Host>(nest.static_value()) &&
+         !std::holds_alternative<Variable>(nest.static_value());
+}
 
 class Function::Cache {
  public:
@@ -121,6 +111,8 @@ class Function::Cache {
   std::size_t trace_count() const { return trace_count_; }
 
  private:
+  friend struct FunctionAccess;
+
   void conform(Tensors& tensors, const Specs& signature) const {
     if (tensors.size() != signature.size()) {
       fail<ValueError>(options_.name, "its input_signature has {} tensors, but the call has {}.",
@@ -258,5 +250,16 @@ Profile Function::profile(const Nest& arguments, int calls) const {
 }
 
 std::size_t Function::trace_count() const { return cache_->trace_count(); }
+
+Concretes FunctionAccess::traces(const Function& function) { return *function.cache_->snapshot(); }
+
+std::shared_ptr<const Concrete> FunctionAccess::trace_for(const Function& function,
+                                                          const Nest& arguments) {
+  return function.cache_->concrete_for(arguments, function.cache_->tensors_of(arguments));
+}
+
+const FunctionOptions& FunctionAccess::options(const Function& function) {
+  return function.cache_->options_;
+}
 
 }  // namespace tideflow

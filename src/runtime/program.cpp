@@ -8,6 +8,7 @@
 #include "cpu/device.h"
 #include "graph/primitives.h"
 #include "runtime/apply.h"
+#include "runtime/observed_program.h"
 #include "runtime/profiler.h"
 #include "runtime/recorder.h"
 #include "runtime/variable_state.h"
@@ -23,7 +24,13 @@ Tensors joined(Tensors first, const Tensors& second) {
 
 }  // namespace
 
-Program::Program(Traced traced) : traced_(std::move(traced)) {
+Program::Program(Traced traced) : Program(std::move(traced), kAsItIs) {
+  observed_ = ObservedProgram::of(traced_);
+}
+
+Program::~Program() = default;
+
+Program::Program(Traced traced, AsItIs /*tag*/) : traced_(std::move(traced)) {
   std::unordered_set<const graph::Resource*> seen;
   for (const graph::Node& node : graph().nodes()) {
     if (node.op != &graph::kReadVariable) continue;
@@ -54,6 +61,7 @@ Tensors Program::operator()(const Tensors& arguments) const {
 }
 
 Tensors Program::run(const Tensors& arguments) const {
+  if (observed_) return observed_->run(arguments);
   const std::shared_ptr<const Plan> plan = plan_for(arguments);
   return executors_.with_one([&](Executor& executor) { return executor.run(*plan, arguments); });
 }

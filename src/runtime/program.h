@@ -12,6 +12,8 @@
 
 namespace tideflow {
 
+class ObservedProgram;
+
 /// A traced graph that can be called. It makes a plan for each set of argument shapes, and keeps
 /// the most recent. Any number of threads may call it at once.
 class Program {
@@ -22,6 +24,11 @@ class Program {
   };
 
   explicit Program(Traced traced);
+  /// Treats summaries as any other host calls.
+  static constexpr struct AsItIs {
+  } kAsItIs{};
+  Program(Traced traced, AsItIs);
+  ~Program();
 
   const graph::Graph& graph() const { return traced_.graph; }
   const Tensors& captures() const { return traced_.captures; }
@@ -47,6 +54,8 @@ class Program {
  private:
   Traced traced_;
   Variables variables_;
+  /// Null unless it has summaries.
+  std::unique_ptr<const ObservedProgram> observed_;
   PlanCache plans_;
   ExecutorPool executors_;
 

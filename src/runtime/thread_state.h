@@ -30,6 +30,8 @@ struct ThreadState {
   bool trains_untold = false;
   /// When the outermost layer call began, by `next_id`. Zero outside any.
   std::uint64_t layer_call = 0;
+  /// Whether the summaries that run now were found to be wanted, and need not ask again.
+  bool runs_chosen_observers = false;
   bool check_numerics = false;
   std::size_t variables_created = 0;
 };

@@ -1,118 +1,143 @@
-// The thread's default writer and step, and the summaries that use them.
 #include "tideflow/summary/summary.h"
 
+#include <algorithm>
+
+#include "compiler/passes.h"
+#include "io/event.h"
+#include "io/graph_def.h"
 #include "runtime/apply.h"
-#include "tideflow/runtime/context.h"
+#include "runtime/concrete.h"
+#include "summary/settings.h"
+#include "tideflow/ops/indexing.h"
+#include "tideflow/ops/math.h"
 
 namespace tideflow::summary {
 namespace {
 
-constexpr std::string_view kScalar = "summary.scalar";
+constexpr std::int64_t kMostBuckets = 100'000;
 
-struct Defaults {
-  std::optional<Writer> writer;
-  Step step;
-  /// What a scope inside a traced function chose belongs to the graph. The rest is looked up each
-  /// time that the graph runs.
-  bool writer_is_traced = false;
-  bool step_is_traced = false;
-};
-
-thread_local Defaults defaults;
-
-void check_step(std::string_view op, const TensorSpec& step) {
-  if (step.shape.rank() != 0) fail<ShapeError>(op, "the step must be a scalar, but is {}.", step);
-  if (!is_integer(step.dtype)) fail<DTypeError>(op, "the step must be an integer, not {}.", step);
+template <class E>
+void require_form(bool holds, const Series& series, const TensorSpec& spec, std::string_view form) {
+  if (!holds) fail<E>("summary", "\"{}\" must be {}, but is {}.", series.tag, form, spec);
 }
 
-std::optional<Writer> traced_writer() {
-  return defaults.writer_is_traced ? defaults.writer : std::nullopt;
+void require_between(const Series& series, std::string_view name, std::int64_t value,
+                     std::int64_t least, std::int64_t most) {
+  if (value >= least && value <= most) return;
+  fail<ValueError>("summary", "`{}` of \"{}\" must lie in [{}, {}], but is {}.", name, series.tag,
+                   least, most, value);
 }
 
-/// `arguments` are the value and, if the summary has its own, the step.
-void log_scalar(const std::optional<Writer>& writer, const std::string& tag,
-                const Arrays& arguments) {
-  if (!writer) {
-    warn_once(
-        fmt::format("The summary \"{}\" has no writer and is not logged. Call as_default() on "
-                    "the result of create_file_writer().",
-                    tag));
-    return;
-  }
-  const Tensor step = arguments.size() > 1 ? Tensor(arguments[1]) : defaults.step.value();
-  if (!step.defined()) {
-    fail<ValueError>(kScalar, "\"{}\" has no step. Pass one, or give one to as_default().", tag);
-  }
-  check_step(kScalar, step.spec());
-  writer->write_scalar(tag, static_cast<float>(Tensor(arguments[0]).item<double>()),
-                       step.item<std::int64_t>());
+/// Logs `prepare(data)`, which has the given dtype and rank of `data`.
+void record_checked(const Series& series, const Tensor& data, DType dtype, const Tensor& step,
+                    const std::function<Tensor()>& prepare) {
+  check_series(series, {data.shape(), dtype});
+  record(series, step, prepare);
 }
 
 }  // namespace
 
-struct WriterScope::Saved {
-  Defaults defaults;
-};
-
-WriterScope::WriterScope(const Writer& writer, Step step)
-    : outer_(std::make_unique<Saved>(Saved{defaults})) {
-  defaults.writer = writer;
-  defaults.writer_is_traced = !executing_eagerly();
-  if (step.defined()) set_step(std::move(step));
-}
-
-WriterScope::~WriterScope() {
-  const Defaults ended = std::exchange(defaults, std::move(outer_->defaults));
-  try {
-    if (ended.writer) ended.writer->flush();
-  } catch (const Error& error) {
-    warn(error.what());
+void check_series(const Series& series, const TensorSpec& spec) {
+  constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max();
+  const Shape& shape = spec.shape;
+  const bool is_text = series.kind == Kind::text;
+  require_form<DTypeError>((spec.dtype == DType::string) == is_text, series, spec,
+                           is_text ? "strings" : "numeric");
+  if (series.kind == Kind::scalar) {
+    require_form<ShapeError>(shape.rank() == 0, series, spec, "a scalar, as from reduce_mean");
+  } else if (series.kind == Kind::histogram) {
+    require_between(series, "buckets", series.limit, 1, kMostBuckets);
+  } else if (series.kind == Kind::image) {
+    require_form<ShapeError>(shape.rank() == 4 && shape[3] <= 4, series, spec,
+                             "[count, height, width, 1 to 4 channels]");
+    require_form<DTypeError>(spec.dtype == uint8, series, spec, "uint8, or floats in [0, 1]");
+    require_between(series, "max_outputs", series.limit, 0, kMost);
+  } else if (series.kind == Kind::audio) {
+    require_form<ShapeError>(shape.rank() == 3, series, spec, "[count, frames, channels]");
+    require_form<DTypeError>(spec.dtype == float32, series, spec, "floats in [-1, 1]");
+    require_between(series, "max_outputs", series.limit, 0, kMost);
+    require_between(series, "sample_rate", series.sample_rate, 1, kMost);
   }
 }
 
-WriterScope Writer::as_default(Step step) const { return WriterScope(*this, std::move(step)); }
-
-void Writer::set_as_default(Step step) const {
-  if (step.defined()) set_step(std::move(step));
-  defaults.writer = *this;
+void scalar(std::string_view tag, const Tensor& value, const Tensor& step,
+            std::string_view description) {
+  record_checked({Kind::scalar, std::string(tag), std::string(description)}, value, value.dtype(),
+                 step, [&] { return value; });
 }
 
-void set_step(Step step) {
-  if (step.is_symbolic() && !defaults.writer_is_traced) {
-    fail<StateError>("summary.set_step",
-                     "a traced tensor cannot outlive its function. Pass it to as_default() or to "
-                     "each summary, or use a variable.");
-  }
-  defaults.step = std::move(step);
-  defaults.step_is_traced = defaults.writer_is_traced;
+void histogram(std::string_view tag, const Tensor& values, const Tensor& step,
+               const HistogramOptions& options) {
+  record_checked({Kind::histogram, std::string(tag), options.description, options.buckets}, values,
+                 values.dtype(), step,
+                 [&] { return values.dtype() == boolean ? cast(values, uint8) : values; });
 }
 
-void scalar(std::string_view tag, const Tensor& value, const Tensor& step) {
-  if (tag.empty()) fail<ValueError>(kScalar, "the tag is empty.");
-  if (value.rank() != 0) {
-    fail<ShapeError>(kScalar, "\"{}\" is {}, not a scalar. Reduce it first.", tag, value.spec());
-  }
-  if (value.dtype() == DType::string) fail<DTypeError>(kScalar, "\"{}\" is a string.", tag);
-
-  Tensors arguments{value};
-  const Tensor own_step = step.defined() || !defaults.step_is_traced ? step : defaults.step.value();
-  if (own_step.defined()) {
-    check_step(kScalar, own_step.spec());
-    arguments.push_back(own_step);
-  }
-  const auto log = [writer = traced_writer(), tag = scoped_name(tag)](const Arrays& values) {
-    log_scalar(writer ? writer : defaults.writer, tag, values);
-    return Arrays();
-  };
-  call_host({std::string(kScalar), {}, graph::VariableAccess::reads, log}, std::move(arguments));
+void image(std::string_view tag, const Tensor& images, const Tensor& step,
+           const MediaOptions& options) {
+  const bool is_real = is_floating(images.dtype());
+  record_checked({Kind::image, std::string(tag), options.description, options.max_outputs}, images,
+                 is_real ? uint8 : images.dtype(), step, [&] {
+                   Tensor kept = images[Slice{0, options.max_outputs}];
+                   if (!is_real) return kept;
+                   return cast(minimum(where(kept > 0, kept, 0) * 255.5, 255), uint8);
+                 });
 }
 
-void flush() {
-  const auto flush_default = [writer = traced_writer()](const Arrays&) {
-    if (const auto& chosen = writer ? writer : defaults.writer) chosen->flush();
-    return Arrays();
-  };
-  call_host({"summary.flush", {}, graph::VariableAccess::reads, flush_default}, {});
+void audio(std::string_view tag, const Tensor& clips, std::int64_t sample_rate, const Tensor& step,
+           const MediaOptions& options) {
+  record_checked(
+      {Kind::audio, std::string(tag), options.description, options.max_outputs, sample_rate}, clips,
+      is_floating(clips.dtype()) ? float32 : clips.dtype(), step,
+      [&] { return cast(clips[Slice{0, options.max_outputs}], float32); });
+}
+
+void text(std::string_view tag, const Tensor& strings, const Tensor& step,
+          std::string_view description) {
+  record_checked({Kind::text, std::string(tag), std::string(description)}, strings, strings.dtype(),
+                 step, [&] { return strings; });
+}
+
+void hparams(const Config& values, std::string_view trial_id) {
+  constexpr std::string_view kOp = "summary.hparams";
+  if (values.kind() != Nest::Kind::dict) {
+    fail<DTypeError>(kOp, "it takes a dict, not {}.", to_string(values));
+  }
+  std::vector<std::string> names = values.keys();
+  std::ranges::sort(names);
+  io::HyperParameters plain;
+  std::string described;
+  for (const std::string& name : names) {
+    const Nest& given = values.at(name);
+    const Nest value = given.kind() == Nest::Kind::tensor ? plain_option(given.tensor()) : given;
+    const Nest::Static& held = value.static_value();
+    if (const auto* flag = std::get_if<bool>(&held)) {
+      plain.emplace_back(name, *flag);
+    } else if (const auto* words = std::get_if<std::string>(&held)) {
+      plain.emplace_back(name, *words);
+    } else if (const auto* integer = std::get_if<std::int64_t>(&held)) {
+      plain.emplace_back(name, static_cast<double>(*integer));
+    } else if (const auto* real = std::get_if<double>(&held)) {
+      plain.emplace_back(name, *real);
+    } else {
+      fail<DTypeError>(kOp, "\"{}\" must be a number, a string or a bool, but is {}.", name,
+                       to_string(value));
+    }
+    described += fmt::format("{}{}={}", described.empty() ? "" : ", ", name, to_string(value));
+  }
+  record_event(kOp, [&] {
+    return io::encode_hparams_event(seconds_since_1970(), plain,
+                                    trial_id.empty() ? described : trial_id);
+  });
+}
+
+void graph(const Function& function, const Nest& arguments) {
+  record_event("summary.graph", [&] {
+    const auto concrete = FunctionAccess::trace_for(function, arguments);
+    return io::encode_graph_event(
+        seconds_since_1970(),
+        io::encode_graph_def(compiler::remove_dead_code(concrete->program->graph())));
+  });
 }
 
 }  // namespace tideflow::summary

@@ -1,133 +1,118 @@
-#include <unistd.h>
+#include "tideflow/summary/writer.h"
 
-#include <algorithm>
-#include <array>
-#include <charconv>
-#include <chrono>
-#include <mutex>
-
-#include "io/event.h"
 #include "runtime/apply.h"
-#include "tideflow/io/tfrecord.h"
-#include "tideflow/summary/summary.h"
+#include "runtime/rerun.h"
+#include "summary/event_queue.h"
+#include "summary/settings.h"
+#include "tideflow/runtime/context.h"
 
 namespace tideflow::summary {
-namespace {
 
-constexpr std::string_view kFilePrefix = "events.out.tfevents.";
-
-double seconds_since_1970() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+Settings& ambient_settings() {
+  thread_local Settings settings;
+  return settings;
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  return ::gethostname(name.data(), name.size() - 1) == 0 ? name.data() : "localhost";
+Settings& traced_settings() {
+  thread_local Settings settings;
+  return settings;
 }
 
-/// TensorBoard reads a folder's files in the order of their names, so the time in a new name is
-/// later than in any other, even if the launches share a second or the clock was set back.
-io::Path new_file_in(const io::Path& directory) {
-  auto seconds = static_cast<std::uint64_t>(seconds_since_1970());
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(directory, error)) {
-    const std::string name = entry.path().filename().string();
-    if (!name.starts_with(kFilePrefix)) continue;
-    std::uint64_t earlier = 0;
-    std::from_chars(name.data() + kFilePrefix.size(), name.data() + name.size(), earlier);
-    seconds = std::max(seconds, earlier + 1);
-  }
-  // The thread's id keeps apart writers that open one folder at the same moment.
-  return directory / fmt::format("{}{:010}.{}.{}.{}", kFilePrefix, seconds, host_name(), ::getpid(),
-                                 ::gettid());
+Settings& present_settings() {
+  return executing_eagerly() ? ambient_settings() : traced_settings();
 }
 
-}  // namespace
-
-class Writer::File {
- public:
-  File(io::Path path, const WriterOptions& options)
-      : path_(std::move(path)),
-        options_(options),
-        records_(std::in_place, path_, io::TFRecordOptions{.if_exists = io::IfExists::fail}) {
-    records_->write(io::encode_version_event(seconds_since_1970()));
-    if (options.first_step) start_at(*options.first_step);
-    flush_records();
-  }
-
-  const io::Path& path() const { return path_; }
-
-  void write_scalar(std::string_view tag, float value, std::int64_t step) {
-    const std::scoped_lock lock(mutex_);
-    if (!records_) {
-      throw StateError(fmt::format("Cannot log \"{}\": the writer of \"{}\" is closed.", tag,
-                                   path_.parent_path().string()));
-    }
-    if (!started_) start_at(step);
-    records_->write(io::encode_scalar_event(seconds_since_1970(), step, tag, value));
-    if (++waiting_ > options_.max_queue ||
-        Clock::now() - last_flush_ >= std::chrono::milliseconds(options_.flush_millis)) {
-      flush_records();
-    }
-  }
-
-  void flush() {
-    const std::scoped_lock lock(mutex_);
-    if (records_) flush_records();
-  }
-
-  void close() {
-    const std::scoped_lock lock(mutex_);
-    if (records_) flush_records();
-    records_.reset();
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  /// The first launch says so too, because TensorBoard ignores the first start that it sees.
-  void start_at(std::int64_t step) {
-    records_->write(io::encode_start_event(seconds_since_1970(), step));
-    started_ = true;
-  }
-
-  void flush_records() {
-    records_->flush();
-    waiting_ = 0;
-    last_flush_ = Clock::now();
-  }
-
-  io::Path path_;
-  WriterOptions options_;
-  std::mutex mutex_;
-  std::optional<io::TFRecordWriter> records_;
-  bool started_ = false;
-  std::int64_t waiting_ = 0;
-  Clock::time_point last_flush_;
-};
+Tensor Step::value() const {
+  return variable_.defined() ? Rerun::present_value(variable_) : tensor_;
+}
 
 Writer::Writer(const std::filesystem::path& directory, const WriterOptions& options) {
+  constexpr std::string_view kOp = "create_file_writer";
   if (options.max_queue < 0 || options.flush_millis < 0) {
-    fail<ValueError>("create_file_writer", "max_queue and flush_millis cannot be negative.");
+    fail<ValueError>(kOp, "max_queue and flush_millis cannot be negative.");
   }
-  io::make_directories(directory);
-  file_ = std::make_shared<File>(new_file_in(directory), options);
+  if (options.filename_suffix.find('/') != std::string::npos) {
+    fail<ValueError>(kOp, "filename_suffix cannot hold a slash.");
+  }
+  queue_ = EventQueue::open(directory, options);
 }
 
-const std::filesystem::path& Writer::path() const { return file_->path(); }
+const std::filesystem::path& Writer::path() const { return queue_->path(); }
+
+WriterScope Writer::as_default(Step step) const { return WriterScope(*this, std::move(step)); }
+
+void Writer::set_as_default(Step step) const {
+  if (step.defined()) set_step(std::move(step));
+  // Outside a scope, nothing would end a traced setting.
+  (traced_settings().writer ? traced_settings() : ambient_settings()).writer = *this;
+}
 
 void Writer::write_scalar(std::string_view tag, float value, std::int64_t step) const {
-  file_->write_scalar(tag, value, step);
+  queue_->push({std::make_shared<const Series>(Series{.tag = std::string(tag)}), step,
+                seconds_since_1970(), value});
 }
 
-void Writer::flush() const {
-  const auto flush_file = [file = file_](const Arrays&) {
-    file->flush();
-    return Arrays();
-  };
-  call_host({"summary.flush", {}, graph::VariableAccess::reads, flush_file}, {});
+void Writer::flush() const { flush_when_run(*this); }
+void Writer::close() const { queue_->close(); }
+void flush() { flush_when_run(traced_settings().target()); }
+
+void set_step(Step step) {
+  const bool is_traced = traced_settings().writer.has_value();
+  if (step.is_symbolic() && !is_traced) {
+    fail<StateError>("summary.set_step",
+                     "a traced tensor cannot outlive its function. Pass it to as_default() or to "
+                     "each summary, or use a variable.");
+  }
+  (is_traced ? traced_settings() : ambient_settings()).step = std::move(step);
 }
 
-void Writer::close() const { file_->close(); }
+Tensor get_step() {
+  return (traced_settings().step.defined() ? traced_settings() : ambient_settings()).step.value();
+}
+
+struct SettingsScope::Saved {
+  Settings& settings = present_settings();
+  Settings values = settings;
+};
+
+SettingsScope::SettingsScope() : outer_(std::make_unique<Saved>()) {}
+SettingsScope::~SettingsScope() { outer_->settings = std::move(outer_->values); }
+
+WriterScope::WriterScope(const Writer& writer, Step step) : writer_(writer) {
+  present_settings().writer = writer;
+  if (step.defined()) set_step(std::move(step));
+}
+
+WriterScope::~WriterScope() {
+  try {
+    writer_.flush();
+  } catch (const Error& error) {
+    warn(error.what());
+  }
+}
+
+struct RecordIf::Saved {
+  Override<Condition> condition;
+};
+
+RecordIf::RecordIf(const Tensor& condition) : RecordIf([condition] { return condition; }) {}
+RecordIf::RecordIf(Condition condition)
+    : outer_(new Saved{{present_settings().condition, std::move(condition)}}) {}
+RecordIf::~RecordIf() = default;
+
+Group::Group(std::string name, GroupOptions options)
+    : name_(std::move(name)), options_(std::move(options)) {
+  if (name_.empty()) fail<ValueError>("summary.Group", "the name is empty.");
+  if (options_.every < 1) {
+    fail<ValueError>("summary.Group", "`every` must be at least 1, but is {}.", options_.every);
+  }
+}
+
+struct GroupScope::Saved {
+  Override<std::optional<Group>> group;
+};
+
+GroupScope::GroupScope(const Group& group) : outer_(new Saved{{present_settings().group, group}}) {}
+GroupScope::~GroupScope() = default;
 
 }  // namespace tideflow::summary

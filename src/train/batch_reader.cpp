@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <utility>
 
+#include "core/interrupt.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -39,7 +40,13 @@ class TensorBatchReader final : public BatchReader {
             options.steps ? std::max<std::int64_t>(parts_to_cover(rows_, *options.steps), 1)
                           : kDefaultBatchSize)),
         count_(rows_ == 0 && options.keeps_empty_batch ? 1 : parts_to_cover(rows_, batch_size_)),
-        shuffles_(options.shuffle) {}
+        shuffles_(options.shuffle) {
+    // A single batch is the tensors themselves, and the model may keep it for longer than the loan.
+    if (count_ > 1) return;
+    examples_ = examples_.map([](const Tensor& x) {
+      return x.array().is_borrowed() ? with_mask(Tensor(x.array().clone()), mask_of(x)) : x;
+    });
+  }
 
   std::optional<std::int64_t> count() const override { return count_; }
   bool rows_vary() const override { return count_ > 1 && rows_ % batch_size_ != 0; }
@@ -57,6 +64,10 @@ class TensorBatchReader final : public BatchReader {
     const Tensor chosen = order_[Slice{first, first + rows}];
     const auto pick = [&](const Tensor& x) { return gather(x, chosen); };
     return with_masks(examples_.map(pick), masks_of(examples_).map(pick));
+  }
+
+  void skip(std::int64_t batches) override {
+    taken_ = std::clamp<std::int64_t>(batches, 0, count_);
   }
 
  private:
@@ -130,6 +141,11 @@ class SequenceBatchReader final : public BatchReader {
     return with_class_weights(sequence_.batch(index), class_weight_);
   }
 
+  void skip(std::int64_t batches) override {
+    if (!size_) return BatchReader::skip(batches);
+    taken_ = std::max<std::int64_t>(batches, 0);
+  }
+
   void begin_epoch() override { sequence_.on_epoch_begin(); }
   void end_epoch() override { sequence_.on_epoch_end(); }
 
@@ -143,6 +159,10 @@ class SequenceBatchReader final : public BatchReader {
 };
 
 }  // namespace
+
+void BatchReader::skip(std::int64_t batches) {
+  while (batches-- > 0 && next()) poll_interrupt();
+}
 
 std::unique_ptr<BatchReader> BatchReader::open(const Examples& examples,
                                                const ReadingOptions& options) {

@@ -33,6 +33,7 @@ class BatchReader {
   virtual void restart(const std::optional<data::Pass>& pass) = 0;
   /// Nothing at the end of the pass.
   virtual std::optional<Nest> next() = 0;
+  virtual void skip(std::int64_t batches);
 
   virtual void begin_epoch() {}
   virtual void end_epoch() {}

@@ -44,6 +44,7 @@ void Callback::leave(const Callback& list) noexcept {
     if (model_ != nullptr) params_ = loan->outer_params;
   }
   loans_.erase(loan);
+  if (loans_.empty()) on_run_exit();
 }
 
 void History::on_epoch_end(std::int64_t epoch, Logs& logs) {
@@ -126,6 +127,14 @@ void CallbackList::set_params(const CallbackParams& params) {
 bool CallbackList::wants_batch_logs(Phase phase) const {
   return std::any_of(callbacks_.begin(), callbacks_.end(),
                      [&](const Callback* callback) { return callback->wants_batch_logs(phase); });
+}
+
+void CallbackList::on_run_start(RunState& run) {
+  for (Callback* callback : callbacks_) callback->on_run_start(run);
+}
+
+void CallbackList::on_run_settled(RunState& run) {
+  for (Callback* callback : callbacks_) callback->on_run_settled(run);
 }
 
 void CallbackList::on_epoch_begin(std::int64_t epoch, Logs& logs) {

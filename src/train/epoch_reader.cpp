@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "core/interrupt.h"
 #include "tideflow/core/error.h"
 #include "train/training_progress.h"
@@ -17,6 +19,7 @@ EpochReader::EpochReader(const Examples& examples, const ReadingOptions& options
 
 void EpochReader::begin_epoch() {
   reader_->begin_epoch();
+  if (std::exchange(resumes_epoch_, false)) return;
   taken_in_epoch_ = 0;
   if (!is_in_pass_ || !steps_ || progress_ == nullptr) restart();
 }
@@ -43,6 +46,18 @@ std::optional<Nest> EpochReader::next() {
                     taken_in_epoch_, *steps_));
   }
   return std::nullopt;
+}
+
+void EpochReader::resume(const Position& position, bool in_epoch) {
+  resumes_epoch_ = in_epoch;
+  is_in_pass_ = position.is_in_pass && (in_epoch || steps_);
+  if (!is_in_pass_) return;
+  // What these batches drew is in the restored stream already.
+  const RandomScope spare(RandomStream(0));
+  reader_->restart(progress_->last_pass());
+  reader_->skip(position.taken_in_pass);
+  taken_in_epoch_ = position.taken_in_epoch;
+  taken_in_pass_ = position.taken_in_pass;
 }
 
 void EpochReader::restart() {

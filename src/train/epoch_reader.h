@@ -28,7 +28,16 @@ class EpochReader {
   void end_epoch() { reader_->end_epoch(); }
 
   std::int64_t taken_in_epoch() const { return taken_in_epoch_; }
-  std::int64_t taken_in_pass() const { return taken_in_pass_; }
+
+  struct Position {
+    std::int64_t taken_in_epoch;
+    std::int64_t taken_in_pass;
+    bool is_in_pass;
+  };
+  Position position() const { return {taken_in_epoch_, taken_in_pass_, is_in_pass_}; }
+  /// Goes there, in the progress's last pass. If that is `in_epoch`, the next epoch to begin is the
+  /// rest of that one.
+  void resume(const Position& position, bool in_epoch);
 
  private:
   void restart();
@@ -38,6 +47,7 @@ class EpochReader {
   const TrainingProgress* progress_;
   bool rows_vary_;
   bool is_in_pass_ = false;
+  bool resumes_epoch_ = false;
   std::int64_t taken_in_epoch_ = 0;
   std::int64_t taken_in_pass_ = 0;
 };

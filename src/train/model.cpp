@@ -63,6 +63,10 @@ void Model::set_optimizer(OptimizerChoice optimizer) {
 bool Model::run_eagerly() const { return training_->run_eagerly; }
 void Model::set_run_eagerly(bool run_eagerly) { training_->run_eagerly = run_eagerly; }
 
+std::int64_t Model::steps_trained() const {
+  return training_->progress ? training_->progress->steps() : 0;
+}
+
 bool Model::is_stopping(Phase phase) const { return training_->stops(phase); }
 void Model::set_stopping(Phase phase, bool stops) { training_->stops(phase) = stops; }
 

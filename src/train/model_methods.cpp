@@ -101,12 +101,11 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
       hold_out(with_sample_weight("fit", examples, options.sample_weight), options);
   if (tensors_of_examples(held_out) == nullptr)
     warn_of_idle_batch_size(trained_on, options.batch_size);
-  EpochReader reader(trained_on,
-                     {.batch_size = options.batch_size,
-                      .steps = options.steps_per_epoch,
-                      .shuffle = options.shuffle,
-                      .class_weight = options.class_weight},
-                     training_->progress.get());
+  const ReadingOptions reading{.batch_size = options.batch_size,
+                               .steps = options.steps_per_epoch,
+                               .shuffle = options.shuffle,
+                               .class_weight = options.class_weight};
+  EpochReader reader(trained_on, reading, training_->progress.get());
   std::optional<EpochReader> validation = validation_reader(held_out, options);
   CallbackList callbacks(options.callbacks,
                          {.model = this,
@@ -119,8 +118,17 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
     set_stop_training(false);
     Logs logs;
     callbacks.on_train_begin(logs);
-    for (std::int64_t epoch = options.initial_epoch; epoch < options.epochs; ++epoch) {
-      std::optional<Logs> results = run.train_epoch(epoch, reader, callbacks);
+    RunState state(*this, callbacks, reader, options.initial_epoch);
+    callbacks.on_run_start(state);
+    const auto has_epochs_left = [&] {
+      return state.epoch() < options.epochs && !state.was_stopped();
+    };
+    // A backup from the very end leaves no step that would build the model.
+    if (state.epoch() != options.initial_epoch && !has_epochs_left())
+      run.build_for({trained_on, reading});
+    while (has_epochs_left()) {
+      const std::int64_t epoch = state.epoch();
+      std::optional<Logs> results = run.train_epoch(state, reader, callbacks);
       if (!results && epoch == options.initial_epoch) {
         fail<ValueError>("fit", "the training data is empty.");
       }
@@ -137,6 +145,8 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
         add_validation_logs(logs, run.evaluate(*validation, callbacks));
       }
       callbacks.on_epoch_end(epoch, logs);
+      state.note_epoch();
+      callbacks.on_run_settled(state);
       if (is_stopping(Phase::train)) break;
     }
     if (optimizer() != nullptr && options.epochs > options.initial_epoch) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/apply.h"
+#include "runtime/concrete.h"
 #include "runtime/thread_state.h"
 #include "train/example_rows.h"
 #include "train/model_training.h"
@@ -82,32 +83,53 @@ Nest Model::Run::step(Phase phase, const Nest& batch, bool rows_vary) {
   };
   if (phase == Phase::predict) return run();
   const TrainingProgress& progress = *training.progress;
-  return drawing_from(
+  Nest results = drawing_from(
       phase == Phase::train ? progress.training_stream() : progress.evaluation_stream(), run);
+  if (!std::exchange(has_noted_batch_.at(static_cast<std::size_t>(phase)), true) &&
+      is_plain(batch)) {
+    training.last_batch(phase) = blanks_like(batch);
+  }
+  return results;
 }
 
-std::optional<Logs> Model::Run::train_epoch(std::int64_t epoch, EpochReader& reader,
-                                            Callback& callbacks) {
+void Model::Run::build_for(EpochReader reader) {
+  reader.begin_epoch();
+  const std::optional<Nest> batch = reader.next();
+  if (!batch) return;
+  FunctionAccess::trace_for(Function([&](const Nest& data) { return model_.train_step(data); }),
+                            *batch);
+  model_.clear_losses();
+  if (is_plain(*batch)) model_.training_->last_batch(Phase::train) = blanks_like(*batch);
+}
+
+std::optional<Logs> Model::Run::train_epoch(RunState& state, EpochReader& reader,
+                                            CallbackList& callbacks) {
   const TrainingProgress& progress = *model_.training_->progress;
   const RandomStream& stream = progress.training_stream();
-  model_.reset_metrics();
+  if (state.is_between_epochs()) model_.reset_metrics();
   Logs logs;
-  callbacks.on_epoch_begin(epoch, logs);
+  callbacks.on_epoch_begin(state.epoch(), logs);
+  state.undo_second_beginning();
   drawing_from(stream, [&] { reader.begin_epoch(); });
 
   Nest results;
+  bool has_stepped = false;
   while (const auto batch = drawing_from(stream, [&] { return reader.next(); })) {
     const std::int64_t index = reader.taken_in_epoch() - 1;
     callbacks.on_train_batch_begin(index, logs = {});
     results = step(Phase::train, *batch, reader.rows_vary());
-    progress.record(epoch, reader.taken_in_epoch(), reader.taken_in_pass());
+    has_stepped = true;
+    progress.count_step();
     logs = callbacks.wants_batch_logs(Phase::train) ? logs_of_step(results) : Logs();
     callbacks.on_train_batch_end(index, logs);
     if (model_.is_stopping(Phase::train)) break;
+    state.note_batch();
+    callbacks.on_run_settled(state);
   }
   reader.end_epoch();
   if (reader.taken_in_epoch() == 0) return std::nullopt;
-  return logs_of_epoch(model_, results);
+  // An epoch that was resumed after its last batch has no results of its own.
+  return logs_of_epoch(model_, has_stepped ? results : model_.get_metrics_result());
 }
 
 std::optional<Logs> Model::Run::evaluate(EpochReader& reader, Callback& callbacks) {

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <string_view>
 
 #include "tideflow/runtime/context.h"
 #include "tideflow/train/model.h"
 #include "train/epoch_reader.h"
+#include "train/run_state.h"
 
 namespace tideflow {
 
@@ -21,8 +23,10 @@ class Model::Run {
 
   /// Runs the step of this phase, with the random stream that belongs to it.
   Nest step(Phase phase, const Nest& batch, bool rows_vary);
+  /// Traces the training step for the reader's first batch, which builds the model. Nothing is run.
+  void build_for(EpochReader reader);
   /// The logs of one epoch, or nothing if the data gave no batch.
-  std::optional<Logs> train_epoch(std::int64_t epoch, EpochReader& reader, Callback& callbacks);
+  std::optional<Logs> train_epoch(RunState& state, EpochReader& reader, CallbackList& callbacks);
   std::optional<Logs> evaluate(EpochReader& reader, Callback& callbacks);
   /// `callbacks` may be null.
   Nest predict(EpochReader& reader, Callback* callbacks);
@@ -30,6 +34,7 @@ class Model::Run {
  private:
   Model& model_;
   EagerScope eager_;
+  std::array<bool, 2> has_noted_batch_{};
 };
 
 }  // namespace tideflow

@@ -16,6 +16,8 @@ namespace tideflow {
 struct Model::Training {
   CompiledStep& step(Phase phase) { return steps.at(static_cast<std::size_t>(phase)); }
   std::atomic<bool>& stops(Phase phase) { return stopping.at(static_cast<std::size_t>(phase)); }
+  /// For saving: the first batch of the latest run, without its data. None before there is one.
+  Nest& last_batch(Phase phase) { return batches.at(static_cast<std::size_t>(phase)); }
 
   Ref<Optimizer> optimizer;
   /// These two are null until `compile`. The progress outlasts later ones.
@@ -31,6 +33,14 @@ struct Model::Training {
   std::array<std::atomic<bool>, 3> stopping{};
   /// How many calls that change the metrics are under way, one inside the other.
   int open_runs = 0;
+  std::array<Nest, 2> batches{};
+};
+
+/// For the parts of the library that save and resume models.
+struct ModelAccess {
+  using Training = Model::Training;
+
+  static Training& training(const Model& model) { return *model.training_; }
 };
 
 }  // namespace tideflow

@@ -54,6 +54,25 @@ void read_option(const Nest& option, Verbose& value) {
   value = *level > 0;
 }
 
+Frequency::Frequency(std::int64_t batches) : batches_(batches) {
+  if (batches < 1) throw ValueError(fmt::format("expected at least 1 batch, but got {}.", batches));
+}
+
+Nest to_option(Frequency value) {
+  return value.batches() ? to_option(value.batches()) : to_option("epoch");
+}
+
+void read_option(const Nest& option, Frequency& value) {
+  std::int64_t batches = 1;
+  if (!std::holds_alternative<std::string>(option.static_value())) {
+    read_option(option, batches);
+  } else if (read_choice(option, {"epoch", "batch"}) == 0) {
+    value = {};
+    return;
+  }
+  value = batches;
+}
+
 MonitorCallback::MonitorCallback(std::string monitor, MonitorMode mode, double min_delta)
     : monitor_(std::move(monitor)), mode_(mode), min_delta_(std::abs(min_delta)) {
   const EagerScope eager;

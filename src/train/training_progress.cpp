@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "runtime/variable_state.h"
+
 namespace tideflow {
 namespace {
 
@@ -21,7 +23,7 @@ TrainingProgress::TrainingProgress() {
   add("evaluation_stream", evaluation_stream_.state());
   is_seeded_ = keep("is_seeded", false);
   pass_ = keep("pass", constant<std::int64_t>({0, -1}));
-  position_ = keep("position", constant<std::int64_t>({0, 0, 0}));
+  steps_ = keep("steps", Tensor(scalar_array<std::int64_t>(0)));
 }
 
 void TrainingProgress::seed_streams() const {
@@ -33,13 +35,20 @@ void TrainingProgress::seed_streams() const {
 
 data::Pass TrainingProgress::next_pass() const {
   const data::Pass pass{.seed = draw_training_seed(training_stream_),
-                        .epoch = pass_.value().to_vector<std::int64_t>()[1] + 1};
+                        .epoch = last_pass().epoch + 1};
   pass_.assign(constant({pass.seed, pass.epoch}));
   return pass;
 }
 
-void TrainingProgress::record(std::int64_t epoch, std::int64_t steps, std::int64_t batches) const {
-  position_.assign(constant({epoch, steps, batches}));
+data::Pass TrainingProgress::last_pass() const {
+  const Ints pass = pass_.value().to_vector<std::int64_t>();
+  return {.seed = pass[0], .epoch = pass[1]};
 }
+
+std::int64_t TrainingProgress::steps() const {
+  return steps_.state()->load().values<std::int64_t>()[0];
+}
+
+void TrainingProgress::count_step() const { steps_.state()->store(scalar_array(steps() + 1)); }
 
 }  // namespace tideflow

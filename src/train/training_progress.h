@@ -21,8 +21,10 @@ class TrainingProgress : public Module {
 
   /// Draws and records the next pass over the data. Passes are counted over all runs.
   data::Pass next_pass() const;
-  /// `steps` are those taken in this epoch, and `batches` those read in this pass.
-  void record(std::int64_t epoch, std::int64_t steps, std::int64_t batches) const;
+  data::Pass last_pass() const;
+  /// Also counted over all runs.
+  std::int64_t steps() const;
+  void count_step() const;
 
  protected:
   bool is_part_of_parent() const override { return false; }
@@ -32,7 +34,7 @@ class TrainingProgress : public Module {
   RandomStream evaluation_stream_{0};
   Variable is_seeded_;
   Variable pass_;
-  Variable position_;
+  Variable steps_;
 };
 
 }  // namespace tideflow

@@ -4,11 +4,15 @@ import struct
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import tideflow as tf
+
+#: In format version 1: a Dense(1) with the kernel [[2], [3]] and the bias 1, SGD(0.5) and "mse".
+FIRST_MODEL = Path(__file__).parent / "files" / "model-v1.safetensors"
 
 
 def floats(*shape, seed=0):

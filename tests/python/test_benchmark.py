@@ -6,7 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from logs import tags
 from support import write_idx
+
+import tideflow as tf
 
 # From `python bench/measure.py tensorflow WORKLOAD`.
 TENSORFLOW_LOSSES = {
@@ -50,3 +53,11 @@ def test_the_program_that_times_fit_learns(tmp_path, monkeypatch):
     results = importlib.import_module("fit").measure("tideflow", tmp_path, 3, 16, seconds=0)
     assert sorted(results) == ["accuracy", "bare_s", "fit_s", "predict_us"]
     assert results["accuracy"] > 0.9
+
+
+def test_the_program_that_times_logging_logs_ten_scalars(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bench")
+    program = importlib.import_module("logging_and_saving")
+    with tf.summary.create_file_writer(tmp_path).as_default():
+        assert float(program.mlp_step(10)()) == pytest.approx(TENSORFLOW_LOSSES["mlp"][0], rel=1e-5)
+    assert len(tags(tmp_path)) == 10

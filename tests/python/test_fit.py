@@ -214,6 +214,19 @@ def test_a_call_without_training_leaves_dropout_off_and_warns():
     assert loss == pytest.approx(np.mean((X.sum(1, keepdims=True) - Y) ** 2), rel=1e-5)
 
 
+@pytest.mark.parametrize("batch_size", [2**21, 2**22])
+def test_nothing_keeps_a_large_array_that_was_lent(batch_size):
+    class Keeping(keras.Model):
+        def call(self, x):
+            kept.assign(x)
+            return x[:1]
+
+    x, kept = np.ones(2**22, np.float32), tf.Variable(tf.zeros(batch_size))
+    Keeping().predict(x, batch_size)
+    x[:] = 2
+    assert kept.numpy().max() == 1
+
+
 def around(inner, **arguments):
     class Untold(keras.Model):
         def call(self, x):
@@ -310,7 +323,7 @@ def test_the_training_state_is_saved_but_is_no_weight():
     trained, restored = (linear(dropout=0.5, metrics=["mae"]) for _ in range(2))
     trained.fit(X, Y, 4, verbose=0)
     assert len(trained.weights) == 2
-    assert trained.state_dict()["training/progress/position"].numpy().tolist() == [0, 3, 3]
+    assert trained.steps_trained == 3
     restored.load_state_dict(trained.state_dict())
     histories = [
         model.fit(X, Y, 4, initial_epoch=1, epochs=3, verbose=0).history

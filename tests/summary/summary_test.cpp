@@ -7,10 +7,14 @@
 
 #include "support/expect.h"
 #include "support/files.h"
+#include "tideflow/control/loops.h"
+#include "tideflow/io/events.h"
 #include "tideflow/io/file.h"
+#include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/function.h"
+#include "tideflow/summary/helpers.h"
 
 namespace tideflow::testing {
 namespace {
@@ -150,13 +154,65 @@ TEST(Summary, ThreadsHaveTheirOwnWriters) {
   }
 }
 
-TEST(Summary, FlushesWhenTheQueueIsFull) {
+TEST(Summary, WithNoQueueWritesAtOnce) {
   const TemporaryFolder folder;
-  const summary::Writer writer(folder.path(), {.max_queue = 1});
+  const summary::Writer writer(folder.path(), {.max_queue = 0});
   writer.write_scalar("x", 0, 0);
-  EXPECT_EQ(events_in(folder).size(), 1);
-  writer.write_scalar("x", 0, 1);
-  EXPECT_EQ(events_in(folder).size(), 4);
+  EXPECT_THAT(events_in(folder), ElementsAre(kVersion, "start@0", "x=0@0"));
+}
+
+TEST(SummaryDeathTest, AnUncaughtExceptionFlushes) {
+  const TemporaryFolder folder;
+  const auto crash = [&] {
+    const summary::Writer writer(folder.path());
+    writer.write_scalar("x", 1, 0);
+    std::terminate();
+  };
+  EXPECT_DEATH(crash(), "");
+  EXPECT_THAT(events_in(folder), ElementsAre(kVersion, "start@0", "x=1@0"));
+}
+
+TEST(Summary, ALoopLogsTheMeanOfItsStepsWhenItIsDue) {
+  const TemporaryFolder folder;
+  const Variable step(scalar(0, int64));
+  const Variable scale(1.0F);
+  const summary::Group even("even", {.every = 2});
+  const auto run = function([&](const Tensor& x) {
+    const auto body = [&](const Nest& row) {
+      const summary::GroupScope scope(even);
+      summary::scalar("row", row.tensor() * scale);
+      return row;
+    };
+    Tensor same = map_fn(body, x);
+    scale.assign(scale * 2);
+    step.assign(step + 1);
+    return same;
+  });
+  {
+    const auto logging = summary::Writer(folder.path()).as_default(step);
+    for (int i = 0; i < 3; ++i) EXPECT_TRUE(has_values(run(constant({1.0F, 2.0F})), {1, 2}));
+  }
+  EXPECT_THAT(events_in(folder),
+              ElementsAre(kVersion, "start@0", "even/row=1.5@0", "even/row=6@2"));
+}
+
+TEST(Summary, EveryKindIsReadBack) {
+  const TemporaryFolder folder;
+  const summary::Writer writer(folder.path());
+  {
+    const auto logging = writer.as_default(3);
+    summary::statistics("x", constant({1, 3}));
+    summary::image("picture", zeros({1, 2, 2, 3}));
+    summary::audio("sound", zeros({1, 4, 1}), 8000);
+    summary::text("note", constant<std::string>({"a", "b"}));
+    summary::hparams(Nest::dict({{"rate", to_option(0.5)}}));
+    summary::graph(function([](const Tensor& x) { return x * 2; }), Nest::list({zeros({2})}));
+  }
+  std::set<std::string> kinds;
+  for (const io::LoggedPoint& point : io::read_events(writer.path())) kinds.insert(point.kind);
+  EXPECT_THAT(kinds,
+              ElementsAre("audio", "graph", "histograms", "hparams", "images", "scalars", "text"));
+  EXPECT_EQ(io::read_scalars(folder.path()).at(1).points.at(0).value, 2);
 }
 
 TEST(Summary, WithNoWriterWarnsOnce) {

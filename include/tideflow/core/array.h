@@ -33,6 +33,7 @@ class Array {
   /// For filling a new array, or updating one whose `is_sole_owner()` holds.
   void* mutable_data() { return data_; }
   bool is_sole_owner() const;
+  bool is_borrowed() const { return borrowed_; }
 
   /// The elements. Throws DTypeError unless they are of type `T`.
   template <class T>

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -35,7 +36,7 @@ class InputFile {
 
 enum class IfExists : std::uint8_t { fail, overwrite };
 
-/// A file that is written from start to end, with no buffer in between.
+/// A file that is written with no buffer in between.
 class OutputFile {
  public:
   explicit OutputFile(const Path& path, IfExists if_exists = IfExists::fail);
@@ -45,6 +46,8 @@ class OutputFile {
 
   const Path& path() const { return path_; }
   void write(std::string_view bytes);
+  /// Replaces bytes that were written before.
+  void overwrite(std::uint64_t offset, std::string_view bytes);
   /// Returns once all that was written is on the disk.
   void sync();
 
@@ -66,6 +69,24 @@ void make_directories(const Path& directory);
 /// or the machine stops, `path` holds all of the old contents or all of the new. If anything
 /// throws, the old file stays and nothing is left behind.
 void write_atomically(const Path& path, const std::function<void(OutputFile&)>& write);
+
+/// While it lives, `remove_unless_pinned` spares a file, in any process.
+class FilePin {
+ public:
+  /// Null if the file is gone.
+  static std::unique_ptr<FilePin> on(const Path& path);
+  ~FilePin();
+  FilePin(const FilePin&) = delete;
+  FilePin& operator=(const FilePin&) = delete;
+
+ private:
+  explicit FilePin(int descriptor) : descriptor_(descriptor) {}
+
+  int descriptor_;
+};
+
+/// Does nothing if there is no such file.
+void remove_unless_pinned(const Path& path);
 
 /// Deletes what killed processes left of their atomic writes. Writes in progress are safe.
 void remove_abandoned_writes(const Path& directory);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -15,6 +16,10 @@ using Metadata = std::map<std::string, std::string>;
 /// format cannot hold, and ValueError for a name or metadata that is not UTF-8.
 void write_safetensors(const Path& path, const std::map<std::string, Array>& arrays,
                        const Metadata& metadata = {});
+/// For metadata that is still being worked out. `complete` is called once the arrays are written,
+/// and gives values of the same lengths as those of `draft`.
+void write_safetensors(const Path& path, const std::map<std::string, Array>& arrays,
+                       const Metadata& draft, const std::function<Metadata()>& complete);
 
 /// An open safetensors file, whose tensors are read one at a time.
 class SafetensorsReader {

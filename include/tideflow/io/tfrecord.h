@@ -62,6 +62,8 @@ class TFRecordReader {
 
   /// Nothing at the end of the file. Throws DataLossError for a torn or damaged record.
   std::optional<std::string> next();
+  /// Whether `next` threw because the file ends inside a record that is not its first.
+  bool is_torn() const { return is_torn_; }
 
  private:
   [[noreturn]] void reject(std::string_view cause) const;
@@ -69,6 +71,7 @@ class TFRecordReader {
   Path path_;
   std::unique_ptr<ByteStream> stream_;
   std::int64_t count_ = 0;
+  bool is_torn_ = false;
 };
 
 }  // namespace tideflow::io

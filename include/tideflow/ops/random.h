@@ -46,6 +46,8 @@ class RandomScope {
   RandomScope(const RandomScope&) = delete;
   RandomScope& operator=(const RandomScope&) = delete;
 
+  const RandomStream& stream() const { return stream_; }
+
  private:
   friend class RandomSource;
 

@@ -52,6 +52,8 @@ class Function {
 
  private:
   class Cache;
+  friend struct FunctionAccess;
+
   std::shared_ptr<Cache> cache_;
 };
 
@@ -78,6 +80,9 @@ class TypedFunction {
     return function_.profile(pack(arguments...), calls);
   }
   std::size_t trace_count() const { return function_.trace_count(); }
+
+  /// The same function, which takes its arguments as a list.
+  operator const Function&() const { return function_; }
 
  private:
   static Nest pack(const std::decay_t<Parameters>&... arguments) {

@@ -104,6 +104,8 @@ class Module : public Counted {
   Variables variables() const;
   Variables trainable_variables() const;
   Variables non_trainable_variables() const;
+  /// Whether a parent lists this module's variables as its own. Checkpoints save them either way.
+  virtual bool is_part_of_parent() const { return true; }
   /// Each module below this one once, depth first.
   std::vector<Ref<Module>> submodules() const;
 
@@ -130,8 +132,6 @@ class Module : public Counted {
  protected:
   /// By default the class's name in snake case.
   virtual std::string default_name() const;
-  /// Whether a parent lists this module's variables as its own. Checkpoints save them either way.
-  virtual bool is_part_of_parent() const { return true; }
 
   /// The slots that this module keeps for a variable, if it keeps any for it.
   virtual std::vector<std::string> slot_names() const { return {}; }

@@ -1,109 +1,57 @@
 // Logs that TensorBoard reads.
+//
+// Each function logs under `tag` after the name scope. It works eagerly and in compiled functions,
+// inside layers, loops and branches, and never changes what the program computes. With no writer
+// there is one warning. Each throws ValueError if there is neither a `step` nor a default step, and
+// ShapeError or DTypeError for data of another form than it names.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
-#include <filesystem>
-#include <memory>
-#include <optional>
+#include <string>
 #include <string_view>
-#include <utility>
 
-#include "tideflow/runtime/tensor.h"
-#include "tideflow/runtime/variable.h"
+#include "tideflow/runtime/config.h"
+#include "tideflow/runtime/function.h"
+#include "tideflow/summary/writer.h"
 
 namespace tideflow::summary {
 
-/// The step of summaries that give none: a number, an integer scalar, or a variable, which is then
-/// read for each summary.
-class Step {
- public:
-  Step() = default;
-  template <std::integral T>
-  Step(T step) : tensor_(step) {}
-  Step(Tensor step) : tensor_(std::move(step)) {}
-  Step(Variable step) : variable_(std::move(step)) {}
+/// A number, as float32. Several for one tag and step give their mean. `description` is Markdown.
+void scalar(std::string_view tag, const Tensor& value, const Tensor& step = {},
+            std::string_view description = {});
 
-  bool defined() const { return tensor_.defined() || variable_.defined(); }
-  bool is_symbolic() const { return tensor_.defined() && tensor_.is_symbolic(); }
-  /// Undefined if there is no step.
-  Tensor value() const { return variable_.defined() ? variable_.value() : tensor_; }
-
- private:
-  Tensor tensor_;
-  Variable variable_;
+struct HistogramOptions {
+  std::int64_t buckets = 30;
+  std::string description{};
 };
+/// Numbers in any shape. Several for one tag and step give one histogram. Those that are not finite
+/// are left out, with a warning.
+void histogram(std::string_view tag, const Tensor& values, const Tensor& step = {},
+               const HistogramOptions& options = {});
 
-struct WriterOptions {
-  /// The file is flushed by a summary that finds this many others waiting...
-  int max_queue = 10;
-  /// ...or that comes this long after the last flush.
-  int flush_millis = 120'000;
-  /// TensorBoard drops the points that earlier launches logged at this step or later, so that a
-  /// resumed run shows one curve. By default it is the step of this writer's first summary.
-  std::optional<std::int64_t> first_step{};
+struct MediaOptions {
+  /// How many of the images or clips of a step are kept.
+  std::int64_t max_outputs = 3;
+  std::string description{};
 };
+/// [count, height, width, 1 to 4 channels], of uint8 or of floats in [0, 1].
+void image(std::string_view tag, const Tensor& images, const Tensor& step = {},
+           const MediaOptions& options = {});
+/// [count, frames, channels], of floats in [-1, 1].
+void audio(std::string_view tag, const Tensor& clips, std::int64_t sample_rate,
+           const Tensor& step = {}, const MediaOptions& options = {});
 
-class WriterScope;
+/// Markdown. A vector or a matrix of strings is shown as a table, as are several for one step.
+void text(std::string_view tag, const Tensor& strings, const Tensor& step = {},
+          std::string_view description = {});
 
-/// An open event file. Copies are the same writer, any thread may use it, and the last copy closes
-/// the file.
-class Writer {
- public:
-  class File;
+/// The settings of this run, as a dict of numbers, strings and bools, for TensorBoard to show
+/// beside its scalars. Runs of one `trial_id` count as repetitions; by default, those with equal
+/// values.
+void hparams(const Config& values, std::string_view trial_id = {});
 
-  /// Starts a new file in `directory`, which is created if need be. Give each writer its own.
-  explicit Writer(const std::filesystem::path& directory, const WriterOptions& options = {});
-
-  /// Of the event file.
-  const std::filesystem::path& path() const;
-
-  /// Makes this the thread's writer while the result lives. Without a step, the enclosing scope's
-  /// holds.
-  [[nodiscard]] WriterScope as_default(Step step = {}) const;
-  /// The same, until the enclosing `WriterScope` or else the thread ends.
-  void set_as_default(Step step = {}) const;
-
-  /// Writes a point now, under exactly this tag. Throws StateError if the writer is closed.
-  void write_scalar(std::string_view tag, float value, std::int64_t step) const;
-  /// Lets TensorBoard see all summaries so far. In a compiled function it happens at each call.
-  void flush() const;
-  /// Flushes. Closing again does nothing.
-  void close() const;
-
- private:
-  std::shared_ptr<File> file_;
-};
-
-inline Writer create_file_writer(const std::filesystem::path& directory,
-                                 const WriterOptions& options = {}) {
-  return Writer(directory, options);
-}
-
-/// See `Writer::as_default`. Scopes end in the reverse order of their creation, and then flush.
-class WriterScope {
- public:
-  explicit WriterScope(const Writer& writer, Step step = {});
-  ~WriterScope();
-  WriterScope(const WriterScope&) = delete;
-  WriterScope& operator=(const WriterScope&) = delete;
-
- private:
-  struct Saved;
-  std::unique_ptr<Saved> outer_;
-};
-
-/// Sets the thread's default step, until the enclosing `WriterScope` ends.
-void set_step(Step step);
-
-/// Logs a numeric scalar, as float32, under `tag` after the name scope.
-///
-/// A compiled function logs at each call, to the caller's default writer unless the function opens
-/// a `WriterScope` itself. With no writer there is one warning. Throws ShapeError unless `value` is
-/// a scalar, and ValueError if there is neither a `step` nor a default step.
-void scalar(std::string_view tag, const Tensor& value, const Tensor& step = {});
-
-/// Flushes the default writer, if there is one.
-void flush();
+/// The graph of a function for these arguments, which it traces but does not run. TensorBoard shows
+/// the last one of a run.
+void graph(const Function& function, const Nest& arguments);
 
 }  // namespace tideflow::summary

@@ -14,6 +14,7 @@
 namespace tideflow {
 
 class Model;
+class RunState;
 
 /// Which of `fit`, `evaluate` and `predict` takes a step. Validation is `test`.
 enum class Phase : std::uint8_t { train, test, predict };
@@ -85,6 +86,12 @@ class Callback : public Module {
     Model* outer_model;
     CallbackParams outer_params;
   };
+
+  // For the stock callbacks. The first two come after all callbacks have seen the beginning of
+  // `fit`, and the end of a batch or an epoch. The last comes however a run ends.
+  virtual void on_run_start(RunState& /*run*/) {}
+  virtual void on_run_settled(RunState& /*run*/) {}
+  virtual void on_run_exit() noexcept {}
 
   void leave(const Callback& list) noexcept;
 
@@ -159,6 +166,10 @@ class CallbackList : public Callback {
 
   bool wants_batch_logs(Phase phase) const override;
   void clear_refs() override;
+
+  /// For `fit` alone.
+  void on_run_start(RunState& run) override;
+  void on_run_settled(RunState& run) override;
 
  private:
   void end_run() noexcept;

@@ -29,6 +29,24 @@ struct Verbose {
 Nest to_option(Verbose value);
 void read_option(const Nest& option, Verbose& value);
 
+/// How often a callback acts: by default after each epoch, or else every so many batches.
+class Frequency {
+ public:
+  Frequency() = default;
+  /// Throws ValueError unless it is positive.
+  Frequency(std::int64_t batches);
+
+  std::optional<std::int64_t> batches() const { return batches_; }
+  /// Never, if it goes by epochs.
+  bool is_due(std::int64_t step) const { return batches_ && step % *batches_ == 0; }
+
+ private:
+  std::optional<std::int64_t> batches_;
+};
+/// "epoch", "batch" or a number.
+Nest to_option(Frequency value);
+void read_option(const Nest& option, Frequency& value);
+
 /// Follows one value of the epochs' logs. Its variables "best" and "wait" start afresh with each
 /// `fit`. A NaN is never an improvement.
 class MonitorCallback : public Callback {

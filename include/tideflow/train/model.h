@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <vector>
@@ -51,6 +53,21 @@ class Model : public Network {
   Logs test_on_batch(const Batch& batch);
   Nest predict_on_batch(const Nest& x);
 
+  /// How many steps `fit` has taken, in all its calls. It is part of the model's state.
+  std::int64_t steps_trained() const;
+
+  // A path that ends in ".keras" or ".h5" throws ValueError: those are Keras's own formats.
+
+  /// One file with the graphs, the weights and the state of training, for `load_model`. See
+  /// `saved_model::save`.
+  void save(const std::filesystem::path& path);
+  /// A checkpoint of the model's state.
+  void save_weights(const std::filesystem::path& path) const;
+  /// From either kind of file. The state of training comes too if the model is compiled alike. It
+  /// throws as `Checkpoint::restore` does, unless `skip_mismatch` has it warn of weights that do
+  /// not fit.
+  void load_weights(const std::filesystem::path& path, bool skip_mismatch = false);
+
   /// For callbacks: whether the present run of that phase ends after this batch.
   bool is_stopping(Phase phase) const;
   void set_stopping(Phase phase, bool stops);
@@ -92,6 +109,7 @@ class Model : public Network {
  private:
   struct Training;
   class Run;
+  friend struct ModelAccess;
 
   static std::shared_ptr<Training> make_training();
 

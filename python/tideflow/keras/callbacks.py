@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from tideflow._core.callbacks import BackupAndRestore as BackupAndRestore
 from tideflow._core.callbacks import Callback as Callback
 from tideflow._core.callbacks import CallbackList as CallbackList
 from tideflow._core.callbacks import CSVLogger as CSVLogger
 from tideflow._core.callbacks import EarlyStopping as EarlyStopping
 from tideflow._core.callbacks import History as History
 from tideflow._core.callbacks import LearningRateScheduler as LearningRateScheduler
+from tideflow._core.callbacks import ModelCheckpoint as ModelCheckpoint
 from tideflow._core.callbacks import ProgbarLogger as ProgbarLogger
 from tideflow._core.callbacks import ReduceLROnPlateau as ReduceLROnPlateau
+from tideflow._core.callbacks import TensorBoard as TensorBoard
 from tideflow._core.callbacks import TerminateOnNaN as TerminateOnNaN
 from tideflow.errors import DTypeError
 

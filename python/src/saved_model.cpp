@@ -1,0 +1,168 @@
+// `tf.saved_model`, a model's own saving, and the classes that loading gives.
+#include "tideflow/saved_model/saved_model.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "command_line.h"
+#include "configs.h"
+#include "function.h"
+#include "modules.h"
+#include "nests.h"
+
+namespace tideflow::python {
+namespace {
+
+using saved_model::LoadedModel;
+using saved_model::SavedFunction;
+using SavedPath = std::filesystem::path;
+
+nb::object loading_helper(const char* name) {
+  return nb::module_::import_("tideflow._loaded").attr(name);
+}
+
+/// Keras would ask.
+void refuse_to_overwrite(const SavedPath& path, bool overwrite) {
+  if (std::error_code error; overwrite || !std::filesystem::exists(path, error)) return;
+  throw FileError("\"" + path.string() + "\" exists, and `overwrite` is off.");
+}
+
+void def_saving(nb::handle type) {
+  const auto def = [&](const char* name, const auto& method, const auto&... extra) {
+    nb::cpp_function_def(method, nb::scope(type), nb::name(name), nb::is_method(), extra...);
+  };
+  def(
+      "save",
+      [](Model& self, const SavedPath& path, bool overwrite, bool include_optimizer) {
+        require_default(include_optimizer, "include_optimizer");
+        refuse_to_overwrite(path, overwrite);
+        self.save(path);
+      },
+      "filepath"_a, "overwrite"_a = true, nb::kw_only(), "include_optimizer"_a = true, kReleaseGil,
+      "Writes one file with the graphs, the weights and the state of training, for `load_model`.");
+  def(
+      "save_weights",
+      [](const Model& self, const SavedPath& path, bool overwrite) {
+        refuse_to_overwrite(path, overwrite);
+        self.save_weights(path);
+      },
+      "filepath"_a, "overwrite"_a = true, kReleaseGil, "Writes a checkpoint of the model's state.");
+  def(
+      "load_weights",
+      [](Model& self, const SavedPath& path, bool skip_mismatch) {
+        self.load_weights(path, skip_mismatch);
+      },
+      "filepath"_a, "skip_mismatch"_a = false, kReleaseGil,
+      "From either kind of file. The state of training comes too if the model is compiled alike.");
+}
+
+/// Shows what was saved in attributes as attributes again.
+template <class T, class Base>
+nb::class_<T, Base> loaded_class(nb::module_& m, const char* name, const char* doc) {
+  return nb::class_<T, Base>(m, name, module_slots(), doc)
+      .def(
+          "__getattr__",
+          [](nb::handle self, const nb::str& attribute) -> Any {
+            return loading_helper("attribute")(self, attribute);
+          },
+          "name"_a)
+      .def("__dir__", [](nb::handle self) -> Any { return loading_helper("names")(self); })
+      .def("_functions", [](const T& self) { return self.functions(); })
+      .def("_members", [](const T& self) {
+        nb::dict found;
+        for (const Member& member : self.members()) {
+          if (const auto* child = std::get_if<Ref<Module>>(&member.value)) {
+            found[member.name.c_str()] = module_to_python(**child);
+          } else if (const auto* variable = std::get_if<Variable>(&member.value)) {
+            found[member.name.c_str()] = to_python(*variable);
+          }
+        }
+        return found;
+      });
+}
+
+/// Those of `Model` run the library's own code, for a subclass's `super()`.
+void def_saved_hooks(nb::class_<LoadedModel, Model>& type) {
+  const auto def_step = [&](const char* name, Nest (LoadedModel::*step)(const Nest&)) {
+    const auto bound = [step](LoadedModel& self, nb::handle data) -> Any {
+      const Nest batch = nest_from_python(data, Leaves::values);
+      return nest_to_python(without_gil([&] { return (self.*step)(batch); }));
+    };
+    type.def(name, bound, "data"_a);
+  };
+  def_step("train_step", &LoadedModel::train_step);
+  def_step("test_step", &LoadedModel::test_step);
+  def_step("predict_step", &LoadedModel::predict_step);
+  type.def("reset_metrics", &LoadedModel::reset_metrics, kReleaseGil)
+      .def("get_metrics_result",
+           [](const LoadedModel& self) -> Any {
+             return nest_to_python(without_gil([&] { return self.get_metrics_result(); }));
+           })
+      .def_prop_ro("metrics", [](const LoadedModel& self) {
+        nb::typed<nb::list, Metric> objects;
+        for (const Ref<Metric>& metric : self.metrics()) objects.append(module_to_python(*metric));
+        return objects;
+      });
+}
+
+void bind_loaded(nb::module_& m) {
+  nb::class_<SavedFunction>(m, "SavedFunction")
+      .def("__call__",
+           [](const SavedFunction& self, const nb::args& arguments) -> Any {
+             const Nest given = nest_from_python(arguments, Leaves::values);
+             return nest_to_python(without_gil([&] { return self(given.items()); }));
+           })
+      .def_prop_ro("notes",
+                   [](const SavedFunction& self) -> Any { return nest_to_python(self.notes()); });
+
+  loaded_class<saved_model::LoadedModule, Module>(m, "LoadedModule", "A module from a file.")
+      .def("__call__", [](nb::handle self, const nb::args& args, const nb::kwargs& kwargs) -> Any {
+        return loading_helper("attribute")(self, "__call__")(*args, **kwargs);
+      });
+  loaded_class<saved_model::LoadedLayer, Layer>(m, "LoadedLayer", "A layer from a file.");
+  loaded_class<saved_model::LoadedMetric, Metric>(m, "LoadedMetric", "A metric from a file.");
+  auto model = loaded_class<LoadedModel, Model>(
+      m, "LoadedModel", "A model from a file. Until it is compiled again, it trains as it did.");
+  def_saved_hooks(model);
+}
+
+}  // namespace
+
+void bind_saved_model(nb::module_ m) {
+  def_saving(nb::type<Model>());
+  bind_loaded(m);
+  m.def(
+      "placeholder",
+      [](nb::handle spec) { return saved_model::placeholder(from_python<TensorSpec>(spec)); },
+      "spec"_a);
+  m.def(
+      "save",
+      [](Module& root, const SavedPath& path, const nb::list& entries) {
+        std::vector<saved_model::NamedFunction> functions;
+        for (const nb::handle entry : entries) {
+          functions.push_back({.name = nb::cast<std::string>(entry[0]),
+                               .function = compiled_function_of(entry[1]),
+                               .owner = nb::cast<Module*>(entry[2]),
+                               .notes = option_from_python(entry[3])});
+        }
+        without_gil([&] { saved_model::save(root, path, functions); });
+      },
+      "root"_a, "path"_a, "functions"_a, "Each function is (name, function, owner, notes).");
+  m.def(
+      "load",
+      [](const SavedPath& path) -> Any {
+        return module_to_python(*without_gil([&] { return saved_model::load(path); }));
+      },
+      "path"_a);
+  m.def(
+      "load_model",
+      [](const SavedPath& path, bool compile) -> nb::typed<nb::object, LoadedModel> {
+        return module_to_python(*without_gil([&] { return load_model(path, {compile}); }));
+      },
+      "path"_a, "compile"_a);
+  m.def("run_command", cli::run, "arguments"_a, kReleaseGil);
+}
+
+}  // namespace tideflow::python

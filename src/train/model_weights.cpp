@@ -1,0 +1,76 @@
+// A model's state in a checkpoint of its own.
+#include <algorithm>
+#include <array>
+
+#include "checkpoint/checkpoint_file.h"
+#include "runtime/apply.h"
+#include "tideflow/checkpoint/checkpoint.h"
+#include "tideflow/runtime/context.h"
+#include "tideflow/train/model.h"
+
+namespace tideflow {
+namespace {
+
+/// Whether it leads into what `compile` gave this model or one inside it.
+bool is_training_key(const std::string& key) {
+  const std::string path = "/" + key;
+  return std::ranges::any_of(
+      std::array{"/optimizer/", "/training/progress/", "/training/loss/", "/training/metrics/",
+                 "/training/output_losses/"},
+      [&](const char* part) { return path.find(part) != std::string::npos; });
+}
+
+void drop_unfit_values(StateDict& saved, const StateDict& own) {
+  std::string skipped;
+  for (const auto& [key, value] : own) {
+    const auto found = saved.find(key);
+    if (found != saved.end() && found->second.spec() == value.spec()) continue;
+    skipped += fmt::format("\n  {}", key);
+    saved.erase(key);
+  }
+  if (!skipped.empty()) warn("These weights have no saved value that fits, and stay:" + skipped);
+}
+
+void require_outside_trace(std::string_view op) {
+  if (executing_eagerly()) return;
+  fail<StateError>(op, "this would happen only once, while tracing. Call it outside the function.");
+}
+
+}  // namespace
+
+void Model::save_weights(const std::filesystem::path& path) const {
+  require_outside_trace("save_weights");
+  require_native_name("save_weights", path);
+  const StateDict values = state();
+  if (!built() && std::ranges::all_of(values, is_training_key, &StateDict::value_type::first)) {
+    fail<StateError>("save_weights", "\"{}\" has no weights yet. Build or call it first.", name());
+  }
+  write_checkpoint_file(path, {values});
+}
+
+void Model::load_weights(const std::filesystem::path& path, bool skip_mismatch) {
+  require_outside_trace("load_weights");
+  require_native_name("load_weights", path);
+  StateDict saved = load_checkpoint(path);
+  const bool has_training =
+      std::ranges::any_of(saved, is_training_key, &StateDict::value_type::first);
+  try {
+    if (has_training) return set_state(saved);
+  } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): the weights alone may fit.
+  }
+  const StateDict own = state();
+  std::erase_if(saved, [](const auto& entry) { return is_training_key(entry.first); });
+  for (const auto& entry : own) {
+    if (is_training_key(entry.first)) saved.insert(entry);
+  }
+  if (skip_mismatch) drop_unfit_values(saved, own);
+  composed(fmt::format("Restoring \"{}\"", path.string()),
+           [&] { set_state(saved, {skip_mismatch, skip_mismatch}); });
+  if (has_training && compiled() && !skip_mismatch) {
+    warn(fmt::format(
+        "\"{}\" is compiled otherwise than the model of \"{}\", so it gets only the weights.",
+        name(), path.string()));
+  }
+}
+
+}  // namespace tideflow

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "tideflow/checkpoint/checkpoint.h"
+#include "tideflow/train/model.h"
+#include "train/epoch_reader.h"
+
+namespace tideflow {
+
+/// All that a call of `fit` needs in order to go on: the model's state, that of its callbacks, and
+/// the place in the data.
+class RunState {
+ public:
+  RunState(Model& model, const CallbackList& callbacks, EpochReader& reader, std::int64_t epoch)
+      : model_(model), callbacks_(callbacks), reader_(reader), epoch_(epoch) {}
+
+  /// The epoch that is under way, or else the next.
+  std::int64_t epoch() const { return epoch_; }
+  bool is_between_epochs() const { return is_between_epochs_; }
+  /// Whether the epoch is known to have no further batch.
+  bool is_after_last_batch() const { return reader_.taken_in_epoch() == reader_.steps(); }
+  /// Whether it was restored from a run that a callback had stopped.
+  bool was_stopped() const { return was_stopped_; }
+
+  void note_batch() { is_between_epochs_ = false; }
+  void note_epoch();
+
+  void save(const std::filesystem::path& path) const;
+  /// Throws as `Checkpoint::restore` does, and ValueError if the epochs were of another length.
+  void restore(const std::filesystem::path& path);
+  /// For an epoch that is taken up in its middle: undoes what beginning it again has changed.
+  void undo_second_beginning();
+
+ private:
+  Ref<Checkpoint> checkpoint(const Variable& place) const;
+
+  Model& model_;
+  const CallbackList& callbacks_;
+  EpochReader& reader_;
+  std::int64_t epoch_;
+  bool is_between_epochs_ = true;
+  bool was_stopped_ = false;
+  std::optional<StateDict> restored_;
+};
+
+}  // namespace tideflow
