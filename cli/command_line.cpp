@@ -35,6 +35,10 @@ void add_train_options(CLI::App& command, TrainOptions& options) {
       command, options.data, "A CSV, .npz, .npy or IDX file",
       "The targets: a column of the CSV, an array of the .npz (by default y), or a second file");
   command
+      .add_option("--classes", options.data.classes,
+                  "For labels that are text: the classes 0, 1 and so on")
+      ->delimiter(',');
+  command
       .add_option("--run", options.run,
                   "A folder for the logs and the backup. Give the same one to resume")
       ->required();
@@ -108,6 +112,12 @@ int run(std::vector<std::string> arguments) {
       ->allow_extra_args(false);
 
   try {
+    const auto is_wanted = [&](const CLI::App* known) { return known->get_name() == arguments[0]; };
+    if (!arguments.empty() && !arguments[0].starts_with('-') &&
+        app.get_subcommands(is_wanted).empty()) {
+      throw std::runtime_error("there is no command \"" + arguments[0] +
+                               "\". See tideflow --help.");
+    }
     std::ranges::reverse(arguments);  // As the parser wants them.
     app.parse(std::move(arguments));
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output.");

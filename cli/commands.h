@@ -26,6 +26,8 @@ struct DataOptions {
   std::optional<std::string> label;
   /// The columns of a CSV or the arrays of an .npz that are the model's inputs.
   std::vector<std::string> inputs;
+  /// The texts that a CSV's labels 0, 1, ... stand for.
+  std::vector<std::string> classes;
   std::optional<double> divide_by;
   std::int64_t batch_size = 32;
 };

@@ -76,12 +76,13 @@ std::string outputs_as_json(const NamedOutputs& outputs) {
 
 void predict(const PredictOptions& options, bool as_json) {
   const auto model = load_model(options.model, {.compile = false});
-  const Batch examples = read_examples(options.data, model->input_signature());
+  const Batch examples =
+      read_examples(options.data, *model, model->input_signature(), /*with_labels=*/false);
   NamedOutputs outputs;
   name_outputs(model->predict(examples.x, {.batch_size = options.data.batch_size, .verbose = 0}),
                "", outputs);
 
-  if (options.output && io::Path(*options.output).extension() == ".npy") {
+  if (options.output && ending_of(*options.output) == ".npy") {
     if (as_json || outputs.size() != 1)
       throw ValueError("An .npy file holds one output, and no JSON.");
     return io::write_npy(*options.output, outputs[0].second);

@@ -83,6 +83,8 @@ void require_default(bool is_default, const char* argument);
 /// A `with` block. It makes one of the library's scope objects on entry, and ends it on exit.
 struct Scope {
   std::function<std::shared_ptr<void>()> open;
+  /// What `with ... as` gives. By default the path of the name scope.
+  PythonValue::Pointer result{};
 
   template <class T, class... Arguments>
   static Scope of(const Arguments&... arguments) {

@@ -130,10 +130,13 @@ void bind_checkpoint(nb::module_& m) {
           "Writes \"<prefix>-<save_counter>.safetensors\", and makes it the latest of its folder.")
       .def(
           "_restore",
-          [](Checkpoint& self, const Path& path, bool allow_missing, bool allow_unused) {
-            self.restore(path, {allow_missing, allow_unused});
+          [](Checkpoint& self, const Path& path, bool allow_missing) {
+            std::map<std::string, Tensor> unused;
+            for (const auto& [key, array] : self.restore(path, {allow_missing, true}))
+              unused.emplace(key, Tensor(array));
+            return unused;
           },
-          "path"_a, "allow_missing"_a, "allow_unused"_a, kReleaseGil)
+          "path"_a, "allow_missing"_a, kReleaseGil)
       .def("sync", &Checkpoint::sync, kReleaseGil, "Waits for a save in the background.")
       .def_prop_ro("save_counter", &Checkpoint::save_counter, "How often `save` was called.");
   bind_manager(m);

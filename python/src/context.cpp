@@ -40,11 +40,11 @@ void bind_context(nb::module_& m) {
   nb::class_<Scope>(m, "Scope", "A setting that holds for a `with` block on this thread.")
       .def(
           "__enter__",
-          [](const Scope& self) {
+          [](const Scope& self) -> Any {
             without_gil([&] { OpenScopes::of_thread().enter(self); });
-            return scoped_name("");
+            return self.result ? self.result->object() : nb::cast(scoped_name(""));
           },
-          "Gives the path of the name scope.")
+          "Gives the path of the name scope, or a writer's scope that writer.")
       .def("__exit__", [](const Scope& /*self*/, const nb::args& /*exception*/) {
         without_gil([] { OpenScopes::of_thread().exit(); });
       });

@@ -135,7 +135,8 @@ bool may_name(const Module& holder, const Module& child) {
                       [&](const Ref<Module>& part) { return part.get() == &holder; });
 }
 
-/// Names the modules in an attribute, and freezes what a frozen module gains.
+/// Names the modules in an attribute, freezes what a frozen module gains, and restores what was
+/// saved for it.
 void adopt(Module& module, const nb::str& name, nb::handle value) {
   Finder finder;
   finder.search(name.c_str(), value);
@@ -143,7 +144,12 @@ void adopt(Module& module, const nb::str& name, nb::handle value) {
     const auto* child = std::get_if<Ref<Module>>(&member.value);
     if (child != nullptr && may_name(module, **child)) (*child)->suggest_name(member.name);
   }
-  if (!module.trainable() && !finder.found.empty()) module.set_trainable(false);
+  if (finder.found.empty()) return;
+  if (!module.trainable()) module.set_trainable(false);
+  if (const nb::handle self = object_of(module);
+      self && nb::inst_dict(self).contains("_awaited_values")) {
+    nb::module_::import_("tideflow._deferred").attr("deliver")(self);
+  }
 }
 
 /// Lists the attributes that a layer set before it called `super().__init__()`.

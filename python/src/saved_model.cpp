@@ -69,6 +69,12 @@ nb::class_<T, Base> loaded_class(nb::module_& m, const char* name, const char* d
           },
           "name"_a)
       .def("__dir__", [](nb::handle self) -> Any { return loading_helper("names")(self); })
+      .def_prop_ro("_call_parameters",
+                   [](const T& self) {
+                     std::vector<std::string> names = self.argument_names();
+                     names.insert(names.begin(), "inputs");
+                     return names;
+                   })
       .def("_functions", [](const T& self) { return self.functions(); })
       .def("_members", [](const T& self) {
         nb::dict found;

@@ -55,8 +55,9 @@ void bind_writer(nb::module_& m) {
   nb::class_<Writer>(m, "SummaryWriter", "An open event file, which any thread may use.")
       .def(
           "as_default",
-          [](const Writer& self, Like<Step> step) {
-            return Scope::of<summary::WriterScope>(self, *step);
+          [](Self<Writer> self, Like<Step> step) {
+            return Scope{Scope::of<summary::WriterScope>(*self.p, *step).open,
+                         PythonValue::strong(self.h)};
           },
           "step"_a = nb::none(), "Makes this the thread's writer for a `with` block.")
       .def(

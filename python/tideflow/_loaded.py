@@ -47,7 +47,8 @@ def _by_path(module: Any) -> dict[str, Any]:
     found: dict[str, Any] = module._members()
     if isinstance(module, LoadedModel):
         found["signatures/serving_default"] = _serving(module)
-    return found | {name: LoadedFunction(saved) for name, saved in module._functions().items()}
+    found |= {name: LoadedFunction(saved) for name, saved in module._functions().items()}
+    return ({"reset_states": found["reset_state"]} if "reset_state" in found else {}) | found
 
 
 def _gathered(found: dict[str, Any], path: str) -> Any:

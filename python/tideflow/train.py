@@ -14,6 +14,7 @@ from tideflow._core import CheckpointManager as CheckpointManager
 from tideflow._core import CheckpointOptions as CheckpointOptions
 from tideflow._core import latest_checkpoint as latest_checkpoint
 from tideflow._core.schedules import ExponentialMovingAverage as ExponentialMovingAverage
+from tideflow._deferred import Awaited
 from tideflow._example import BytesList as BytesList
 from tideflow._example import Example as Example
 from tideflow._example import Feature as Feature
@@ -21,7 +22,7 @@ from tideflow._example import Features as Features
 from tideflow._example import FloatList as FloatList
 from tideflow._example import Int64List as Int64List
 from tideflow.dtypes import DType
-from tideflow.errors import DTypeError, InvalidArgumentError, NotFoundError
+from tideflow.errors import DTypeError, NotFoundError
 
 _Path = str | os.PathLike[str]
 
@@ -36,12 +37,18 @@ def _finish_saving() -> None:
 
 
 class RestoreStatus:
-    """Warns, as it is dropped, of saved values that were not used, unless that was expected."""
+    """Warns, as it is dropped, of saved values that are still unused, unless that was expected."""
 
-    def __init__(self, unused: str | None = None, restored: bool = True) -> None:
-        self._unused = unused
-        self._restored = restored
+    def __init__(self, path: _Path | None, awaited: Awaited) -> None:
+        self._path = path
+        self._awaited = awaited
+        self._restored = path is not None
         self._expected = False
+
+    @property
+    def _unused(self) -> str | None:
+        lines = [f'  unused: "{key}" has no variable' for key in self._awaited.values]
+        return "\n".join([f"Not all of {self._path} was used:", *lines]) if lines else None
 
     def expect_partial(self) -> Self:
         self._expected = True
@@ -70,33 +77,31 @@ class Checkpoint(_core.Checkpoint):
     `Checkpoint(model=model, optimizer=optimizer)` gives keys such as "model/layers/0/kernel".
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, root: _core.Module | None = None, **kwargs: Any) -> None:
         super().__init__()
         _checkpoints.add(self)
+        if root is not None:
+            kwargs[""] = root  # A member without a name adds nothing to its keys.
         for name, value in kwargs.items():
             for leaf in nest.flatten(value):
                 if not isinstance(leaf, (_core.Variable, _core.Module)):
                     raise DTypeError(f"`{name}` must hold variables or modules, not {leaf!r}.")
             setattr(self, name, value)
 
-    def restore(self, save_path: _Path | None, *, allow_missing: bool = False) -> RestoreStatus:
+    def restore(
+        self, save_path: _Path | None, *, allow_missing: bool = False, allow_unused: bool = False
+    ) -> RestoreStatus:
         """Loads a file, or does nothing for None. If anything does not fit, nothing changes.
 
-        With `allow_missing`, variables that have no saved value keep their own.
+        With `allow_missing`, variables that have no saved value keep their own. A saved value that
+        has no variable waits for one to be assigned to its attribute.
         """
-        if save_path is None:
-            return RestoreStatus(restored=False)
-        try:
-            self._restore(save_path, allow_missing, allow_unused=False)
-        except InvalidArgumentError as strict:
-            # Only after this returns can the caller say that unused values are expected.
-            try:
-                self._restore(save_path, allow_missing, allow_unused=True)
-            except InvalidArgumentError:
-                raise strict from None
-            unused = [line for line in str(strict).splitlines() if line.startswith("  unused:")]
-            return RestoreStatus(unused="\n".join([f"Not all of {save_path} was used:", *unused]))
-        return RestoreStatus()
+        # Only after this returns can the caller say that unused values are expected.
+        unused = {} if save_path is None else self._restore(save_path, allow_missing)
+        awaited = Awaited(unused)
+        awaited.leave_with(self, "")
+        status = RestoreStatus(save_path, awaited)
+        return status.expect_partial() if allow_unused else status
 
     read = restore
 

@@ -134,10 +134,10 @@ std::filesystem::path Checkpoint::save(const std::filesystem::path& prefix,
   return path;
 }
 
-void Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions& options) {
+StateDict Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions& options) {
   require_eager("Checkpoint.restore");
   sync();
-  const CheckpointFile contents = read_state_only(path);
+  CheckpointFile contents = read_state_only(path);
   try {
     set_state(contents.state, options);
   } catch (Error& error) {
@@ -145,6 +145,8 @@ void Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions
     throw;
   }
   save_counter_ = contents.save_counter;
+  for (const auto& [key, variable] : named_variables()) contents.state.erase(key);
+  return std::move(contents.state);
 }
 
 StateDict load_checkpoint(const std::filesystem::path& path) { return read_state_only(path).state; }

@@ -12,7 +12,7 @@ namespace tideflow {
 
 CheckpointWatcher::CheckpointWatcher(std::filesystem::path directory,
                                      CheckpointWatcherOptions options)
-    : directory_(std::move(directory)), options_(std::move(options)) {}
+    : directory_(std::move(directory)), options_(options) {}
 
 std::optional<std::filesystem::path> CheckpointWatcher::next() {
   using Clock = std::chrono::steady_clock;

@@ -13,7 +13,7 @@ graph::Graph keep_observers(const graph::Graph& graph,
                             const std::function<bool(const graph::Observer&)>& test);
 
 /// Puts observers that have a condition into branches, with all that only they need.
-graph::Graph guard_observers(const graph::Graph& graph);
+graph::Graph guard_observers(const graph::Graph& source);
 
 /// Whether two optimised graphs get their results and assignments by the same operations, and so
 /// with the same bits, whatever else either computes for its observers.

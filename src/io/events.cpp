@@ -125,6 +125,8 @@ std::vector<LoggedPoint> read_events(const Path& file) {
       return reader.next();
     } catch (const DataLossError&) {
       if (!reader.is_torn()) throw;
+      warn(
+          fmt::format("\"{}\" is cut short in its last record, which is left out.", file.string()));
       return std::nullopt;
     }
   };

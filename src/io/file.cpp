@@ -59,6 +59,18 @@ void sync_directory(const Path& directory) {
   }
 }
 
+/// Renaming over a link, a pipe or a device would destroy that, and not write to it.
+Path file_to_replace(const Path& path) {
+  std::error_code error;
+  if (std::filesystem::is_other(path, error)) {
+    throw FileError(fmt::format("Cannot replace \"{}\": it is not a regular file.", path.string()));
+  }
+  if (!std::filesystem::is_symlink(path, error)) return path;
+  Path target = std::filesystem::canonical(path, error);
+  if (error) fail_to("follow the link", path, error.value());
+  return target;
+}
+
 Path partial_path_in(const Path& directory) {
   std::uint64_t tag = 0;
   if (::getentropy(&tag, sizeof tag) != 0) fail_to("name a new file in", directory);
@@ -143,7 +155,8 @@ void make_directories(const Path& directory) {
 }
 
 void write_atomically(const Path& path, const std::function<void(OutputFile&)>& write) {
-  const Path directory = path.has_parent_path() ? path.parent_path() : Path(".");
+  const Path target = file_to_replace(path);
+  const Path directory = target.has_parent_path() ? target.parent_path() : Path(".");
   make_directories(directory);
   const Path partial = partial_path_in(directory);
   OutputFile file(path, partial, IfExists::fail);
@@ -152,7 +165,7 @@ void write_atomically(const Path& path, const std::function<void(OutputFile&)>& 
   try {
     write(file);
     file.sync();
-    if (::rename(partial.c_str(), path.c_str()) != 0) fail_to("replace", path);
+    if (::rename(partial.c_str(), target.c_str()) != 0) fail_to("replace", path);
   } catch (...) {
     ::unlink(partial.c_str());
     throw;

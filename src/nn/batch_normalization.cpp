@@ -3,6 +3,7 @@
 #include "nn/axis_values.h"
 #include "nn/named_arguments.h"
 #include "runtime/apply.h"
+#include "runtime/thread_state.h"
 #include "tideflow/autodiff/custom_gradient.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
@@ -88,7 +89,8 @@ Nest BatchNormalization::call(const Nest& inputs, const CallArguments& arguments
   };
   // This also checks the size, before anything is assigned.
   const Tensor mean = spread(moving_mean_);
-  if (trainable() && arguments.is_training()) return normalize_by_batch(x, mask, axis);
+  if (thread_state().assumes_trainable.value_or(trainable()) && arguments.is_training())
+    return normalize_by_batch(x, mask, axis);
   const Tensor gain = spread(gain_for(moving_variance_));
   const Tensor y = (x - mean) * gain;
   return options().center ? y + spread(beta_) : y;

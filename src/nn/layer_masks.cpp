@@ -3,6 +3,7 @@
 
 #include "nn/layer_state.h"
 #include "runtime/apply.h"
+#include "runtime/thread_state.h"
 #include "tideflow/nn/layer.h"
 #include "tideflow/runtime/mask.h"
 
@@ -30,7 +31,8 @@ Nest Layer::mask_outputs(const Nest& outputs, const Nest& inputs, const Nest& ma
   if (!masks.is_none()) return with_masks(with_masks(outputs, masks), masks_of(outputs));
   // Inner layers see the mask for themselves.
   const bool is_lost = !mask.is_none() && !takes_mask() && !supports_masking();
-  if (is_lost && submodules().empty() && !state_->has_warned.exchange(true)) {
+  if (is_lost && !thread_state().tries_masks && submodules().empty() &&
+      !state_->has_warned.exchange(true)) {
     warn(
         fmt::format("The layer \"{}\" does not support masking, so it drops its input's mask and "
                     "later layers will treat padding as data.",

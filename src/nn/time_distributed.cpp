@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/apply.h"
+#include "runtime/thread_state.h"
 #include "tideflow/control/loops.h"
 #include "tideflow/nn/batch_normalization.h"
 #include "tideflow/nn/rnn.h"
@@ -24,7 +25,7 @@ bool needs_steps_in_turn(const Module& wrapper, bool training) {
   const std::vector<Ref<Module>> parts = wrapper.submodules();
   return std::any_of(parts.begin(), parts.end(), [&](const Ref<Module>& part) {
     if (const auto* rnn = dynamic_cast<const RNN*>(part.get())) return rnn->options().stateful;
-    return training && part->trainable() &&
+    return training && thread_state().assumes_trainable.value_or(part->trainable()) &&
            dynamic_cast<const BatchNormalization*>(part.get()) != nullptr;
   });
 }

@@ -16,6 +16,9 @@ constexpr std::int64_t kMostPieces = std::int64_t{1} << 24;
 
 Specs infer_concat(const Signature& use) {
   const auto axis = static_cast<int>(use.attrs.integer("axis"));
+  if (use.attrs.integer("axis") != normalize_axis(axis, use.shape(0).rank())) {
+    throw ShapeError(fmt::format("the axis {} is out of range.", use.attrs.integer("axis")));
+  }
   Ints sizes = use.shape(0).sizes();
   Dim total = 0;
   bool total_is_known = true;

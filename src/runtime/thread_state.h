@@ -28,6 +28,10 @@ struct ThreadState {
   std::optional<bool> training;
   /// Whether `fit` is calling a model that has no way to learn that it is training.
   bool trains_untold = false;
+  /// While a layer is traced for saving: whether to take it and all inside as trainable or frozen,
+  /// and whether its masks are only tried out.
+  std::optional<bool> assumes_trainable;
+  bool tries_masks = false;
   /// When the outermost layer call began, by `next_id`. Zero outside any.
   std::uint64_t layer_call = 0;
   /// Whether the summaries that run now were found to be wanted, and need not ask again.

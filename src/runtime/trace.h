@@ -27,6 +27,7 @@ class Trace {
   Traced finish(const Tensors& results);
 
   std::uint64_t id() const { return id_; }
+  bool is_region() const { return outer_ != nullptr; }
   const graph::Graph& graph() const { return graph_; }
   /// Whether a symbolic tensor belongs to this trace or to one around it.
   bool sees(const Tensor& symbol) const;

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "checkpoint/checkpoint_file.h"
+#include "nn/layer_state.h"
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
 #include "saved_model/archive.h"
@@ -126,7 +127,12 @@ class Exporter {
       return json;
     }
     if (const auto* layer = dynamic_cast<const Layer*>(&module)) {
-      json.update({{"kind", "layer"}, {"dtype", name_of(layer->dtype())}});
+      json.update({{"kind", "layer"},
+                   {"dtype", name_of(layer->dtype())},
+                   {"regularizers", Json::object()}});
+      for (const auto& [weight, regularizer] : LayerAccess::state(*layer).regularized) {
+        json["regularizers"][writer.variable(weight)] = describe_rule(weight, regularizer, writer);
+      }
     } else if (const auto* metric = dynamic_cast<const Metric*>(&module)) {
       json.update({{"kind", "metric"}, {"improvement", static_cast<int>(metric->improvement())}});
     }
@@ -135,6 +141,7 @@ class Exporter {
     json["members"] = describe_members(members, writer);
 
     auto functions = functions_.contains(&module) ? functions_[&module] : Functions();
+    functions.merge(methods_[&module].functions);
     if (const auto* loaded = dynamic_cast<const SavedParts*>(&module)) {
       functions.insert(loaded->functions_.begin(), loaded->functions_.end());
     }
@@ -151,7 +158,9 @@ class Exporter {
   /// Takes what `compile` made out of `members`.
   void describe_model(Model& model, std::vector<Member>& members, ArchiveWriter& writer,
                       Json& json) {
-    json.update({{"kind", "model"}, {"input_names", model.input_names()}});
+    json.update({{"kind", "model"},
+                 {"input_names", model.input_names()},
+                 {"output_names", model.output_names()}});
     const ModelAccess::Training& training = ModelAccess::training(model);
     std::vector<Member> others;
     std::erase_if(members, [&](const Member& member) {
@@ -214,13 +223,18 @@ class Exporter {
     }
   }
 
+  static Json describe_rule(const Variable& variable, const TensorFunction::Body& rule,
+                            ArchiveWriter& writer) {
+    const auto body = [&](const Nest& arguments) { return Nest(rule(arguments.at(0))); };
+    return writer.function({variable.name(), {trace_body(body, {blank_of(variable.spec())})}});
+  }
+
   static Json describe_constraints(ArchiveWriter& writer) {
     Json constraints = Json::object();
     for (const auto& [key, variable] : std::map(writer.variables())) {
       const auto& constraint = variable.state()->constraint;
       if (!constraint) continue;
-      const auto body = [&](const Nest& arguments) { return Nest(constraint(arguments.at(0))); };
-      constraints[key] = writer.function({key, {trace_body(body, {blank_of(variable.spec())})}});
+      constraints[key] = describe_rule(variable, constraint, writer);
     }
     return constraints;
   }

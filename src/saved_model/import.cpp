@@ -46,8 +46,7 @@ class Importer {
       variable.set_trainable(json_.at("variables").at(key).at("trainable").get<bool>());
     }
     for (const auto& [key, function] : json_.at("constraints").items()) {
-      variable(key).state()->constraint =
-          [rule = reader_.function(key, function)](const Tensor& x) { return rule({x}).tensor(); };
+      variable(key).state()->constraint = rule_from(key, function);
     }
     for (std::size_t i = 0; i < modules_.size(); ++i) add_graphs(entries.at(i), *modules_[i]);
     return root;
@@ -62,6 +61,10 @@ class Importer {
     const Json& entry = json_.at("variables").at(key);
     return variables_[key] = Variable(Tensor(value->second), {entry.at("name").get<std::string>(),
                                                               entry.at("may_train").get<bool>()});
+  }
+
+  TensorFunction::Body rule_from(const std::string& key, const Json& function) const {
+    return [rule = reader_.function(key, function)](const Tensor& x) { return rule({x}).tensor(); };
   }
 
   const Ref<Module>& module_at(const Json& number) const {
@@ -119,6 +122,7 @@ class Importer {
     auto* model = dynamic_cast<LoadedModel*>(&module);
     if (model == nullptr) return;
     model->input_names_ = json.at("input_names").get<std::vector<std::string>>();
+    model->output_names_ = json.at("output_names").get<std::vector<std::string>>();
     if (!options_.compile || !json.contains("training")) return;
 
     const Json& training = json.at("training");
@@ -134,7 +138,7 @@ class Importer {
     }
   }
 
-  void add_graphs(const Json& json, Module& module) const {
+  void add_graphs(const Json& json, Module& module) {
     auto* parts = dynamic_cast<SavedParts*>(&module);
     if (parts == nullptr) return;
     for (const auto& [name, function] : json.at("functions").items()) {
@@ -150,10 +154,15 @@ class Importer {
     };
     if (const auto* layer = dynamic_cast<const Layer*>(&module)) {
       LayerAccess::state(*layer).first_arguments = signature_of("call");
+      for (const auto& [key, function] : json.at("regularizers").items()) {
+        LayerAccess::state(*layer).regularized.emplace_back(variable(key),
+                                                            rule_from(key, function));
+      }
     }
     auto* model = dynamic_cast<LoadedModel*>(&module);
     if (model == nullptr || !model->mean_loss_) return;
     model->trained_ = model->trainable_weights();
+    if (model->optimizer_) model->optimizer_members_ = model->optimizer_->members();
     ModelAccess::training(*model).last_batch(Phase::train) = signature_of("train_step").at(0);
   }
 

@@ -4,10 +4,50 @@
 
 #include "ops/logits.h"
 #include "runtime/apply.h"
+#include "runtime/thread_state.h"
 #include "tideflow/runtime/mask.h"
 #include "train/model_training.h"
 
 namespace tideflow::saved_model {
+namespace {
+
+/// A functional model takes a list, or a dict by these names, but a trace has only one of the two.
+Nest in_form_of(const Nest& saved, const Nest& given, const std::vector<std::string>& names) {
+  const auto has_all = [&](const Nest& nest) {
+    return std::ranges::all_of(names,
+                               [&](const std::string& name) { return nest.find(name) != nullptr; });
+  };
+  if (names.empty() || given.kind() == saved.kind()) return given;
+  if (saved.kind() != Nest::Kind::dict && has_all(given)) {
+    std::vector<Nest> items;
+    items.reserve(names.size());
+    for (const std::string& name : names) items.push_back(given.at(name));
+    return Nest::list(std::move(items));
+  }
+  const bool is_whole = given.kind() == Nest::Kind::list
+                            ? given.items().size() == names.size()
+                            : given.kind() == Nest::Kind::tensor && names.size() == 1;
+  if (!is_whole || !has_all(saved)) return given;
+  std::vector<std::pair<std::string, Nest>> entries;
+  entries.reserve(names.size());
+  for (const std::string& name : names) {
+    entries.emplace_back(name, given.kind() == Nest::Kind::list ? given.at(entries.size()) : given);
+  }
+  return Nest::dict(std::move(entries));
+}
+
+/// Whether its rate is still the variable or the schedule that it was.
+bool has_rate_among(const Optimizer* optimizer, const std::vector<Member>& earlier) {
+  const auto rate_in = [](const std::vector<Member>& members) -> const void* {
+    const auto rate = std::ranges::find(members, "learning_rate", &Member::name);
+    if (rate == members.end()) return nullptr;
+    if (const auto* variable = std::get_if<Variable>(&rate->value)) return variable->state().get();
+    return std::get<Ref<Module>>(rate->value).get();
+  };
+  return optimizer == nullptr || rate_in(optimizer->members()) == rate_in(earlier);
+}
+
+}  // namespace
 
 const SavedFunction& SavedParts::method(const std::string& name) const {
   if (const auto found = methods_.find(name); found != methods_.end()) return found->second;
@@ -19,7 +59,34 @@ const SavedFunction& SavedParts::method(const std::string& name) const {
 
 bool SavedParts::was_saved_with_mask() const {
   const auto call = methods_.find("call");
-  return call != methods_.end() && !masks_of(call->second.signatures().at(0)).is_none();
+  const auto has_mask = [](const Nest& arguments) { return !masks_of(arguments).is_none(); };
+  return call != methods_.end() && std::ranges::any_of(call->second.signatures(), has_mask);
+}
+
+std::vector<std::string> SavedParts::argument_names() const {
+  const auto call = methods_.find("call");
+  return call != methods_.end() ? call->second.signatures().at(0).at(1).keys()
+                                : std::vector<std::string>();
+}
+
+const SavedFunction& SavedParts::call_for(const Layer& layer, std::optional<bool> training) const {
+  const auto first_of = [&](const char* special, const char* usual) -> const SavedFunction& {
+    return method(methods_.contains(special) ? special : methods_.contains(usual) ? usual : "call");
+  };
+  // Some layers take "not told" for training.
+  if (!training) return first_of("call_untold", "call");
+  if (!*training) return method("call");
+  std::optional<bool> trainable = thread_state().assumes_trainable;
+  const auto is_alike = [&](const Ref<Module>& part) {
+    return dynamic_cast<const Layer*>(part.get()) == nullptr ||
+           part->trainable() == layer.trainable();
+  };
+  if (!trainable && std::ranges::all_of(layer.submodules(), is_alike))
+    trainable = layer.trainable();
+  return first_of(!trainable   ? "call_training"
+                  : *trainable ? "call_thawed"
+                               : "call_frozen",
+                  "call_training");
 }
 
 Nest SavedParts::call_saved_layer(Layer& layer, const Nest& inputs,
@@ -27,10 +94,7 @@ Nest SavedParts::call_saved_layer(Layer& layer, const Nest& inputs,
   const Nest* mask = arguments.find("mask");
   auto named = arguments.named;
   std::erase_if(named, [](const auto& argument) { return argument.first == "mask"; });
-  const bool trains = layer.trainable() && arguments.training.value_or(false);
-  // Some layers take "not told" for training.
-  const bool is_untold = !arguments.training && methods_.contains("call_untold");
-  const SavedFunction& call = method(trains ? "call_training" : is_untold ? "call_untold" : "call");
+  const SavedFunction& call = call_for(layer, arguments.training);
   const Nest x = mask != nullptr ? with_masks(inputs, *mask) : inputs;
   const Nest results = call({x, Nest::dict(std::move(named))});
 
@@ -57,37 +121,26 @@ bool LoadedModel::has_saved_steps() const {
   return mean_loss_ && ModelAccess::training(*this).mean_loss.get() == mean_loss_.get();
 }
 
-Nest LoadedModel::in_saved_order(const Nest& inputs) const {
-  const auto is_given = [&](const std::string& name) { return inputs.find(name) != nullptr; };
-  if (input_names_.empty() || !std::ranges::all_of(input_names_, is_given) ||
-      input_signature().kind() == Nest::Kind::dict) {
-    return inputs;
-  }
-  std::vector<Nest> ordered;
-  ordered.reserve(input_names_.size());
-  for (const std::string& name : input_names_) ordered.push_back(inputs.at(name));
-  return Nest::list(std::move(ordered));
-}
-
 Nest LoadedModel::call(const Nest& inputs, const CallArguments& arguments) {
-  return call_saved_layer(*this, in_saved_order(inputs), arguments);
+  return call_saved_layer(*this, in_form_of(input_signature(), inputs, input_names_), arguments);
 }
 
 Nest LoadedModel::run_step(const std::string& name, const Nest& data) const {
   const SavedFunction& step = method(name);
-  Batch batch = Batch::unpack(data);
-  if (Batch::unpack(step.signatures().at(0).at(0)).x.kind() != Nest::Kind::dict) {
-    batch.x = in_saved_order(batch.x);
-  }
-  return step({batch.pack()});
+  const Batch saved = Batch::unpack(step.signatures().at(0).at(0));
+  const Batch given = Batch::unpack(data);
+  return step({Batch{in_form_of(saved.x, given.x, input_names_),
+                     in_form_of(saved.y, given.y, output_names_),
+                     in_form_of(saved.y, given.sample_weight, output_names_)}
+                   .pack()});
 }
 
 Nest LoadedModel::train_step(const Nest& data) {
   if (!has_saved_steps()) return Model::train_step(data);
-  if (optimizer() != optimizer_.get() ||
+  if (optimizer() != optimizer_.get() || !has_rate_among(optimizer(), optimizer_members_) ||
       !std::ranges::equal(trainable_weights(), trained_, &Variable::is)) {
     fail<StateError>("train_step",
-                     "\"{}\" was saved with another optimizer or other trainable weights. Call "
+                     "\"{}\" was saved with another optimizer, schedule or trainable weights. Call "
                      "`compile` to train it as it is now.",
                      name());
   }

@@ -13,11 +13,16 @@
 namespace tideflow::saved_model {
 namespace {
 
+/// What may be done to the arguments to make them fit. Each includes those before.
+enum class Leniency : std::uint8_t { none, converts, makes_integers, drops_masks };
+
 /// Pairs the arguments of a call with the parameters of a trace.
 class Binding {
  public:
-  Binding(const Nest& parameters, const Nest& arguments, bool converts)
-      : converts_(converts), fits_(bind(parameters, arguments)) {}
+  Binding(const Nest& parameters, const Nest& arguments, Leniency leniency)
+      : leniency_(leniency),
+        converts_(leniency != Leniency::none),
+        fits_(bind(parameters, arguments)) {}
 
   bool fits() const { return fits_; }
 
@@ -76,8 +81,12 @@ class Binding {
                             mask.shape().is_compatible_with(given_mask.shape()))) {
       return false;
     }
+    if (mask.defined() != given_mask.defined() && leniency_ < Leniency::drops_masks) return false;
+    if (is_floating(argument.dtype()) && !is_floating(parameter.dtype()) &&
+        leniency_ < Leniency::makes_integers)
+      return false;
     if (!converts_) {
-      return mask.defined() == given_mask.defined() && parameter.dtype() == argument.dtype() &&
+      return parameter.dtype() == argument.dtype() &&
              parameter.shape().is_compatible_with(argument.shape());
     }
     Ints sizes = argument.shape().sizes();
@@ -108,6 +117,7 @@ class Binding {
     return result;
   }
 
+  Leniency leniency_;
   bool converts_;
   std::vector<std::pair<Tensor, Tensor>> pairs_;
   bool fits_;
@@ -120,15 +130,19 @@ SavedFunction::SavedFunction(std::string name, Traces traces, Config notes)
 
 Nest SavedFunction::operator()(const std::vector<Nest>& arguments) const {
   const Nest given = Nest::list(arguments);
-  for (const bool converts : {false, true}) {
+  using enum Leniency;
+  for (const Leniency leniency : {none, converts, makes_integers, drops_masks}) {
     for (const auto& trace : traces_) {
-      const Binding binding(trace->parameters, given, converts);
+      const Binding binding(trace->parameters, given, leniency);
       if (!binding.fits()) continue;
       return with_tensors_and_masks(trace->results, (*trace->program)(binding.tensors()));
     }
   }
   std::string options;
-  for (const Nest& signature : signatures()) options += "\n  " + to_string(signature);
+  for (const Nest& signature : signatures()) {
+    options += fmt::format("\n  {}{}", to_string(signature),
+                           masks_of(signature).is_none() ? "" : ", with masks");
+  }
   fail<ValueError>(name_, "it was given {}, but was saved only for:{}", to_string(given), options);
 }
 

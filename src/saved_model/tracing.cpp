@@ -5,9 +5,12 @@
 #include <utility>
 
 #include "nn/known_arguments.h"
+#include "nn/layer_state.h"
 #include "runtime/apply.h"
 #include "runtime/tensor_impl.h"
 #include "saved_model/archive.h"
+#include "tideflow/nn/batch_normalization.h"
+#include "tideflow/nn/rnn.h"
 #include "tideflow/runtime/mask.h"
 #include "train/model_training.h"
 
@@ -37,7 +40,7 @@ struct SharedAxis {
 Arguments resized(const Arguments& arguments, const SharedAxis& shared, std::int64_t size) {
   const auto with_size = [&](const Tensor& x) {
     Ints sizes = x.shape().sizes();
-    if (shared.axis < x.rank()) sizes[shared.axis] = size;
+    if (shared.axis < x.rank() && sizes[shared.axis] == shared.size) sizes[shared.axis] = size;
     return blank_of({sizes, x.dtype()});
   };
   std::size_t position = 0;
@@ -65,13 +68,25 @@ std::vector<SharedAxis> shared_axes(const Arguments& arguments) {
   return axes;
 }
 
+/// Code may take an unknown size otherwise than a known one, as when it drops an axis of size 1.
+bool gives_what(const Concrete& general, const Concrete& particular) {
+  const auto fits = [](const Tensor& x, const Tensor& y) {
+    return x.dtype() == y.dtype() && x.shape().is_compatible_with(y.shape());
+  };
+  return std::ranges::equal(general.results.flatten(), particular.results.flatten(), fits);
+}
+
 /// Makes unknown each size that the body takes another value of, and can be traced without.
 Arguments generalized(const Body& body, Arguments arguments, std::string_view name) {
+  const std::shared_ptr<const Concrete> exact = trace_body(body, arguments);
   const auto try_to_free = [&](const SharedAxis& shared) {
-    if (!try_trace(body, resized(arguments, shared, 2 * shared.size))) return false;
-    if (Arguments freed = resized(arguments, shared, kUnknown); try_trace(body, freed)) {
+    const auto doubled = try_trace(body, resized(arguments, shared, 2 * shared.size));
+    if (!doubled) return false;
+    Arguments freed = resized(arguments, shared, kUnknown);
+    const auto trace = try_trace(body, freed);
+    if (trace && gives_what(*trace, *exact) && gives_what(*trace, *doubled)) {
       arguments = std::move(freed);
-    } else if (!name.empty()) {
+    } else if (!name.empty() && (!trace || shared.size > 1)) {
       warn(fmt::format(
           "\"{}\" reads the size of axis {} as a number, so it is saved for the size {} only. Take "
           "it from `tf.shape`, or in C++ from `dim`.",
@@ -113,6 +128,21 @@ Body forgetting_losses(Layer& layer, Body body) {
   };
 }
 
+/// Without the penalties on weights, which come last and are saved with those.
+Tensors added_losses(const Layer& layer) {
+  Tensors losses = layer.losses();
+  const auto drop_penalties = [&](const Module& module) {
+    const auto* part = dynamic_cast<const Layer*>(&module);
+    if (part == nullptr) return;
+    for (const auto& [weight, regularizer] : LayerAccess::state(*part).regularized) {
+      if (weight.trainable()) losses.pop_back();
+    }
+  };
+  drop_penalties(layer);
+  for (const Ref<Module>& part : layer.submodules()) drop_penalties(*part);
+  return losses;
+}
+
 Body call_of(Layer& layer, std::optional<bool> training) {
   return forgetting_losses(layer, [&layer, training](const Nest& arguments) {
     CallArguments call{.training = training};
@@ -123,7 +153,7 @@ Body call_of(Layer& layer, std::optional<bool> training) {
     std::vector<Nest> logits;
     for (const Tensor& output : outputs.flatten()) logits.emplace_back(output.impl().logits);
     return Nest::dict({{"outputs", outputs},
-                       {"losses", layer.losses()},
+                       {"losses", added_losses(layer)},
                        {"logits", Nest::list(std::move(logits))}});
   });
 }
@@ -132,31 +162,75 @@ bool is_same_graph(const SavedFunction& a, const SavedFunction& b) {
   return to_string(a.traces()[0]->program->graph()) == to_string(b.traces()[0]->program->graph());
 }
 
-void trace_call(Layer& layer, const Nest& first_call, bool is_root, Methods& methods) {
-  const Body infers = call_of(layer, false);
-  trace_body(infers, first_call.items());
-  const Arguments general = generalized(infers, first_call.items(), is_root ? layer.name() : "");
-  std::vector<Arguments> alternatives = {general};
-  if (!masks_of(general[0]).is_none()) {
-    const auto unmasked = [](const Tensor& x) { return with_mask(x, {}); };
-    alternatives.push_back({general[0].map(unmasked), general[1]});
+/// The arguments as they are, with and without masks, and without the named ones.
+std::vector<Arguments> ways_to_call(const Layer& layer, const Arguments& arguments) {
+  const auto masked = [](const Tensor& x) {
+    if (x.rank() < 3 || mask_of(x).defined()) return x;
+    return with_mask(x, blank_of({Ints(x.shape().begin(), x.shape().end() - 1), boolean}));
+  };
+  const auto unmasked = [](const Tensor& x) { return with_mask(x, {}); };
+  const Nest given = Nest::list(arguments);
+  std::vector<Arguments> ways = {arguments};
+  if (!masks_of(given).is_none()) {
+    ways.push_back(given.map(unmasked).items());
+  } else if (const Nest x = arguments[0].map(masked);
+             !masks_of(x).is_none() &&
+             (layer.takes_mask() || layer.supports_masking() || !layer.submodules().empty())) {
+    ways.push_back({x, arguments[1]});
   }
-  if (!general[1].items().empty()) alternatives.push_back({general[0], Nest::dict({})});
-  const SavedFunction call = traced_for_all(layer.name(), infers, alternatives);
-  const SavedFunction untold = traced_for_all(layer.name(), call_of(layer, {}), alternatives);
-  const Body trains = call_of(layer, true);
-  if (!try_trace(trains, general)) alternatives = {first_call.items()};
-  methods.traced.emplace("call_training", traced_for_all(layer.name(), trains, alternatives));
-  methods.traced.emplace("call", call);
-  if (!is_same_graph(call, untold)) methods.traced.emplace("call_untold", untold);
+  if (!arguments[1].items().empty()) ways.push_back({arguments[0], Nest::dict({})});
+  return ways;
+}
+
+bool may_depend_on_freezing(const Module& module) {
+  const auto does = [](const Module& part) {
+    return dynamic_cast<const BatchNormalization*>(&part) != nullptr ||
+           dynamic_cast<const SavedParts*>(&part) != nullptr;
+  };
+  return does(module) ||
+         std::ranges::any_of(module.submodules(), [&](const auto& part) { return does(*part); });
+}
+
+void trace_call(Layer& layer, const Nest& first_call, bool is_root, Methods& methods) {
+  const Override quietly(thread_state().tries_masks, true);
+  const Arguments general =
+      generalized(call_of(layer, false), first_call.items(), is_root ? layer.name() : "");
+  std::vector<Arguments> ways = ways_to_call(layer, general);
+  const auto traced = [&](std::optional<bool> training) {
+    return traced_for_all(layer.name(), call_of(layer, training), ways);
+  };
+  const auto keep_if_other = [&](const char* name, const SavedFunction& method,
+                                 const SavedFunction& usual) {
+    if (!is_same_graph(method, usual)) methods.traced.emplace(name, method);
+  };
+  const SavedFunction infers = traced(false);
+  const SavedFunction untold = traced(std::nullopt);
+  if (!try_trace(call_of(layer, true), general)) ways = {first_call.items()};
+  const SavedFunction trains = traced(true);
+  if (may_depend_on_freezing(layer)) {
+    for (const bool trainable : {true, false}) {
+      const Override assumed(thread_state().assumes_trainable, std::optional(trainable));
+      keep_if_other(trainable ? "call_thawed" : "call_frozen", traced(true), trains);
+    }
+  }
+  keep_if_other("call_untold", untold, infers);
+  methods.traced.emplace("call_training", trains);
+  methods.traced.emplace("call", infers);
 }
 
 /// Before its first batch: the inputs, with targets that are like the outputs or are their classes.
 Nest guessed_batch(const SavedFunction& call, const Body& step) {
   constexpr std::size_t kMostMixedOutputs = 6;
+  // With unknown sizes a loss might take targets of the wrong kind, and the metrics would follow.
+  constexpr std::int64_t kSomeSize = 7;
+  const auto sized = [](const Tensor& x) {
+    Ints sizes = x.shape().sizes();
+    if (!sizes.empty() && sizes[0] == kUnknown) sizes[0] = kSomeSize;
+    return blank_of({sizes, x.dtype()});
+  };
   const Concrete& trace = *call.traces()[0];
-  const Nest& inputs = trace.parameters.at(0);
-  const Nest& outputs = trace.results.at("outputs");
+  const Nest inputs = trace.parameters.at(0).map(sized);
+  const Nest outputs = trace.results.at("outputs").map(sized);
   const std::size_t count = std::min(outputs.flatten().size(), kMostMixedOutputs);
   for (std::size_t classes = 0; classes < (std::size_t{1} << count); ++classes) {
     std::size_t position = 0;
@@ -172,6 +246,32 @@ Nest guessed_batch(const SavedFunction& call, const Body& step) {
   return Batch{inputs}.pack();
 }
 
+/// The same with weights in their other usual forms, and with fractions for targets.
+std::vector<Batch> other_batches(const Batch& seen) {
+  if (seen.y.is_none()) return {};
+  const auto weights = [](int rank) { return blank_of({Ints(rank, kUnknown), float32}); };
+  const auto is_stepped = [](const Tensor& y) {
+    return y.rank() > 2 || (y.rank() == 2 && is_integer(y.dtype()));
+  };
+  std::vector<Batch> others = {
+      {seen.x, seen.y, seen.sample_weight.is_none() ? Nest(weights(1)) : Nest()}};
+  if (seen.y.kind() != Nest::Kind::tensor) {
+    others.push_back({seen.x, seen.y, seen.y.map([&](const Tensor&) { return weights(1); })});
+  } else if (is_stepped(seen.y)) {
+    others.push_back({seen.x, seen.y, weights(2)});
+  }
+  if (std::ranges::any_of(seen.y.flatten(), is_integer, &Tensor::dtype)) {
+    const auto real = [](const Tensor& y) {
+      return is_integer(y.dtype()) ? blank_of({y.shape(), float32}) : y;
+    };
+    const std::vector<Batch> whole = others;
+    others.push_back({seen.x, seen.y.map(real), seen.sample_weight});
+    for (const Batch& other : whole)
+      others.push_back({other.x, other.y.map(real), other.sample_weight});
+  }
+  return others;
+}
+
 /// The step takes the shortest form of a batch, and hands on the form that the model has seen.
 SavedFunction traced_step(Model& model, Nest (Model::*step)(const Nest&), const Nest& seen,
                           bool is_root) {
@@ -180,14 +280,10 @@ SavedFunction traced_step(Model& model, Nest (Model::*step)(const Nest&), const 
     const Nest& data = arguments.at(0);
     return (model.*step)(data.has_structure_of(packed) ? seen.with_tensors(data.flatten()) : data);
   });
-  trace_body(body, {packed});
   const Arguments general = generalized(body, {packed}, is_root ? model.name() : "");
   std::vector<Arguments> alternatives = {general};
-  if (Batch other = Batch::unpack(general[0]); !other.y.is_none()) {
-    const Tensor weights = blank_of({{kUnknown}, float32});
-    other.sample_weight = other.sample_weight.is_none() ? Nest(weights) : Nest();
+  for (const Batch& other : other_batches(Batch::unpack(general[0])))
     alternatives.push_back({other.pack()});
-  }
   return traced_for_all(model.name(), body, alternatives);
 }
 
@@ -269,6 +365,16 @@ Methods trace_methods(Module& module, bool is_root) {
              [&] { trace_call(*layer, first_call, true, methods); });
   } else if (!first_call.is_none()) {
     or_excuse(methods, "call", [&] { trace_call(*layer, first_call, false, methods); });
+  }
+  if (auto* rnn = dynamic_cast<RNN*>(&module);
+      rnn != nullptr && rnn->options().stateful && rnn->built()) {
+    const auto reset = [&](const Nest&) {
+      rnn->reset_state();
+      return Nest();
+    };
+    or_excuse(methods, "reset_state", [&] {
+      methods.functions.emplace("reset_state", traced_for_all(rnn->name(), reset, {{}}));
+    });
   }
   auto* model = dynamic_cast<Model*>(&module);
   if (model == nullptr) return methods;

@@ -10,6 +10,8 @@ namespace tideflow::saved_model {
 
 struct Methods {
   std::map<std::string, SavedFunction> traced;
+  /// Those that users call by name.
+  std::map<std::string, SavedFunction> functions;
   /// Why one is missing.
   std::map<std::string, std::string> excuses;
 };

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "io/event.h"
@@ -38,23 +40,78 @@ io::Path new_file_in(const io::Path& directory, const std::string& suffix) {
                                  ::getpid(), ::gettid(), suffix);
 }
 
+bool is_curve(const Point& point) {
+  return point.series->kind == Kind::scalar || point.series->kind == Kind::histogram;
+}
+
 }  // namespace
 
+/// How far this process has logged each curve of a folder. A further writer there is a new launch
+/// only if it goes back on one.
+class EventFile::History {
+ public:
+  static std::shared_ptr<History> of(const io::Path& directory) {
+    // Never destroyed, because writers may outlive every static object.
+    static auto& all = *new std::map<io::Path, std::shared_ptr<History>>();
+    static std::mutex& mutex = *new std::mutex();
+    std::error_code ignored;
+    const io::Path key = std::filesystem::canonical(directory, ignored);
+    const std::scoped_lock lock(mutex);
+    std::shared_ptr<History>& history = all[key];
+    if (!history) history = std::make_shared<History>();
+    return history;
+  }
+
+  bool is_new_launch(const Point& point) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = steps_.find(point.series->tag);
+    return steps_.empty() || (found != steps_.end() && found->second >= point.step);
+  }
+
+  void note(const Point& point) {
+    const std::scoped_lock lock(mutex_);
+    steps_[point.series->tag] = point.step;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<std::string, std::int64_t> steps_;
+};
+
 EventFile::EventFile(const io::Path& directory, const WriterOptions& options)
-    : records_(new_file_in(directory, options.filename_suffix), {.if_exists = io::IfExists::fail}) {
+    : records_(new_file_in(directory, options.filename_suffix), {.if_exists = io::IfExists::fail}),
+      history_(History::of(directory)),
+      has_started_(options.first_step.has_value()) {
   records_.write(io::encode_version_event(seconds_since_1970()));
   if (options.first_step) start_at(*options.first_step);
   records_.flush();
 }
 
-/// The first launch says so too, because TensorBoard ignores the first start that it sees.
 void EventFile::start_at(std::int64_t step) {
   records_.write(io::encode_start_event(seconds_since_1970(), step));
-  has_started_ = true;
+  has_said_start_ = true;
+}
+
+/// A start voids the points of all tags from its step on, so only a curve may cause one. But
+/// TensorBoard ignores the first start of a run, so every file has one, if only one that voids
+/// nothing.
+void EventFile::start_before(const Point& point) {
+  has_started_ = is_curve(point);
+  if (!has_started_ || !history_->is_new_launch(point)) {
+    if (!has_said_start_ && point.series->kind != Kind::event) start_at(kVoidsNothing);
+    return;
+  }
+  start_at(point.step);
+  for (const auto& [tag, entry] : latest_) {
+    if (entry->merged.is_voided_from(point.step) && !std::exchange(entry->is_waiting, true)) {
+      waiting_.push_back(entry);
+    }
+  }
 }
 
 void EventFile::add(Point point) {
-  if (!has_started_ && point.series->kind != Kind::event) start_at(point.step);
+  if (!has_started_) start_before(point);
+  if (is_curve(point)) history_->note(point);
   std::shared_ptr<Entry>& entry = latest_[point.series->tag];
   if (!entry || !entry->merged.absorb(point)) {
     if (entry) entry->is_latest = false;

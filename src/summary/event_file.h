@@ -29,9 +29,14 @@ class EventFile {
     bool is_waiting = false;
   };
 
+  class History;
+
   void start_at(std::int64_t step);
+  void start_before(const Point& point);
 
   io::TFRecordWriter records_;
+  std::shared_ptr<History> history_;
+  bool has_said_start_ = false;
   bool has_started_ = false;
   std::unordered_map<std::string, std::shared_ptr<Entry>> latest_;
   /// In the order of their coming.

@@ -18,6 +18,9 @@ namespace {
 constexpr std::string_view kRecordCall = "summary";
 constexpr std::string_view kStepCall = "summary.step";
 constexpr std::string_view kFlushCall = "summary.flush";
+constexpr std::string_view kGetStepCall = "summary.get_step";
+constexpr std::string_view kSetStepCall = "summary.set_step";
+constexpr std::string_view kShouldRecordCall = "summary.should_record";
 
 Tensors observe(graph::HostFunction function, std::function<bool()> is_wanted, Tensors arguments) {
   const std::shared_ptr<graph::Resource> observer =
@@ -89,12 +92,14 @@ struct Site {
       warn_of_no_writer(series->tag);
       return false;
     }
-    return has_step || ambient_rate() == 1 || ambient_step(series->tag) % ambient_rate() == 0;
+    // The graph may yet change a step that is a variable.
+    return has_step || ambient_rate() == 1 || ambient.step.is_variable() ||
+           ambient_step(series->tag) % ambient_rate() == 0;
   }
 
   void log(const Array& value, std::int64_t step) const {
     const std::optional<Writer>& target = chosen_writer();
-    if (!target || (has_step && step % ambient_rate() != 0)) return;
+    if (!target || step % ambient_rate() != 0) return;
     std::optional<Point> point = make ? make(value, step) : plain_point(*series, value);
     if (!point) return;
     point->series = series;
@@ -168,6 +173,40 @@ Tensor callers_step(const std::string& tag, std::function<bool()> is_wanted) {
                  std::move(is_wanted), {})[0];
 }
 
+// A program may do anything with these three, so they are no observers.
+
+Tensor get_callers_step() {
+  const auto body = [](const Arrays&) { return Arrays{scalar_array(ambient_step("get_step"))}; };
+  return call_host({std::string(kGetStepCall),
+                    {{{}, int64}},
+                    graph::VariableAccess::reads,
+                    body,
+                    graph::Attrs()},
+                   {})[0];
+}
+
+void set_callers_step(const Tensor& step) {
+  const auto body = [](const Arrays& in) {
+    ambient_settings().step = Tensor(in[0]);
+    return Arrays();
+  };
+  call_host({std::string(kSetStepCall), {}, graph::VariableAccess::writes, body, graph::Attrs()},
+            {step});
+}
+
+/// The recipe says what the traced code has settled itself.
+Tensor caller_records(const graph::Attrs& recipe) {
+  const auto body = [has_writer = recipe.flag("has_writer"),
+                     has_condition = recipe.flag("has_condition")](const Arrays&) {
+    const Settings& ambient = ambient_settings();
+    return Arrays{scalar_array((has_writer || ambient.target()) &&
+                               (has_condition || truth_of(ambient.condition).item<bool>()))};
+  };
+  return call_host(
+      {std::string(kShouldRecordCall), {{{}, boolean}}, graph::VariableAccess::reads, body, recipe},
+      {})[0];
+}
+
 Site site_from(const graph::Attrs& recipe, const Tensors& arguments) {
   const std::int64_t kind = recipe.integer("kind");
   if (kind < 0 || kind >= static_cast<std::int64_t>(Kind::event) || arguments.size() != 3) {
@@ -235,9 +274,27 @@ void flush_when_run(const std::optional<Writer>& writer) {
           [] { return true; }, {Tensor(0)});
 }
 
+void set_step(Step step) {
+  if (traced_settings().writer) {
+    traced_settings().step = std::move(step);
+  } else if (step.is_symbolic()) {
+    set_callers_step(checked_step("set_step", step.value()));
+  } else {
+    ambient_settings().step = std::move(step);
+  }
+}
+
+Tensor get_step() {
+  if (traced_settings().step.defined()) return traced_settings().step.value();
+  const Step& step = ambient_settings().step;
+  return executing_eagerly() || !step.defined() ? step.value() : get_callers_step();
+}
+
 Tensor should_record_summaries() {
-  if (!executing_eagerly()) return truth_of(traced_settings().condition);
-  return ambient_settings().target() ? truth_of(ambient_settings().condition) : Tensor(false);
+  const Settings& traced = traced_settings();
+  return logical_and(truth_of(traced.condition),
+                     caller_records({{"has_writer", traced.target().has_value()},
+                                     {"has_condition", static_cast<bool>(traced.condition)}}));
 }
 
 bool call_from_recipe(std::string_view name, const graph::Attrs& recipe, const Tensors& arguments) {
@@ -247,6 +304,12 @@ bool call_from_recipe(std::string_view name, const graph::Attrs& recipe, const T
     callers_step(recipe.text("tag"), [] { return ambient_settings().target().has_value(); });
   } else if (name == kFlushCall) {
     flush_when_run(std::nullopt);
+  } else if (name == kGetStepCall) {
+    get_callers_step();
+  } else if (name == kSetStepCall) {
+    set_callers_step(arguments.at(0));
+  } else if (name == kShouldRecordCall) {
+    caller_records(recipe);
   } else {
     return false;
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/passes.h"
+#include "compiler/observers.h"
 #include "io/event.h"
 #include "io/graph_def.h"
 #include "runtime/apply.h"
@@ -135,8 +135,8 @@ void graph(const Function& function, const Nest& arguments) {
   record_event("summary.graph", [&] {
     const auto concrete = FunctionAccess::trace_for(function, arguments);
     return io::encode_graph_event(
-        seconds_since_1970(),
-        io::encode_graph_def(compiler::remove_dead_code(concrete->program->graph())));
+        seconds_since_1970(), io::encode_graph_def(compiler::keep_observers(
+                                  concrete->program->graph(), [](const auto&) { return false; })));
   });
 }
 

@@ -56,20 +56,6 @@ void Writer::flush() const { flush_when_run(*this); }
 void Writer::close() const { queue_->close(); }
 void flush() { flush_when_run(traced_settings().target()); }
 
-void set_step(Step step) {
-  const bool is_traced = traced_settings().writer.has_value();
-  if (step.is_symbolic() && !is_traced) {
-    fail<StateError>("summary.set_step",
-                     "a traced tensor cannot outlive its function. Pass it to as_default() or to "
-                     "each summary, or use a variable.");
-  }
-  (is_traced ? traced_settings() : ambient_settings()).step = std::move(step);
-}
-
-Tensor get_step() {
-  return (traced_settings().step.defined() ? traced_settings() : ambient_settings()).step.value();
-}
-
 struct SettingsScope::Saved {
   Settings& settings = present_settings();
   Settings values = settings;
@@ -78,12 +64,21 @@ struct SettingsScope::Saved {
 SettingsScope::SettingsScope() : outer_(std::make_unique<Saved>()) {}
 SettingsScope::~SettingsScope() { outer_->settings = std::move(outer_->values); }
 
-WriterScope::WriterScope(const Writer& writer, Step step) : writer_(writer) {
+void SettingsScope::keep_step() {
+  if (&outer_->settings == &ambient_settings()) outer_->values.step = outer_->settings.step;
+}
+
+WriterScope::WriterScope(const Writer& writer, Step step)
+    : writer_(writer), has_step_(step.defined()) {
   present_settings().writer = writer;
   if (step.defined()) set_step(std::move(step));
 }
 
 WriterScope::~WriterScope() {
+  if (!has_step_) keep_step();
+  // The points of a loop's steps must merge before they are written.
+  if (const Trace* trace = thread_state().destination.trace; trace != nullptr && trace->is_region())
+    return;
   try {
     writer_.flush();
   } catch (const Error& error) {

@@ -2,6 +2,7 @@
 #include <csignal>
 #include <utility>
 
+#include "checkpoint/folder.h"
 #include "runtime/apply.h"
 #include "summary/event_queue.h"
 #include "tideflow/io/file.h"
@@ -9,6 +10,11 @@
 #include "train/run_state.h"
 
 namespace tideflow {
+namespace {
+
+constexpr const char* kBackupPrefix = "backup";
+
+}  // namespace
 
 /// Keeps SIGTERM back while it lives.
 class BackupAndRestore::HeldSignal {
@@ -46,38 +52,43 @@ BackupAndRestore::BackupAndRestore(Options options) : options_(std::move(options
   if (options_.backup_dir.empty()) fail<ValueError>("BackupAndRestore", "backup_dir is empty.");
 }
 
-std::filesystem::path BackupAndRestore::path() const {
-  return io::Path(options_.backup_dir) / "backup.safetensors";
-}
-
 void BackupAndRestore::on_run_start(RunState& run) {
   io::make_directories(options_.backup_dir);
   io::remove_abandoned_writes(options_.backup_dir);
-  if (std::error_code error; std::filesystem::exists(path(), error)) run.restore(path());
+  // A file is named after the steps that the model had taken as its `fit` began. One with more is
+  // that of a later `fit` of the same program, and must wait for it.
+  const std::int64_t steps = model().steps_trained();
+  path_ = io::Path(options_.backup_dir) / CheckpointName{kBackupPrefix, steps}.file_name();
+  std::optional<std::int64_t> found;
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(options_.backup_dir, error)) {
+    const std::optional<CheckpointName> name = CheckpointName::of(entry.path());
+    if (!name || name->prefix != kBackupPrefix || name->number > steps || name->number < found)
+      continue;
+    found = name->number;
+    path_ = entry.path();
+  }
+  if (found) run.restore(path_);
   if (!termination_) termination_ = std::make_shared<HeldSignal>();
 }
 
 void BackupAndRestore::on_run_settled(RunState& run) {
   const bool must_end = HeldSignal::has_come();
+  if (run.is_finished()) {
+    if (options_.delete_checkpoint && !must_end) io::remove_unless_pinned(path_);
+    return;
+  }
+  // An epoch's logs come from its last step, so after that one the epoch's end is waited for.
   const bool is_due =
-      run.is_between_epochs() ||
-      (options_.save_freq.is_due(model().steps_trained()) && !run.is_after_last_batch());
-  if (!must_end && !is_due) return;
+      run.is_between_epochs() || (!run.is_after_last_batch() &&
+                                  (must_end || options_.save_freq.is_due(model().steps_trained())));
+  if (!is_due) return;
   // The next launch logs from here on, so what came before must not be lost.
   summary::EventQueue::flush_all();
-  run.save(path());
+  run.save(path_);
   if (!must_end) return;
   termination_.reset();
   termination_ = std::make_shared<HeldSignal>();  // The program's own handler has let it go on.
-}
-
-void BackupAndRestore::on_train_end(Logs& /*logs*/) {
-  if (!options_.delete_checkpoint || HeldSignal::has_come()) return;
-  std::error_code error;
-  std::filesystem::remove(path(), error);
-  if (error) {
-    throw FileError(fmt::format("Cannot delete \"{}\": {}.", path().string(), error.message()));
-  }
 }
 
 void BackupAndRestore::on_run_exit() noexcept { termination_.reset(); }

@@ -146,6 +146,7 @@ class SequenceBatchReader final : public BatchReader {
     taken_ = std::max<std::int64_t>(batches, 0);
   }
 
+  bool reads_on() const override { return !sequence_.size(); }
   void begin_epoch() override { sequence_.on_epoch_begin(); }
   void end_epoch() override { sequence_.on_epoch_end(); }
 

@@ -35,6 +35,8 @@ class BatchReader {
   virtual std::optional<Nest> next() = 0;
   virtual void skip(std::int64_t batches);
 
+  /// Whether a new pass goes on where the last one stopped, as that of a generator does.
+  virtual bool reads_on() const { return false; }
   virtual void begin_epoch() {}
   virtual void end_epoch() {}
 };

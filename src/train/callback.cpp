@@ -83,7 +83,13 @@ CallbackList::CallbackList(const Callbacks& callbacks, const CallbackListOptions
 
 CallbackList::~CallbackList() { end_run(); }
 
+void CallbackList::stop_step() noexcept {
+  std::for_each(callbacks_.rbegin(), callbacks_.rend(),
+                [](Callback* callback) { callback->on_step_stop(); });
+}
+
 void CallbackList::end_run() noexcept {
+  stop_step();
   for (Callback* callback : std::exchange(callbacks_, {})) callback->leave(*this);
 }
 
@@ -180,17 +186,21 @@ void CallbackList::on_predict_end(Logs& logs) {
 
 void CallbackList::on_train_batch_begin(std::int64_t batch, Logs& logs) {
   for (Callback* callback : callbacks_) callback->on_train_batch_begin(batch, logs);
+  for (Callback* callback : callbacks_) callback->on_step_start(Phase::train);
 }
 
 void CallbackList::on_train_batch_end(std::int64_t batch, Logs& logs) {
+  stop_step();
   for (Callback* callback : callbacks_) callback->on_train_batch_end(batch, logs);
 }
 
 void CallbackList::on_test_batch_begin(std::int64_t batch, Logs& logs) {
   for (Callback* callback : callbacks_) callback->on_test_batch_begin(batch, logs);
+  for (Callback* callback : callbacks_) callback->on_step_start(Phase::test);
 }
 
 void CallbackList::on_test_batch_end(std::int64_t batch, Logs& logs) {
+  stop_step();
   for (Callback* callback : callbacks_) callback->on_test_batch_end(batch, logs);
 }
 

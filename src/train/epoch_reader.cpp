@@ -18,8 +18,8 @@ EpochReader::EpochReader(const Examples& examples, const ReadingOptions& options
       rows_vary_(reader_->rows_vary()) {}
 
 void EpochReader::begin_epoch() {
-  reader_->begin_epoch();
   if (std::exchange(resumes_epoch_, false)) return;
+  reader_->begin_epoch();
   taken_in_epoch_ = 0;
   if (!is_in_pass_ || !steps_ || progress_ == nullptr) restart();
 }
@@ -36,6 +36,7 @@ std::optional<Nest> EpochReader::next() {
   if (batch) {
     ++taken_in_epoch_;
     ++taken_in_pass_;
+    ++taken_in_all_;
     return batch;
   }
   is_in_pass_ = false;
@@ -48,20 +49,40 @@ std::optional<Nest> EpochReader::next() {
   return std::nullopt;
 }
 
-void EpochReader::resume(const Position& position, bool in_epoch) {
-  resumes_epoch_ = in_epoch;
-  is_in_pass_ = position.is_in_pass && (in_epoch || steps_);
-  if (!is_in_pass_) return;
-  // What these batches drew is in the restored stream already.
+void EpochReader::end_epoch() {
+  reader_->end_epoch();
+  ++epochs_ended_;
+}
+
+Ints EpochReader::position() const {
+  return {taken_in_epoch_, taken_in_pass_, taken_in_all_, epochs_ended_, is_in_pass_ ? 1 : 0};
+}
+
+std::optional<Nest> EpochReader::resume(const Ints& position, bool in_epoch) {
+  // What all this drew is in the restored stream already.
   const RandomScope spare(RandomStream(0));
+  // A sequence may reorder itself between epochs.
+  while (epochs_ended_ < position.at(3)) {
+    reader_->begin_epoch();
+    end_epoch();
+  }
+  taken_in_all_ = position.at(2);
+  is_in_pass_ = position.at(4) != 0 && progress_ != nullptr && (in_epoch || steps_);
+  if (!is_in_pass_) {
+    if (reader_->reads_on()) reader_->skip(taken_in_all_);
+    return std::nullopt;
+  }
+  resumes_epoch_ = in_epoch;
+  taken_in_epoch_ = position.at(0);
+  taken_in_pass_ = position.at(1);
+  if (in_epoch) reader_->begin_epoch();
   reader_->restart(progress_->last_pass());
-  reader_->skip(position.taken_in_pass);
-  taken_in_epoch_ = position.taken_in_epoch;
-  taken_in_pass_ = position.taken_in_pass;
+  reader_->skip((reader_->reads_on() ? taken_in_all_ : taken_in_pass_) - 1);
+  return reader_->next();
 }
 
 void EpochReader::restart() {
-  reader_->restart(progress_ != nullptr ? std::optional(progress_->next_pass()) : std::nullopt);
+  reader_->restart(progress_ != nullptr ? std::optional(progress_->next_pass()) : pass_);
   is_in_pass_ = true;
   taken_in_pass_ = 0;
 }

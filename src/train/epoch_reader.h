@@ -25,19 +25,18 @@ class EpochReader {
   void begin_epoch();
   /// Nothing at the end of the epoch.
   std::optional<Nest> next();
-  void end_epoch() { reader_->end_epoch(); }
+  void end_epoch();
+  /// For validation: what decides all that is random about the next passes.
+  void set_pass(const data::Pass& pass) { pass_ = pass; }
 
   std::int64_t taken_in_epoch() const { return taken_in_epoch_; }
 
-  struct Position {
-    std::int64_t taken_in_epoch;
-    std::int64_t taken_in_pass;
-    bool is_in_pass;
-  };
-  Position position() const { return {taken_in_epoch_, taken_in_pass_, is_in_pass_}; }
-  /// Goes there, in the progress's last pass. If that is `in_epoch`, the next epoch to begin is the
-  /// rest of that one.
-  void resume(const Position& position, bool in_epoch);
+  /// How far it has come, as `kPositionSize` numbers.
+  Ints position() const;
+  static constexpr std::int64_t kPositionSize = 5;
+  /// Goes there, in the progress's last pass, and returns the batch before if that had to be read.
+  /// If the position is `in_epoch`, the next epoch to begin is the rest of that one.
+  std::optional<Nest> resume(const Ints& position, bool in_epoch);
 
  private:
   void restart();
@@ -46,10 +45,13 @@ class EpochReader {
   std::optional<std::int64_t> steps_;
   const TrainingProgress* progress_;
   bool rows_vary_;
+  std::optional<data::Pass> pass_;
   bool is_in_pass_ = false;
   bool resumes_epoch_ = false;
   std::int64_t taken_in_epoch_ = 0;
   std::int64_t taken_in_pass_ = 0;
+  std::int64_t taken_in_all_ = 0;
+  std::int64_t epochs_ended_ = 0;
 };
 
 }  // namespace tideflow

@@ -118,14 +118,18 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
     set_stop_training(false);
     Logs logs;
     callbacks.on_train_begin(logs);
-    RunState state(*this, callbacks, reader, options.initial_epoch);
+    RunState state(*this, callbacks, reader, validation ? &*validation : nullptr,
+                   options.initial_epoch);
     callbacks.on_run_start(state);
     const auto has_epochs_left = [&] {
       return state.epoch() < options.epochs && !state.was_stopped();
     };
     // A backup from the very end leaves no step that would build the model.
-    if (state.epoch() != options.initial_epoch && !has_epochs_left())
-      run.build_for({trained_on, reading});
+    if (state.epoch() != options.initial_epoch && !has_epochs_left()) {
+      EpochReader again(trained_on, reading);
+      again.begin_epoch();
+      run.build_for(state.last_batch() ? state.last_batch() : again.next());
+    }
     while (has_epochs_left()) {
       const std::int64_t epoch = state.epoch();
       std::optional<Logs> results = run.train_epoch(state, reader, callbacks);
@@ -142,6 +146,8 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
       }
       logs = std::move(*results);
       if (validation && validates_after(epoch, options)) {
+        // So that a resumed run validates on the same order, whatever the dataset has been through.
+        validation->set_pass({.seed = training_->progress->last_pass().seed + 1, .epoch = epoch});
         add_validation_logs(logs, run.evaluate(*validation, callbacks));
       }
       callbacks.on_epoch_end(epoch, logs);
@@ -153,6 +159,8 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
       optimizer()->finalize_variable_values(trainable_weights());
     }
     callbacks.on_train_end(logs);
+    state.note_end();
+    callbacks.on_run_settled(state);
   });
   return callbacks.history();
 }

@@ -92,10 +92,8 @@ Nest Model::Run::step(Phase phase, const Nest& batch, bool rows_vary) {
   return results;
 }
 
-void Model::Run::build_for(EpochReader reader) {
-  reader.begin_epoch();
-  const std::optional<Nest> batch = reader.next();
-  if (!batch) return;
+void Model::Run::build_for(const std::optional<Nest>& batch) {
+  if (!batch || model_.run_eagerly()) return;
   FunctionAccess::trace_for(Function([&](const Nest& data) { return model_.train_step(data); }),
                             *batch);
   model_.clear_losses();
@@ -128,8 +126,10 @@ std::optional<Logs> Model::Run::train_epoch(RunState& state, EpochReader& reader
   }
   reader.end_epoch();
   if (reader.taken_in_epoch() == 0) return std::nullopt;
-  // An epoch that was resumed after its last batch has no results of its own.
-  return logs_of_epoch(model_, has_stepped ? results : model_.get_metrics_result());
+  if (has_stepped) return logs_of_epoch(model_, results);
+  // The epoch was resumed after its last batch, and its totals wait for their metrics.
+  build_for(state.last_batch());
+  return logs_of_step(model_.get_metrics_result());
 }
 
 std::optional<Logs> Model::Run::evaluate(EpochReader& reader, Callback& callbacks) {

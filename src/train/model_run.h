@@ -23,8 +23,8 @@ class Model::Run {
 
   /// Runs the step of this phase, with the random stream that belongs to it.
   Nest step(Phase phase, const Nest& batch, bool rows_vary);
-  /// Traces the training step for the reader's first batch, which builds the model. Nothing is run.
-  void build_for(EpochReader reader);
+  /// Traces the training step for a batch, which builds the model and its metrics. Nothing is run.
+  void build_for(const std::optional<Nest>& batch);
   /// The logs of one epoch, or nothing if the data gave no batch.
   std::optional<Logs> train_epoch(RunState& state, EpochReader& reader, CallbackList& callbacks);
   std::optional<Logs> evaluate(EpochReader& reader, Callback& callbacks);

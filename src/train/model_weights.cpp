@@ -51,6 +51,10 @@ void Model::save_weights(const std::filesystem::path& path) const {
 void Model::load_weights(const std::filesystem::path& path, bool skip_mismatch) {
   require_outside_trace("load_weights");
   require_native_name("load_weights", path);
+  if (skip_mismatch && !built()) {
+    fail<StateError>("load_weights",
+                     "`skip_mismatch` needs weights to compare. Build \"{}\" first.", name());
+  }
   StateDict saved = load_checkpoint(path);
   const bool has_training =
       std::ranges::any_of(saved, is_training_key, &StateDict::value_type::first);

@@ -14,8 +14,14 @@ namespace tideflow {
 /// the place in the data.
 class RunState {
  public:
-  RunState(Model& model, const CallbackList& callbacks, EpochReader& reader, std::int64_t epoch)
-      : model_(model), callbacks_(callbacks), reader_(reader), epoch_(epoch) {}
+  /// `validation` may be null.
+  RunState(Model& model, const CallbackList& callbacks, EpochReader& reader,
+           EpochReader* validation, std::int64_t epoch)
+      : model_(model),
+        callbacks_(callbacks),
+        reader_(reader),
+        validation_(validation),
+        epoch_(epoch) {}
 
   /// The epoch that is under way, or else the next.
   std::int64_t epoch() const { return epoch_; }
@@ -24,7 +30,12 @@ class RunState {
   bool is_after_last_batch() const { return reader_.taken_in_epoch() == reader_.steps(); }
   /// Whether it was restored from a run that a callback had stopped.
   bool was_stopped() const { return was_stopped_; }
+  /// Whether all callbacks have seen the end of training.
+  bool is_finished() const { return is_finished_; }
+  /// If it was restored in the middle of a pass, the batch that came last.
+  const std::optional<Nest>& last_batch() const { return last_batch_; }
 
+  void note_end() { is_finished_ = true; }
   void note_batch() { is_between_epochs_ = false; }
   void note_epoch();
 
@@ -35,15 +46,19 @@ class RunState {
   void undo_second_beginning();
 
  private:
-  Ref<Checkpoint> checkpoint(const Variable& place) const;
+  /// With the place as it is now.
+  Ref<Checkpoint> checkpoint() const;
 
   Model& model_;
   const CallbackList& callbacks_;
   EpochReader& reader_;
+  EpochReader* validation_;
   std::int64_t epoch_;
   bool is_between_epochs_ = true;
   bool was_stopped_ = false;
+  bool is_finished_ = false;
   std::optional<StateDict> restored_;
+  std::optional<Nest> last_batch_;
 };
 
 }  // namespace tideflow

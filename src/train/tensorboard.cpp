@@ -56,7 +56,6 @@ void summary::graph(Layer& layer) {
     fail<StateError>("summary.graph", "build or call \"{}\" first.", layer.name());
   }
   const Function call([&](const Nest& given) {
-    const RecordIf never(false);
     CallArguments others{.training = false};
     for (const std::string& key : given.at(1).keys())
       others.named.emplace_back(key, given.at(1).at(key));
@@ -69,7 +68,7 @@ void summary::graph(Layer& layer) {
 
 struct TensorBoard::Open {
   /// What earlier launches logged from here on is void.
-  std::int64_t first_step;
+  std::int64_t first_step = summary::kVoidsNothing;
   std::array<std::optional<summary::Writer>, 2> writers{};
   /// During a step.
   std::optional<summary::SettingsScope> settings{};
@@ -98,21 +97,27 @@ TensorBoard::TensorBoard(Options options) : options_(std::move(options)) {
 }
 
 /// Not as the run begins, since a backup may be restored after that.
-TensorBoard::Open& TensorBoard::open(std::int64_t epoch) {
-  if (!open_) open_.reset(new Open{std::max(model().steps_trained(), epoch)});
+TensorBoard::Open& TensorBoard::open(std::optional<std::int64_t> epoch) {
+  if (!open_) {
+    open_ = std::make_shared<Open>();
+    if (epoch) open_->first_step = std::max(model().steps_trained(), *epoch);
+  }
   return *open_;
 }
 
 const summary::Writer& TensorBoard::writer(Phase phase) {
   std::optional<summary::Writer>& writer = open().writers.at(static_cast<std::size_t>(phase));
   if (!writer) {
+    // A validation at the first step came before this launch.
+    std::int64_t first = open().first_step;
+    if (phase == Phase::test && first > 0 && first != summary::kVoidsNothing) ++first;
     writer.emplace(io::Path(options_.log_dir) / (phase == Phase::train ? "train" : "validation"),
-                   summary::WriterOptions{.first_step = open().first_step});
+                   summary::WriterOptions{.first_step = first});
   }
   return *writer;
 }
 
-void TensorBoard::begin_step(Phase phase) {
+void TensorBoard::on_step_start(Phase phase) {
   const summary::Writer& target = writer(phase);
   const std::int64_t step = model().steps_trained();
   open().settings.emplace();
@@ -124,16 +129,8 @@ void TensorBoard::begin_step(Phase phase) {
   open().step_began = BoardClock::now();
 }
 
-void TensorBoard::on_train_batch_begin(std::int64_t /*batch*/, Logs& /*logs*/) {
-  begin_step(Phase::train);
-}
-
-void TensorBoard::on_test_batch_begin(std::int64_t /*batch*/, Logs& /*logs*/) {
-  begin_step(Phase::test);
-}
-
-void TensorBoard::on_test_batch_end(std::int64_t /*batch*/, Logs& /*logs*/) {
-  open().settings.reset();
+void TensorBoard::on_step_stop() noexcept {
+  if (open_) open_->settings.reset();
 }
 
 bool TensorBoard::wants_batch_logs(Phase phase) const {
@@ -142,7 +139,6 @@ bool TensorBoard::wants_batch_logs(Phase phase) const {
 
 void TensorBoard::on_train_batch_end(std::int64_t /*batch*/, Logs& logs) {
   Open& run = open();
-  run.settings.reset();
   for (Pace* pace : {&run.of_epoch, &run.of_batches}) {
     ++pace->steps;
     pace->time += BoardClock::now() - run.step_began;

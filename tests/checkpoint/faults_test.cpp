@@ -17,7 +17,8 @@ int calls_before_fault = -1;
 bool fault_kills = false;
 
 bool strikes() {
-  if (calls_before_fault < 0 || calls_before_fault-- > 0) return false;
+  if (calls_before_fault < 0) return false;
+  if (calls_before_fault-- > 0) return false;
   if (fault_kills) std::raise(SIGKILL);
   errno = ENOSPC;
   return true;

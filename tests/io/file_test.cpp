@@ -1,6 +1,7 @@
 #include "tideflow/io/file.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -53,6 +54,17 @@ TEST(AtomicWrite, ShowsTheOldFileUntilTheNewOneIsWhole) {
   });
   EXPECT_EQ(io::read_file(path), "new");
   EXPECT_THAT(folder.names(), ElementsAre("file"));
+}
+
+TEST(AtomicWrite, FollowsALinkAndRefusesAPipe) {
+  const TemporaryFolder folder;
+  const auto write = [](io::OutputFile& file) { file.write("new"); };
+  std::filesystem::create_symlink(folder.write("target", "old"), folder / "link");
+  io::write_atomically(folder / "link", write);
+  EXPECT_EQ(io::read_file(folder / "target"), "new");
+  ASSERT_EQ(::mkfifo((folder / "pipe").c_str(), 0600), 0);
+  EXPECT_TRUE(throws<FileError>([&] { io::write_atomically(folder / "pipe", write); },
+                                {"pipe", "regular"}));
 }
 
 TEST(AtomicWrite, OnAFullDiskLeavesTheOldFileAndNoLitter) {

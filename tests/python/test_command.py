@@ -34,6 +34,7 @@ def test_help_version_and_wrong_use():
     assert run("--version").split() == ["tideflow", tf.__version__]
     assert "--validation-split" in run("train", "--help")
     assert "required" in run(code=2)
+    assert "fly" in run("fly", code=2)
     assert "--frobnicate" in run("inspect", MODEL, "--frobnicate", code=2)
     assert "absent.safetensors" in run("inspect", "absent.safetensors", code=2)
 
@@ -53,6 +54,37 @@ def test_predict_on_a_table(tmp_path):
     run("predict", MODEL, table, "--label", "label", "-o", tmp_path / "y.npy")
     assert np.load(tmp_path / "y.npy").tolist() == [[4], [7]]
     assert "x.csv" in run("predict", MODEL, table, "--inputs", "a", code=2)
+
+
+def test_predict_leaves_an_empty_label_unread_and_takes_text(tmp_path):
+    (tmp_path / "x.csv").write_text("a,b,price\n1,1,\n0,2,\n")
+    assert run("predict", MODEL, tmp_path / "x.csv", "--label", "price").split() == [
+        "output",
+        "6",
+        "7",
+    ]
+    (tmp_path / "x.csv").write_text("1,9,1\n0,9,2\n")
+    assert run("predict", MODEL, tmp_path / "x.csv", "--label", 1).split() == ["output", "6", "7"]
+
+    count = keras.layers.TextVectorization(vocabulary=["cat"], output_mode="count")
+    keras.Sequential([keras.Input((1,), dtype="string"), count]).save(tmp_path / "counter")
+    (tmp_path / "x.csv").write_text('id,text\n1,"cat, cat"\n2,a dog\n')
+    printed = run("predict", tmp_path / "counter", tmp_path / "x.csv", "--inputs", "text")
+    assert rows_of(printed)[1:] == [["0", "2"], ["2", "0"]]
+
+
+def test_arrays_go_by_their_names(tmp_path):
+    b, a = keras.Input((1,), name="b"), keras.Input((1,), name="a")
+    keras.Model([b, a], a - b).save(tmp_path / "minus")
+    np.savez(tmp_path / "x.npz", a=[[5.0]], b=[[2.0]])
+    assert run("predict", tmp_path / "minus", tmp_path / "x.npz").split() == ["output", "3"]
+
+
+def test_labels_of_text_need_their_order(tmp_path):
+    (tmp_path / "x.csv").write_text("a,b,kind\n1,0,dog\n")
+    command = ["train", MODEL, tmp_path / "x.csv", "--label", "kind", "--run", tmp_path, "--json"]
+    assert "--classes dog" in run(*command, code=2)
+    assert json.loads(run(*command, "--classes", "cat,dog"))["epochs"][0]["loss"] == (3 - 1) ** 2
 
 
 def test_inspect(tmp_path):
@@ -137,6 +169,8 @@ def test_train_on_idx_learns_logs_and_resumes(tmp_path):
     train("parts", 1)
     assert [row["epoch"] for row in json.loads(train("parts", 2))["epochs"]] == [2]
     run("diff", *(tmp_path / folder / "model.safetensors" for folder in ("whole", "parts")))
+    assert "differs in --epochs" in train("parts", 1, code=2)
+    assert "differs in --loss" in train("parts", 3, code=2, loss=("--loss", "poisson"))
     assert steps(tmp_path / "parts" / "validation", "epoch_accuracy") == [0, 1]
 
 

@@ -293,3 +293,19 @@ def test_a_method_can_run_in_its_modules_name_scope():
             return tf.Variable(1.0, name="w")
 
     assert Lazy(name="lazy").create().name == "lazy/w"
+
+
+def test_a_restored_value_waits_for_its_attribute(tmp_path):
+    saved = tf.Module()
+    saved.part = tf.train.Checkpoint(kernel=tf.Variable([1.0, 2.0]))
+    path = tf.train.Checkpoint(saved).write(tmp_path / "ckpt")
+    assert tf.train.list_variables(path) == [("part/kernel", [2])]
+
+    later = tf.Module()
+    status = tf.train.Checkpoint(later).restore(path)
+    later.part = tf.Module()
+    with pytest.raises(AssertionError, match="part/kernel"):
+        status.assert_consumed()
+    later.part.kernel = tf.Variable([0.0, 0.0])
+    assert later.part.kernel.numpy().tolist() == [1, 2]
+    status.assert_consumed()

@@ -99,11 +99,13 @@ def test_a_loaded_model_has_the_same_gradients_and_can_be_compiled_anew(path):
     assert_close(train(again), train(model))
 
 
-def test_the_saved_step_refuses_other_trainable_weights(path):
-    again = reloaded(trained_pair(), path)
-    again.encoder.trainable = False
-    with pytest.raises(tf.errors.FailedPreconditionError, match="compile"):
-        again.fit(X, Y, verbose=0)
+def test_the_saved_step_refuses_other_trainable_weights_or_another_schedule(path):
+    frozen, rescheduled = reloaded(trained_pair(), path), keras.models.load_model(path)
+    frozen.encoder.trainable = False
+    rescheduled.optimizer.learning_rate = keras.optimizers.schedules.CosineDecay(0.0, 1)
+    for changed in (frozen, rescheduled):
+        with pytest.raises(tf.errors.FailedPreconditionError, match="compile"):
+            changed.fit(X, Y, verbose=0)
 
 
 @pytest.mark.parametrize(
@@ -169,6 +171,77 @@ def test_masks_and_named_inputs(path):
     assert_close(again.get_layer("pool")(outputs["states"]) + Y[:8], expected["sum"])
     with pytest.raises(ValueError, match="int32, which cannot hold"):
         again([TOKENS + 0.5, Y[:8]])
+
+
+def test_a_mask_reaches_a_model_that_was_saved_without_one(path):
+    model = keras.Sequential([keras.Input((None, 3)), layers.GRU(2)])
+    embedded = layers.Embedding(6, 3, mask_zero=True)(TOKENS)
+    assert_close(reloaded(model, path)(embedded), model(embedded))
+
+
+def test_an_axis_that_is_dropped_for_its_size_stays_fixed(path):
+    model = keras.Sequential([layers.IntegerLookup(vocabulary=[1, 2], output_mode="one_hot")])
+    expected = model(TOKENS[:, :1])
+    assert_close(reloaded(model, path)(TOKENS[:3, :1]), expected[:3])
+
+
+def test_a_penalty_counts_once_and_only_while_its_weight_is_trained(path):
+    model = keras.Sequential([keras.Input((3,)), layers.Dense(2, kernel_regularizer="l2")])
+    again, x = reloaded(model, path), keras.Input((3,))
+    twice = keras.Model(x, again(x) - again(x))
+    twice(X[:, 0])
+    assert_close(twice.losses, model.losses)
+    again.trainable = False
+    assert twice.losses == []
+
+
+@pytest.mark.parametrize("saved_trainable", [True, False])
+def test_freezing_after_loading_decides_the_statistics(saved_trainable, path):
+    model = keras.Sequential([keras.Input((3,)), layers.BatchNormalization(), layers.Dropout(0.5)])
+    model.trainable = saved_trainable
+    again = reloaded(model, path)
+    for trainable in (False, True):
+        results = []
+        for each in (model, again):
+            tf.random.set_seed(0)
+            each.trainable = trainable
+            results.append([each(X[:, 0] + 5, training=True), *each.get_weights()])
+        assert_close(*results)
+
+
+def test_named_outputs_in_any_form(path):
+    x = keras.Input((3,), name="x")
+    model = keras.Model(x, [layers.Dense(1, name=name)(x) for name in "qp"])
+    model.compile("sgd", "mse")
+    model.fit({"x": X[:, 0]}, {"p": TOKENS[:, :1].repeat(3, 0), "q": Y}, verbose=0)
+    again = reloaded(model, path)
+    data = {"x": X[:, 0], "y": [Y, -Y], "sample_weight": [np.arange(24.0)] * 2, "verbose": 0}
+    assert again.evaluate(**data) == pytest.approx(model.evaluate(**data))
+    again.compile("sgd", {"p": "mae"})
+    assert again.evaluate(X[:, 0], {"p": Y}, verbose=0) is not None
+
+
+def test_further_arguments_and_kept_state(path):
+    holder = tf.Module()
+    holder.attend, holder.rnn = layers.MultiHeadAttention(1, 2), layers.GRU(2, stateful=True)
+    expected = holder.attend(X, X[:, :2]), holder.rnn(X)
+    tf.saved_model.save(holder, path)
+    again = tf.saved_model.load(path)
+    again.rnn.reset_states()
+    assert_close([again.attend(X, X[:, :2]), again.rnn(X)], expected)
+
+
+def test_saving_before_the_first_batch_leaves_the_metrics_right(path):
+    def loss(labels, logits):
+        flat = tf.cast(tf.reshape(labels, [-1]), tf.int32)
+        return tf.nn.sparse_softmax_cross_entropy_with_logits(flat, logits)
+
+    model = keras.Sequential([keras.Input((3,)), layers.Dense(2, kernel_initializer="zeros")])
+    model.compile("sgd", loss, metrics=["accuracy"])
+    for each in (reloaded(model, path), model):
+        assert each.evaluate(X[:, 0], np.arange(24) % 2, verbose=0) == pytest.approx(
+            [np.log(2), 0.5]
+        )
 
 
 def test_a_vocabulary_is_saved(path):

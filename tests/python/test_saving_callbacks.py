@@ -81,6 +81,34 @@ def test_an_exception_flushes_the_board_and_takes_its_writer_away(tmp_path):
     assert not tf.summary.should_record_summaries()
 
 
+def test_other_callbacks_keep_their_writer(tmp_path):
+    def log(batch, logs):
+        tf.summary.scalar("mine", 1, batch)
+
+    mine = callbacks.LambdaCallback(on_train_batch_begin=log, on_train_batch_end=log)
+    boards = [callbacks.TensorBoard(tmp_path / name, update_freq=100) for name in "ab"]
+    with tf.summary.create_file_writer(tmp_path / "own").as_default():
+        fit(compiled(), boards[0], mine, boards[1], epochs=1)
+        tf.summary.scalar("mine", 1, 10)
+    assert steps(tmp_path / "own", "mine") == list(range(11))
+
+
+def test_later_runs_keep_the_validations_of_earlier_ones(tmp_path):
+    model = compiled()
+    for epoch in (0, 1):
+        options = {"initial_epoch": epoch, "epochs": epoch + 1, "validation_data": (X, Y)}
+        fit(model, callbacks.TensorBoard(tmp_path), **options)
+    compiled().evaluate(X, Y, verbose=0, callbacks=[callbacks.TensorBoard(tmp_path)])
+    assert steps(tmp_path / "validation", "evaluation_loss_vs_iterations") == [10, 20, 0]
+
+
+def test_a_backup_leaves_the_models_name_alone(tmp_path):
+    model = keras.Sequential([layers.Dense(1)])
+    model.compile("sgd", "mse")
+    fit(model, callbacks.BackupAndRestore(tmp_path))
+    assert model.name == "sequential"
+
+
 def test_checkpoints_are_named_by_a_template(tmp_path):
     saver = callbacks.ModelCheckpoint(tmp_path / "{epoch:02d}-{loss:.2f}.safetensors")
     model = compiled()
@@ -128,7 +156,25 @@ def generated():
         yield from zip(X.reshape(10, 10, 3), Y.reshape(10, 10, 1), strict=True)
 
 
+class Reordering(keras.utils.PyDataset):
+    def __init__(self):
+        super().__init__()
+        self.random, self.rows = np.random.default_rng(0), np.arange(100)
+
+    def __len__(self):
+        return 10
+
+    def __getitem__(self, index):
+        return X[self.rows[index::10]], Y[self.rows[index::10]]
+
+    def on_epoch_end(self):
+        self.random.shuffle(self.rows)
+
+
 SOURCES = {
+    "sequence": lambda: {"data": [Reordering()], "batch_size": None},
+    "shuffled validation": lambda: {"validation_data": shuffled(), "validation_steps": 2},
+    "generated validation": lambda: {"validation_data": generated(), "validation_steps": 3},
     "arrays": dict,
     "arrays in short epochs": lambda: {"steps_per_epoch": 5, "epochs": 6},
     "dataset": lambda: {"data": [shuffled().prefetch(2)], "batch_size": None},
@@ -152,8 +198,36 @@ def test_a_backup_resumes_anywhere(source, cut, tmp_path):
         launch(callbacks.BackupAndRestore(tmp_path, save_freq=2), Interruption(cut))
     resumed, rest = launch(callbacks.BackupAndRestore(tmp_path, save_freq=2))
     assert bits(resumed) == bits(whole)
-    assert rest["mae"] == history["mae"][-len(rest["mae"]) :]
+    assert rest == {name: values[-len(rest["mae"]) :] for name, values in history.items()}
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_epoch_that_was_saved_after_its_last_batch_keeps_its_logs(tmp_path):
+    def fail(*_):
+        raise KeyboardInterrupt
+
+    def launch(*others):
+        return fit(compiled(), *others, **SOURCES["unknown length"]())
+
+    with pytest.raises(KeyboardInterrupt):
+        launch(callbacks.BackupAndRestore(tmp_path, 5), callbacks.LambdaCallback(on_epoch_end=fail))
+    assert (
+        launch(callbacks.BackupAndRestore(tmp_path, 5), callbacks.EarlyStopping("loss", patience=9))
+        == launch()
+    )
+
+
+def test_each_fit_of_a_program_takes_its_own_backup(tmp_path):
+    def launch(*others):
+        model = compiled()
+        for epochs in (1, 2):
+            fit(model, callbacks.BackupAndRestore(tmp_path, 2), *others, epochs=epochs)
+        return bits(model)
+
+    whole = launch()
+    with pytest.raises(KeyboardInterrupt):
+        launch(Interruption(25))
+    assert launch(Interruption(20)) == whole
 
 
 def test_a_resumed_fit_shows_one_curve(tmp_path):
@@ -170,6 +244,6 @@ def test_a_resumed_fit_shows_one_curve(tmp_path):
 
 def test_a_backup_of_another_run_is_refused(tmp_path):
     fit(compiled(), callbacks.BackupAndRestore(tmp_path, delete_checkpoint=False))
-    with pytest.raises(ValueError, match=r"backup\.safetensors.*10 steps.*5"):
+    with pytest.raises(ValueError, match=r"backup-0\.safetensors.*10 steps.*5"):
         fit(compiled(), callbacks.BackupAndRestore(tmp_path), batch_size=20)
-    assert (tmp_path / "backup.safetensors").exists()
+    assert (tmp_path / "backup-0.safetensors").exists()

@@ -392,3 +392,56 @@ def test_a_histogram_leaves_out_what_is_not_finite(tmp_path):
 def test_bad_arguments_are_named(log, words, tmp_path):
     with logging_to(tmp_path), pytest.raises(tf.errors.InvalidArgumentError, match=words):
         log()
+
+
+def test_further_writers_of_a_process_add_to_a_run(tmp_path):
+    for step in (0, 1):
+        for tag in ("a", "b"):
+            with logging_to(tmp_path, step):
+                summary.scalar(tag, 1)
+    with logging_to(tmp_path):
+        summary.text("afterword", "done")
+    assert [steps(tmp_path, tag) for tag in ("a", "b", "afterword")] == [[0, 1], [0, 1], [0]]
+
+
+@pytest.mark.parametrize(("second", "shown"), [(range(5, 10), range(10)), (range(3), range(3))])
+def test_a_note_at_step_zero_is_no_new_start(second, shown, tmp_path):
+    for logged in (range(8), second):
+        with summary.create_file_writer(tmp_path).as_default() as writer:
+            summary.text("settings", "the same", 0)
+            writer.flush()
+            for step in logged:
+                summary.scalar("loss", 1, step)
+    assert steps(tmp_path, "loss") == list(shown)
+    assert set(steps(tmp_path, "settings")) == {0}
+
+
+def test_a_compiled_function_asks_its_caller_at_each_call(tmp_path):
+    @tf.function
+    def ask():
+        return summary.experimental.get_step(), summary.should_record_summaries()
+
+    for step, is_on in ((3, True), (4, False)):
+        with logging_to(tmp_path, step), summary.record_if(is_on):
+            assert [answer.numpy() for answer in ask()] == [step, is_on]
+
+
+def test_a_compiled_function_sets_the_step(tmp_path):
+    @tf.function
+    def log(step):
+        summary.experimental.set_step(step)
+        summary.scalar("x", 1)
+
+    with logging_to(tmp_path):
+        for step in (2, 5):
+            log(tf.constant(step))
+    assert steps(tmp_path, "x") == [2, 5]
+
+
+def test_a_group_around_a_function_that_counts_its_own_steps(tmp_path):
+    step = tf.Variable(0, dtype=tf.int64)
+    log = tf.function(lambda: (step.assign_add(1), summary.scalar("x", 1.0))[1])
+    with logging_to(tmp_path, step), summary.Group("third", every=3):
+        for _ in range(7):
+            log()
+    assert steps(tmp_path, "third/x") == [3, 6]

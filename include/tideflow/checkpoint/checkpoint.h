@@ -41,7 +41,8 @@ class Checkpoint : public Module {
   void sync() const;
   /// Loads a file, as by `set_state`: on any failure nothing changes. Throws NotFoundError, or
   /// DataLossError if the file is cut, damaged, foreign or of a newer version.
-  void restore(const std::filesystem::path& path, const RestoreOptions& options = {});
+  /// Returns the values that `allow_unused` passed over.
+  StateDict restore(const std::filesystem::path& path, const RestoreOptions& options = {});
 
   /// How often `save` was called. It is restored with the rest.
   std::int64_t save_counter() const { return save_counter_; }

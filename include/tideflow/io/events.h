@@ -23,8 +23,8 @@ struct LoggedPoint {
   std::optional<double> value{};
 };
 
-/// All points of one file, in its order. A torn last record is passed over, since a writer may be
-/// at work or have been killed. Other damage throws DataLossError.
+/// All points of one file, in its order. A torn last record gives only a warning, since a writer
+/// may be at work or have been killed. Other damage throws DataLossError.
 std::vector<LoggedPoint> read_events(const Path& file);
 
 struct ScalarSeries {

@@ -67,7 +67,8 @@ void make_directories(const Path& directory);
 
 /// Replaces `path` with what `write` writes, creating its folder if need be. Whenever the process
 /// or the machine stops, `path` holds all of the old contents or all of the new. If anything
-/// throws, the old file stays and nothing is left behind.
+/// throws, the old file stays and nothing is left behind. A link is followed, and a pipe or a
+/// device is refused.
 void write_atomically(const Path& path, const std::function<void(OutputFile&)>& write);
 
 /// While it lives, `remove_unless_pinned` spares a file, in any process.

@@ -59,8 +59,8 @@ class Network : public Layer {
   Tensors inputs() const;
   Tensors outputs() const;
   /// The name of the layer behind each of those. Empty unless it is functional.
-  std::vector<std::string> input_names() const;
-  std::vector<std::string> output_names() const;
+  virtual std::vector<std::string> input_names() const;
+  virtual std::vector<std::string> output_names() const;
 
   /// A table of the layers, with their output shapes, parameter counts and connections.
   std::string summary(const SummaryOptions& options = {}) const;

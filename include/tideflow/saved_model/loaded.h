@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,8 @@ class SavedParts {
 
   /// Those that were given to `save`.
   const std::map<std::string, SavedFunction>& functions() const { return functions_; }
+  /// The named arguments that a layer's call was saved with, in their order.
+  std::vector<std::string> argument_names() const;
 
  protected:
   friend class Exporter;
@@ -53,6 +56,7 @@ class SavedParts {
   /// Throws StateError, with the reason, if it was not saved.
   const SavedFunction& method(const std::string& name) const;
   bool was_saved_with_mask() const;
+  const SavedFunction& call_for(const Layer& layer, std::optional<bool> training) const;
   Nest call_saved_layer(Layer& layer, const Nest& inputs, const CallArguments& arguments) const;
 
   std::string saved_class_;
@@ -84,7 +88,6 @@ class LoadedModule : public Loaded<Module> {
   using Loaded::Loaded;
 };
 
-/// While it is frozen, it runs as it does outside training.
 class LoadedLayer : public Loaded<Layer> {
  public:
   explicit LoadedLayer(const LayerOptions& options) : Loaded(options) {}
@@ -128,6 +131,8 @@ class LoadedModel : public Loaded<Model> {
   Batch batch_signature() const;
 
   bool takes_mask() const override { return was_saved_with_mask(); }
+  std::vector<std::string> input_names() const override { return input_names_; }
+  std::vector<std::string> output_names() const override { return output_names_; }
   Nest train_step(const Nest& data) override;
   Nest test_step(const Nest& data) override;
   Nest predict_step(const Nest& data) override;
@@ -143,14 +148,14 @@ class LoadedModel : public Loaded<Model> {
   friend class Importer;
 
   bool has_saved_steps() const;
-  /// Puts a dict by the names of a functional model's inputs in their order.
-  Nest in_saved_order(const Nest& inputs) const;
   Nest run_step(const std::string& name, const Nest& data) const;
 
   std::vector<std::string> input_names_;
-  /// All but the first are empty unless steps were saved.
+  std::vector<std::string> output_names_;
+  /// The rest are empty unless steps were saved.
   Ref<Metric> mean_loss_;
   Ref<Optimizer> optimizer_;
+  std::vector<Member> optimizer_members_;
   Variables trained_;
   std::vector<Ref<Metric>> metrics_;
   std::vector<Member> training_members_;

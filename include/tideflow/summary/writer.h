@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,6 +30,7 @@ class Step {
 
   bool defined() const { return tensor_.defined() || variable_.defined(); }
   bool is_symbolic() const { return tensor_.defined() && tensor_.is_symbolic(); }
+  bool is_variable() const { return variable_.defined(); }
   /// Undefined if there is no step.
   Tensor value() const;
 
@@ -37,6 +39,9 @@ class Step {
   Variable variable_;
 };
 
+/// A `first_step` that leaves all earlier points as they are.
+inline constexpr std::int64_t kVoidsNothing = std::numeric_limits<std::int64_t>::max();
+
 struct WriterOptions {
   /// A thread of the writer's own writes once more than this many summaries wait, but at most ten
   /// times a second. With 0, each is written before its call returns.
@@ -44,7 +49,8 @@ struct WriterOptions {
   /// It writes fewer after this long.
   int flush_millis = 120'000;
   /// TensorBoard drops the points that earlier launches logged at this step or later, so that a
-  /// resumed run shows one curve. By default it is the step of this writer's first summary.
+  /// resumed run shows one curve. By default it is the step of this writer's first scalar or
+  /// histogram, unless that only adds to what this process has logged in the folder.
   std::optional<std::int64_t> first_step{};
   /// Ends the name of the file.
   std::string filename_suffix{};
@@ -99,6 +105,10 @@ class SettingsScope {
   SettingsScope(const SettingsScope&) = delete;
   SettingsScope& operator=(const SettingsScope&) = delete;
 
+ protected:
+  /// Lets the present step outlast the scope, unless it is a traced one.
+  void keep_step();
+
  private:
   struct Saved;
   std::unique_ptr<Saved> outer_;
@@ -112,9 +122,10 @@ class WriterScope : SettingsScope {
 
  private:
   Writer writer_;
+  bool has_step_;
 };
 
-/// Sets the thread's default step, until the enclosing `WriterScope` ends.
+/// Sets the thread's default step, until an enclosing `WriterScope` that gave one ends.
 void set_step(Step step);
 /// Undefined if there is none.
 Tensor get_step();
@@ -142,8 +153,7 @@ class RecordIf {
   std::unique_ptr<Saved> outer_;
 };
 
-/// A bool scalar: whether there is a writer, and the condition holds. While tracing, only the
-/// condition of the traced code is known.
+/// A bool scalar: whether there is a writer, and the condition holds.
 Tensor should_record_summaries();
 
 struct GroupOptions {

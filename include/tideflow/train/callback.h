@@ -88,10 +88,13 @@ class Callback : public Module {
   };
 
   // For the stock callbacks. The first two come after all callbacks have seen the beginning of
-  // `fit`, and the end of a batch or an epoch. The last comes however a run ends.
+  // `fit`, and the end of a batch, an epoch or the `fit`. The last comes however a run ends.
   virtual void on_run_start(RunState& /*run*/) {}
   virtual void on_run_settled(RunState& /*run*/) {}
   virtual void on_run_exit() noexcept {}
+  // These two come closest around a step of training or evaluation, and nest.
+  virtual void on_step_start(Phase /*phase*/) {}
+  virtual void on_step_stop() noexcept {}
 
   void leave(const Callback& list) noexcept;
 
@@ -172,6 +175,7 @@ class CallbackList : public Callback {
   void on_run_settled(RunState& run) override;
 
  private:
+  void stop_step() noexcept;
   void end_run() noexcept;
 
   /// The children, in order.

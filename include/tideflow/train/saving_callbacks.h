@@ -75,10 +75,6 @@ class BackupAndRestore : public Callback {
   /// Throws ValueError for an empty folder name.
   explicit BackupAndRestore(Options options);
 
-  /// The one file that it keeps.
-  std::filesystem::path path() const;
-
-  void on_train_end(Logs& logs) override;
   bool wants_batch_logs(Phase /*phase*/) const override { return false; }
   Config config() const override { return config_of(options_); }
 
@@ -90,6 +86,7 @@ class BackupAndRestore : public Callback {
   void on_run_exit() noexcept override;
 
   Options options_;
+  std::filesystem::path path_;
   std::shared_ptr<HeldSignal> termination_;
 };
 

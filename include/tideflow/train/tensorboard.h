@@ -50,10 +50,7 @@ class TensorBoard : public Callback {
 
   void on_epoch_begin(std::int64_t epoch, Logs& logs) override;
   void on_epoch_end(std::int64_t epoch, Logs& logs) override;
-  void on_train_batch_begin(std::int64_t batch, Logs& logs) override;
   void on_train_batch_end(std::int64_t batch, Logs& logs) override;
-  void on_test_batch_begin(std::int64_t batch, Logs& logs) override;
-  void on_test_batch_end(std::int64_t batch, Logs& logs) override;
   void on_test_end(Logs& logs) override;
   void on_train_end(Logs& logs) override;
   bool wants_batch_logs(Phase phase) const override;
@@ -64,9 +61,11 @@ class TensorBoard : public Callback {
   struct Open;
 
   void on_run_exit() noexcept override;
-  Open& open(std::int64_t epoch = 0);
+  void on_step_start(Phase phase) override;
+  void on_step_stop() noexcept override;
+  /// For `fit`, with its first epoch.
+  Open& open(std::optional<std::int64_t> epoch = {});
   const summary::Writer& writer(Phase phase);
-  void begin_step(Phase phase);
   void log_weights(std::int64_t epoch);
 
   Options options_;
