@@ -15,11 +15,6 @@
 namespace tideflow {
 namespace {
 
-void require_eager(std::string_view op) {
-  if (executing_eagerly()) return;
-  fail<StateError>(op, "this would happen only once, while tracing. Call it outside the function.");
-}
-
 /// A slot is keyed by its variable's path, so without the variable it cannot be saved.
 void warn_of_lost_slots(const Module& root) {
   std::unordered_set<const Variable::State*> saved;
@@ -46,6 +41,11 @@ CheckpointFile read_state_only(const io::Path& path) {
 }
 
 }  // namespace
+
+void require_eager(std::string_view op) {
+  if (executing_eagerly()) return;
+  fail<StateError>(op, "this would happen only once, while tracing. Call it outside the function.");
+}
 
 Checkpoint::Checkpoint(std::initializer_list<Member> members) {
   for (const Member& member : members) add(member);

@@ -20,6 +20,8 @@ struct CheckpointFile {
   bool is_model = false;
 };
 
+/// Throws StateError while a function is traced.
+void require_eager(std::string_view op);
 /// Throws ValueError for a name that promises one of Keras's formats.
 void require_native_name(std::string_view op, const io::Path& path);
 

@@ -7,6 +7,7 @@
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
 #include "saved_model/archive.h"
+#include "saved_model/probing.h"
 #include "saved_model/tracing.h"
 #include "tideflow/nn/optimizer.h"
 #include "tideflow/runtime/context.h"
@@ -252,10 +253,7 @@ Tensor placeholder(TensorSpec spec) { return blank_of(std::move(spec)); }
 
 void save(Module& root, const std::filesystem::path& path,
           const std::vector<NamedFunction>& functions) {
-  if (!executing_eagerly()) {
-    fail<StateError>("save",
-                     "this would happen only once, while tracing. Call it outside the function.");
-  }
+  require_eager("save");
   require_native_name("save", path);
   const EagerScope unrecorded;
   write_checkpoint_file(path, Exporter(root, functions).contents());

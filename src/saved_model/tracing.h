@@ -20,8 +20,7 @@ struct Methods {
 /// call of a layer that `is_root` cannot be saved, it throws. Tracing may create variables.
 Methods trace_methods(Module& module, bool is_root);
 
-/// One trace of `body`. Only the specs of the arguments matter.
-std::shared_ptr<const Concrete> trace_body(const Function::Body& body,
-                                           const std::vector<Nest>& arguments);
+/// Its part for a layer. `first_call` is what `known_arguments` gives.
+void trace_call(Layer& layer, const Nest& first_call, bool is_root, Methods& methods);
 
 }  // namespace tideflow::saved_model

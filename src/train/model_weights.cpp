@@ -5,7 +5,6 @@
 #include "checkpoint/checkpoint_file.h"
 #include "runtime/apply.h"
 #include "tideflow/checkpoint/checkpoint.h"
-#include "tideflow/runtime/context.h"
 #include "tideflow/train/model.h"
 
 namespace tideflow {
@@ -31,15 +30,10 @@ void drop_unfit_values(StateDict& saved, const StateDict& own) {
   if (!skipped.empty()) warn("These weights have no saved value that fits, and stay:" + skipped);
 }
 
-void require_outside_trace(std::string_view op) {
-  if (executing_eagerly()) return;
-  fail<StateError>(op, "this would happen only once, while tracing. Call it outside the function.");
-}
-
 }  // namespace
 
 void Model::save_weights(const std::filesystem::path& path) const {
-  require_outside_trace("save_weights");
+  require_eager("save_weights");
   require_native_name("save_weights", path);
   const StateDict values = state();
   if (!built() && std::ranges::all_of(values, is_training_key, &StateDict::value_type::first)) {
@@ -49,7 +43,7 @@ void Model::save_weights(const std::filesystem::path& path) const {
 }
 
 void Model::load_weights(const std::filesystem::path& path, bool skip_mismatch) {
-  require_outside_trace("load_weights");
+  require_eager("load_weights");
   require_native_name("load_weights", path);
   if (skip_mismatch && !built()) {
     fail<StateError>("load_weights",
