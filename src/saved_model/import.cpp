@@ -147,13 +147,14 @@ class Importer {
     for (const auto& [name, method] : json.at("methods").items()) {
       parts->methods_.emplace(name, reader_.function(module.name(), method));
     }
-    // So that it can be saved again.
-    const auto signature_of = [&](const char* name) {
-      const auto found = parts->methods_.find(name);
-      return found != parts->methods_.end() ? found->second.signatures().at(0) : Nest();
-    };
+    // So that it can be summarised, and saved again.
     if (const auto* layer = dynamic_cast<const Layer*>(&module)) {
-      LayerAccess::state(*layer).first_arguments = signature_of("call");
+      if (const auto call = parts->methods_.find("call"); call != parts->methods_.end()) {
+        const Concrete& trace = *call->second.traces().at(0);
+        LayerAccess::state(*layer).note_first_call(trace.parameters.at(0), {},
+                                                   trace.results.at("outputs"));
+        LayerAccess::state(*layer).first_arguments = trace.parameters;
+      }
       for (const auto& [key, function] : json.at("regularizers").items()) {
         LayerAccess::state(*layer).regularized.emplace_back(variable(key),
                                                             rule_from(key, function));
@@ -163,7 +164,7 @@ class Importer {
     if (model == nullptr || !model->mean_loss_) return;
     model->trained_ = model->trainable_weights();
     if (model->optimizer_) model->optimizer_members_ = model->optimizer_->members();
-    ModelAccess::training(*model).last_batch(Phase::train) = signature_of("train_step").at(0);
+    ModelAccess::training(*model).last_batch(Phase::train) = model->batch_signature().pack();
   }
 
   const StateDict& tensors_;

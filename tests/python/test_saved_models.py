@@ -121,6 +121,9 @@ def test_a_model_that_was_only_compiled_trains_after_loading(loss, targets, path
         each.fit(X[:, 0], targets, sample_weight=np.arange(24), shuffle=False, verbose=0)
     assert_close(again.get_weights(), model.get_weights())
     assert not keras.models.load_model(path, compile=False).compiled
+    lines = []
+    keras.models.load_model(path).summary(print_fn=lines.append)
+    assert "(None, 2)" in "".join(lines)
 
 
 class Gan(keras.Model):
