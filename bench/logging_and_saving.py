@@ -25,8 +25,8 @@ def seconds_of(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def mlp_step(scalars: int) -> Callable[[], object]:
-    """The `mlp` workload, logging its loss and then the means of some small weights."""
+def mlp_step() -> Callable[[int], object]:
+    """The `mlp` workload, which logs so many of: its loss, and statistics of its biases."""
     workload, backend = WORKLOADS["mlp"](), Backend("tideflow")
     weights = {name: tf.Variable(value) for name, value in workload.weights.items()}
     variables, optimizer = list(weights.values()), tf.keras.optimizers.Adam(1e-3)
@@ -35,7 +35,7 @@ def mlp_step(scalars: int) -> Callable[[], object]:
     reductions = (tf.reduce_mean, tf.reduce_min, tf.reduce_max)
 
     @tf.function
-    def step(batch):
+    def step(batch, scalars):
         with tf.GradientTape() as tape:
             loss = workload.loss(backend, weights, batch)
         optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables))
@@ -44,22 +44,22 @@ def mlp_step(scalars: int) -> Callable[[], object]:
             tf.summary.scalar(f"value{index}", values[index], step=optimizer.iterations)
         return loss
 
-    return lambda: step(batch)
+    return lambda scalars: step(batch, scalars)
 
 
 def measure_logging(folder: Path, seconds: float) -> dict:
     """Blocks of steps take turns, so that a slow spell hits both. Writing counts too."""
     writer = tf.summary.create_file_writer(folder)
-    plain, logged = mlp_step(0), mlp_step(10)
+    step = mlp_step()
 
-    def block(step: Callable[[], object]) -> float:
-        return seconds_of(lambda: ([step() for _ in range(500)], writer.flush())) / 500
+    def block(scalars: int) -> float:
+        return seconds_of(lambda: ([step(scalars) for _ in range(500)], writer.flush())) / 500
 
     pairs, deadline = [], time.perf_counter() + seconds
     with writer.as_default():
-        plain(), logged()
+        step(0), step(10)
         while not pairs or time.perf_counter() < deadline:
-            pairs.append((block(plain), block(logged)))
+            pairs.append((block(0), block(10)))
     return {
         "step_ms": 1e3 * statistics.median(before for before, _ in pairs),
         "logging_ratio": statistics.median(after / before for before, after in pairs),

@@ -157,6 +157,7 @@ void Executor::run_updates(const Step& step) {
 void Executor::run_on_arrays(const Step& step) {
   const graph::Node& node = *step.node;
   Arrays inputs;
+  inputs.reserve(node.inputs.size());
   for (const Value input : node.inputs) inputs.push_back(array_of(input));
   // Now, so that an input that dies here has one owner, and can be updated in place.
   for (const Value value : step.releases) release(value);

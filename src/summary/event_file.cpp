@@ -103,15 +103,14 @@ void EventFile::start_before(const Point& point) {
   }
   start_at(point.step);
   for (const auto& [tag, entry] : latest_) {
-    if (entry->merged.is_voided_from(point.step) && !std::exchange(entry->is_waiting, true)) {
-      waiting_.push_back(entry);
-    }
+    const Point& earlier = entry->merged.head();
+    const bool is_voided = earlier.series->kind != Kind::event && earlier.step >= point.step;
+    if (is_voided && !std::exchange(entry->is_waiting, true)) waiting_.push_back(entry);
   }
 }
 
 void EventFile::add(Point point) {
   if (!has_started_) start_before(point);
-  if (is_curve(point)) history_->note(point);
   std::shared_ptr<Entry>& entry = latest_[point.series->tag];
   if (!entry || !entry->merged.absorb(point)) {
     if (entry) entry->is_latest = false;
@@ -122,6 +121,7 @@ void EventFile::add(Point point) {
 
 void EventFile::write(bool all) {
   for (std::shared_ptr<Entry>& entry : std::exchange(waiting_, {})) {
+    if (entry->is_latest && is_curve(entry->merged.head())) history_->note(entry->merged.head());
     entry->is_waiting = entry->is_latest && !all;
     if (entry->is_waiting) {
       waiting_.push_back(std::move(entry));

@@ -48,9 +48,8 @@ class MergedPoint {
 
   /// False, and nothing changes, if it is of another step or kind.
   bool absorb(Point& point);
-  bool is_voided_from(std::int64_t step) const {
-    return head_.series->kind != Kind::event && head_.step >= step;
-  }
+  /// Its series and its step.
+  const Point& head() const { return head_; }
   /// More may be absorbed afterwards.
   std::string encode();
 

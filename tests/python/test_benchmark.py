@@ -59,5 +59,5 @@ def test_the_program_that_times_logging_logs_ten_scalars(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bench")
     program = importlib.import_module("logging_and_saving")
     with tf.summary.create_file_writer(tmp_path).as_default():
-        assert float(program.mlp_step(10)()) == pytest.approx(TENSORFLOW_LOSSES["mlp"][0], rel=1e-5)
+        assert float(program.mlp_step()(10)) == pytest.approx(TENSORFLOW_LOSSES["mlp"][0], rel=1e-5)
     assert len(tags(tmp_path)) == 10
