@@ -37,12 +37,12 @@ class Differences {
     missing_ += fmt::format("\n  missing: \"{}\" ({}) was not saved", key, spec);
   }
   void unused(const std::string& key, const TensorSpec& spec) {
-    if (options_.allow_unused) return;
     unused_ += fmt::format("\n  unused: \"{}\" ({}) has no variable", key, spec);
   }
 
   void throw_if_any(std::string_view lead) const {
-    if (unfit_.empty() && missing_.empty() && unused_.empty()) return;
+    if (unfit_.empty() && missing_.empty() && (unused_.empty() || options_.allow_unused)) return;
+    // Unused keys are listed even where they are allowed: beside missing ones, they show a rename.
     std::string message = fmt::format("{}{}{}{}", lead, unfit_, missing_, unused_);
     if (!unfit_.empty()) throw ShapeError(std::move(message));
     throw ValueError(message + "\nTo restore only a part, set allow_missing or allow_unused.");

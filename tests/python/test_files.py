@@ -104,7 +104,7 @@ def test_tensorboard_reads_summaries(tmp_path):
 
     with train.as_default(step):
         log(tf.constant(0.5))
-        with test.as_default():
+        with test.as_default(0):
             tf.summary.experimental.set_step(7)
             log(tf.constant(2.0))
             tf.summary.flush()
