@@ -42,7 +42,6 @@ class RestoreStatus:
     def __init__(self, path: _Path | None, awaited: Awaited) -> None:
         self._path = path
         self._awaited = awaited
-        self._restored = path is not None
         self._expected = False
 
     @property
@@ -55,7 +54,7 @@ class RestoreStatus:
         return self
 
     def assert_existing_objects_matched(self) -> Self:
-        if not self._restored:
+        if self._path is None:
             raise AssertionError("nothing was restored, because the path was None.")
         return self.expect_partial()
 

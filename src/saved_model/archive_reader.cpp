@@ -29,11 +29,7 @@ const Json& list_at(const Json& json, const char* key) {
   return list;
 }
 
-DType dtype_from(const Json& json) {
-  DType dtype{};
-  read_option(to_option(json.get<std::string>()), dtype);
-  return dtype;
-}
+DType dtype_from(const Json& json) { return dtype_named(json.get<std::string>()); }
 
 TensorSpec spec_from(const Json& json) {
   const auto sizes = json.at(1).get<Ints>();

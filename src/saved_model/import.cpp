@@ -88,9 +88,7 @@ class Importer {
     const Ref<Layer> layer = kind == "model"
                                  ? Ref<Layer>(make_ref<LoadedModel>(LayerOptions{name}))
                                  : Ref<Layer>(make_ref<LoadedLayer>(LayerOptions{name}));
-    DType dtype{};
-    read_option(to_option(json.at("dtype").get<std::string>()), dtype);
-    layer->build_own_weights(TensorSpec{{}, dtype});
+    layer->build_own_weights(TensorSpec{{}, dtype_named(json.at("dtype").get<std::string>())});
     return layer;
   }
 

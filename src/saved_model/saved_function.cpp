@@ -20,9 +20,7 @@ enum class Leniency : std::uint8_t { none, converts, makes_integers, drops_masks
 class Binding {
  public:
   Binding(const Nest& parameters, const Nest& arguments, Leniency leniency)
-      : leniency_(leniency),
-        converts_(leniency != Leniency::none),
-        fits_(bind(parameters, arguments)) {}
+      : leniency_(leniency), fits_(bind(parameters, arguments)) {}
 
   bool fits() const { return fits_; }
 
@@ -37,6 +35,8 @@ class Binding {
   }
 
  private:
+  bool may_convert() const { return leniency_ >= Leniency::converts; }
+
   bool bind(const Nest& parameter, const Nest& argument) {
     const auto is_single = [](const Nest& nest) {
       return nest.kind() == Nest::Kind::list && nest.items().size() == 1 &&
@@ -44,11 +44,11 @@ class Binding {
     };
     if (parameter.kind() == Nest::Kind::tensor) {
       if (argument.kind() == Nest::Kind::tensor) return bind_tensor(parameter, argument);
-      if (!converts_) return false;
+      if (!may_convert()) return false;
       return is_single(argument) ? bind(parameter, argument.at(0))
                                  : bind_plain(parameter, argument);
     }
-    if (converts_ && is_single(parameter) && argument.kind() == Nest::Kind::tensor) {
+    if (may_convert() && is_single(parameter) && argument.kind() == Nest::Kind::tensor) {
       return bind(parameter.at(0), argument);
     }
     if (parameter.kind() == Nest::Kind::static_value) return parameter.has_structure_of(argument);
@@ -85,7 +85,7 @@ class Binding {
     if (is_floating(argument.dtype()) && !is_floating(parameter.dtype()) &&
         leniency_ < Leniency::makes_integers)
       return false;
-    if (!converts_) {
+    if (!may_convert()) {
       return parameter.dtype() == argument.dtype() &&
              parameter.shape().is_compatible_with(argument.shape());
     }
@@ -118,7 +118,6 @@ class Binding {
   }
 
   Leniency leniency_;
-  bool converts_;
   std::vector<std::pair<Tensor, Tensor>> pairs_;
   bool fits_;
 };
