@@ -83,4 +83,5 @@ $(VENV)/installed: pyproject.toml
 	@test -x $(PYTHON) || python3 -m venv $(VENV)
 	@$(PYTHON) -m pip install --quiet --upgrade 'pip>=25.1'
 	@$(PYTHON) -m pip install --quiet --group dev
+	@$(PYTHON) -m pip install --quiet --no-deps --group legacy-keras
 	@touch $@

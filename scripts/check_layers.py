@@ -26,7 +26,9 @@ LAYERS = [
     "seq2seq",
     "train",
     "saved_model",
+    "interop",
     "estimators",
+    "compat",
 ]
 PUBLIC_PREFIX = "tideflow/"
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]', re.MULTILINE)

@@ -6,8 +6,9 @@ set -euo pipefail
 packages_of() {
   case "$1" in
     build) echo g++ make cmake ninja-build ccache libcli11-dev libeigen3-dev libfarmhash-dev \
-      libfast-float-dev libfmt-dev libhwy-dev libjpeg-dev libpng-dev libprotozero-dev \
-      librandom123-dev libre2-dev libutf8proc-dev libzip-dev nlohmann-json3-dev zlib1g-dev ;;
+      libfast-float-dev libfmt-dev libhdf5-dev libhwy-dev libjpeg-dev libpng-dev \
+      libprotozero-dev librandom123-dev libre2-dev libsnappy-dev libutf8proc-dev libzip-dev \
+      nlohmann-json3-dev zlib1g-dev ;;
     demo) echo dataset-fashion-mnist ;;
     examples) echo dataset-fashion-mnist dict-gcide pocketsphinx-en-us ruby-tanuki-emoji ;;
     python) echo python3 python3-dev python3-venv ;;
