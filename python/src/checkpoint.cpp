@@ -9,6 +9,7 @@
 #include <new>
 
 #include "modules.h"
+#include "tideflow/checkpoint/reader.h"
 #include "tideflow/checkpoint/watcher.h"
 
 namespace tideflow::python {
@@ -38,6 +39,37 @@ void bind_watcher(nb::module_& m) {
           },
           "directory"_a, "min_interval"_a, "timeout"_a.none())
       .def("next", [](CheckpointWatcher& self) { return text(self.next()); }, kReleaseGil);
+}
+
+void bind_reader(nb::module_& m) {
+  nb::class_<CheckpointReader>(m, "CheckpointReader")
+      .def(nb::init<Path>(), "path"_a, kReleaseGil)
+      .def("shapes",
+           [](const CheckpointReader& self) {
+             std::map<std::string, Ints> shapes;
+             for (const auto& [key, entry] : self.entries()) shapes.emplace(key, entry.shape.sizes());
+             return shapes;
+           })
+      .def("dtypes",
+           [](const CheckpointReader& self) {
+             std::map<std::string, DType> dtypes;
+             for (const auto& [key, entry] : self.entries()) {
+               if (entry.dtype) dtypes.emplace(key, *entry.dtype);
+             }
+             return dtypes;
+           })
+      .def(
+          "read",
+          [](const CheckpointReader& self, const std::string& key) { return Tensor(self.read(key)); },
+          "key"_a, kReleaseGil);
+  m.def("checkpoint_at", &checkpoint_at, "path"_a);
+  m.def(
+      "all_checkpoints",
+      [](const Path& directory, const std::string& latest_filename) {
+        const std::vector<Path> paths = all_checkpoints(directory, latest_filename);
+        return std::vector<std::string>(paths.begin(), paths.end());
+      },
+      "directory"_a, "latest_filename"_a);
 }
 
 struct PythonManager : CheckpointManager {
@@ -141,18 +173,7 @@ void bind_checkpoint(nb::module_& m) {
       .def_prop_ro("save_counter", &Checkpoint::save_counter, "How often `save` was called.");
   bind_manager(m);
   bind_watcher(m);
-
-  m.def(
-      "latest_checkpoint", [](const Path& directory) { return text(latest_checkpoint(directory)); },
-      "checkpoint_dir"_a, "The newest complete checkpoint in the folder, or None.");
-  m.def(
-      "load_checkpoint",
-      [](const Path& path) {
-        std::map<std::string, Tensor> tensors;
-        for (const auto& [key, array] : load_checkpoint(path)) tensors.emplace(key, Tensor(array));
-        return tensors;
-      },
-      "path"_a, kReleaseGil);
+  bind_reader(m);
 }
 
 }  // namespace tideflow::python

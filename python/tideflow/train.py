@@ -7,12 +7,12 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 from tideflow import _core, nest
 from tideflow._core import CheckpointManager as CheckpointManager
 from tideflow._core import CheckpointOptions as CheckpointOptions
-from tideflow._core import latest_checkpoint as latest_checkpoint
 from tideflow._core.schedules import ExponentialMovingAverage as ExponentialMovingAverage
 from tideflow._deferred import Awaited
 from tideflow._example import BytesList as BytesList
@@ -22,7 +22,7 @@ from tideflow._example import Features as Features
 from tideflow._example import FloatList as FloatList
 from tideflow._example import Int64List as Int64List
 from tideflow.dtypes import DType
-from tideflow.errors import DTypeError, NotFoundError
+from tideflow.errors import DTypeError
 
 _Path = str | os.PathLike[str]
 
@@ -93,7 +93,8 @@ class Checkpoint(_core.Checkpoint):
         """Loads a file, or does nothing for None. If anything does not fit, nothing changes.
 
         With `allow_missing`, variables that have no saved value keep their own. A saved value that
-        has no variable waits for one to be assigned to its attribute.
+        has no variable waits for one to be assigned to its attribute. The prefix of a checkpoint
+        that TensorFlow wrote is taken too.
         """
         # Only after this returns can the caller say that unused values are expected.
         unused = {} if save_path is None else self._restore(save_path, allow_missing)
@@ -121,36 +122,59 @@ def checkpoints_iterator(
             yield path
 
 
+@dataclass
+class CheckpointState:
+    """A folder's latest checkpoint, and all of them with the oldest first."""
+
+    model_checkpoint_path: str
+    all_model_checkpoint_paths: list[str]
+
+
+def get_checkpoint_state(
+    checkpoint_dir: _Path, latest_filename: str | None = None
+) -> CheckpointState | None:
+    """The checkpoints of a folder, or None. TensorFlow lists its own in `latest_filename`."""
+    paths = _core.all_checkpoints(checkpoint_dir, latest_filename or "checkpoint")
+    return CheckpointState(paths[-1], paths) if paths else None
+
+
+def latest_checkpoint(checkpoint_dir: _Path, latest_filename: str | None = None) -> str | None:
+    """The newest complete checkpoint in the folder, or None."""
+    state = get_checkpoint_state(checkpoint_dir, latest_filename)
+    return state.model_checkpoint_path if state else None
+
+
 class CheckpointReader:
-    """The values in a checkpoint, by key."""
+    """The values in a checkpoint of Tideflow's or TensorFlow's, by key."""
 
     def __init__(self, path: _Path) -> None:
-        self._tensors = _core.load_checkpoint(path)
+        self._reader = _core.CheckpointReader(path)
+        self._shapes = self._reader.shapes()
 
     def has_tensor(self, key: str) -> bool:
-        return key in self._tensors
+        return key in self._shapes
 
     def get_tensor(self, key: str) -> Any:
-        if key not in self._tensors:
-            raise NotFoundError(f"the checkpoint has no key {key!r}.")
-        return self._tensors[key].numpy()
+        return self._reader.read(key).numpy()
 
     def get_variable_to_shape_map(self) -> dict[str, list[int]]:
-        return {key: tensor.shape.as_list() for key, tensor in self._tensors.items()}
+        return self._reader.shapes()
 
     def get_variable_to_dtype_map(self) -> dict[str, DType]:
-        return {key: tensor.dtype for key, tensor in self._tensors.items()}
+        """What `get_tensor` gives. Keys whose dtype Tideflow lacks are left out."""
+        return self._reader.dtypes()
 
 
 def load_checkpoint(ckpt_dir_or_file: _Path) -> CheckpointReader:
     """Reads a checkpoint, or the latest one of a folder."""
-    if not os.path.isdir(ckpt_dir_or_file):
-        return CheckpointReader(ckpt_dir_or_file)
-    if (latest := latest_checkpoint(ckpt_dir_or_file)) is None:
-        raise NotFoundError(f"{ckpt_dir_or_file} holds no checkpoint.")
-    return CheckpointReader(latest)
+    return CheckpointReader(_core.checkpoint_at(ckpt_dir_or_file))
 
 
 def list_variables(ckpt_dir_or_file: _Path) -> list[tuple[str, list[int]]]:
     """The keys and shapes in a checkpoint."""
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
+
+
+def load_variable(ckpt_dir_or_file: _Path, name: str) -> Any:
+    """One value of a checkpoint. The name may end in ":0", as a variable's does in TensorFlow."""
+    return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))

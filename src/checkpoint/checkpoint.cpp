@@ -8,7 +8,9 @@
 
 #include "checkpoint/checkpoint_file.h"
 #include "checkpoint/folder.h"
+#include "checkpoint/tensorflow_state.h"
 #include "runtime/apply.h"
+#include "tideflow/checkpoint/reader.h"
 #include "tideflow/io/safetensors.h"
 #include "tideflow/runtime/context.h"
 
@@ -137,7 +139,8 @@ std::filesystem::path Checkpoint::save(const std::filesystem::path& prefix,
 StateDict Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions& options) {
   require_eager("Checkpoint.restore");
   sync();
-  CheckpointFile contents = read_state_only(path);
+  const std::optional<io::Path> prefix = tensorflow_prefix(path);
+  CheckpointFile contents = prefix ? read_tensorflow_state(*this, *prefix) : read_state_only(path);
   try {
     set_state(contents.state, options);
   } catch (Error& error) {
@@ -149,14 +152,17 @@ StateDict Checkpoint::restore(const std::filesystem::path& path, const RestoreOp
   return std::move(contents.state);
 }
 
-StateDict load_checkpoint(const std::filesystem::path& path) { return read_state_only(path).state; }
+StateDict load_checkpoint(const std::filesystem::path& path) {
+  const std::optional<io::Path> prefix = tensorflow_prefix(path);
+  return prefix ? read_tensorflow_values(*prefix) : read_state_only(path).state;
+}
 
 bool holds_model(const std::filesystem::path& path) {
-  return io::SafetensorsReader(with_implied_suffix(path)).specs().contains(std::string(kModelKey));
+  return !tensorflow_prefix(path) && io::SafetensorsReader(with_implied_suffix(path)).specs().contains(std::string(kModelKey));
 }
 
 std::optional<std::filesystem::path> latest_checkpoint(const std::filesystem::path& directory) {
-  const std::vector<io::Path> files = list_checkpoints(directory);
+  const std::vector<io::Path> files = all_checkpoints(directory);
   if (files.empty()) return std::nullopt;
   return files.back();
 }

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <limits>
 
+#include "checkpoint/tensorflow_files.h"
+#include "tideflow/checkpoint/reader.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow {
@@ -69,6 +71,10 @@ std::optional<CheckpointName> CheckpointName::of(const io::Path& file) {
   return name;
 }
 
+std::optional<CheckpointName> CheckpointName::of_prefix(io::Path prefix) {
+  return of(prefix += kExtension);
+}
+
 std::string CheckpointName::file_name() const {
   return fmt::format("{}-{}{}", prefix, number, kExtension);
 }
@@ -89,6 +95,12 @@ std::vector<io::Path> list_checkpoints(const io::Path& directory) {
   }
 }
 
+std::vector<io::Path> all_checkpoints(const io::Path& directory, const std::string& latest_filename) {
+  std::vector<io::Path> all = list_tensorflow_checkpoints(directory, latest_filename);
+  for (io::Path& file : list_checkpoints(directory)) all.push_back(std::move(file));
+  return all;
+}
+
 void record_latest(const io::Path& file) {
   const io::Path directory = file.parent_path();
   std::string text;
@@ -100,6 +112,12 @@ void record_latest(const io::Path& file) {
 }
 
 io::Path with_implied_suffix(const io::Path& path) {
+  if (tensorflow_prefix(path)) {
+    throw ValueError(fmt::format(
+        "\"{}\" is a TensorFlow checkpoint, which holds weights but no model. Make the model with "
+        "its code, and give this path to `load_weights` or to `Checkpoint.restore`.",
+        path.string()));
+  }
   io::Path suffixed = path;
   suffixed += kExtension;
   std::error_code ignored;  // Reading reports it.

@@ -17,6 +17,7 @@ struct CheckpointName {
 
   /// Nothing if the file is not named so.
   static std::optional<CheckpointName> of(const io::Path& file);
+  static std::optional<CheckpointName> of_prefix(io::Path prefix);
   std::string file_name() const;
 };
 
@@ -27,6 +28,7 @@ std::vector<io::Path> list_checkpoints(const io::Path& directory);
 void record_latest(const io::Path& file);
 
 /// The file that `path` means. TensorFlow names a checkpoint by a prefix, such as "runs/ckpt-1".
+/// Throws, with advice, if the path means files that TensorFlow wrote.
 io::Path with_implied_suffix(const io::Path& path);
 
 }  // namespace tideflow

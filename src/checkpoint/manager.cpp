@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "checkpoint/folder.h"
+#include "checkpoint/tensorflow_files.h"
 #include "runtime/apply.h"
 #include "tideflow/checkpoint/checkpoint.h"
 
@@ -47,7 +48,10 @@ std::filesystem::path CheckpointManager::save(std::optional<std::int64_t> checkp
                                               const SaveOptions& options) {
   std::int64_t highest = checkpoint_->save_counter();
   for (const io::Path& file : checkpoints()) {
-    if (const auto name = CheckpointName::of(file)) highest = std::max(highest, name->number);
+    // TensorFlow's numbers count too, so that a prefix never means two checkpoints.
+    for (const auto& name : {CheckpointName::of(file), CheckpointName::of_prefix(file)}) {
+      if (name) highest = std::max(highest, name->number);
+    }
   }
   io::remove_abandoned_writes(directory_);
   return checkpoint_->save(
@@ -75,7 +79,10 @@ std::optional<std::filesystem::path> CheckpointManager::restore_or_initialize(
 
 std::vector<std::filesystem::path> CheckpointManager::checkpoints() const {
   checkpoint_->sync();
-  return checkpoints_named(directory_, options_.checkpoint_name);
+  std::vector<io::Path> all = list_tensorflow_checkpoints(directory_);
+  for (io::Path& file : checkpoints_named(directory_, options_.checkpoint_name))
+    all.push_back(std::move(file));
+  return all;
 }
 
 std::optional<std::filesystem::path> CheckpointManager::latest_checkpoint() const {

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "core/interrupt.h"
+#include "io/tensor_bundle.h"
 #include "tideflow/checkpoint/checkpoint.h"
+#include "tideflow/checkpoint/reader.h"
 #include "tideflow/core/error.h"
 #include "tideflow/io/file.h"
 
@@ -26,7 +28,7 @@ std::optional<std::filesystem::path> CheckpointWatcher::next() {
     for (auto latest = latest_checkpoint(directory_); latest && latest != last_;
          latest = latest_checkpoint(directory_)) {
       // If it has just been deleted, there is a newer one.
-      pin_ = io::FilePin::on(*latest);
+      pin_ = io::FilePin::on(tensorflow_prefix(*latest) ? io::bundle_index_path(*latest) : *latest);
       if (!pin_) continue;
       found_at_ = Clock::now();
       return last_ = latest;

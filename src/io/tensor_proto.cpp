@@ -1,7 +1,6 @@
 #include "tideflow/io/tensor_proto.h"
 
 #include <algorithm>
-#include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 
 #include "io/bytes.h"
@@ -20,41 +19,19 @@ constexpr protozero::pbf_tag_type kDimField = 2;
 constexpr protozero::pbf_tag_type kDimSizeField = 1;
 
 struct TensorProto {
-  std::int32_t dtype = 0;
+  std::int64_t dtype = 0;
   Ints sizes;
-  protozero::data_view content;
-  std::vector<std::string> strings;
+  std::string_view content;
+  std::vector<ProtoMessage> strings;
 };
-
-TensorProto decode_tensor_proto(const std::string& bytes) {
-  using enum protozero::pbf_wire_type;
-  TensorProto proto;
-  for (protozero::pbf_reader message(bytes); message.next();) {
-    switch (message.tag_and_type()) {
-      case protozero::tag_and_type(kDTypeField, varint): proto.dtype = message.get_enum(); break;
-      case protozero::tag_and_type(kContentField, length_delimited):
-        proto.content = message.get_view();
-        break;
-      case protozero::tag_and_type(kStringField, length_delimited):
-        proto.strings.push_back(message.get_bytes());
-        break;
-      case protozero::tag_and_type(kShapeField, length_delimited):
-        for (auto shape = message.get_message(); shape.next(kDimField, length_delimited);) {
-          auto axis = shape.get_message();
-          proto.sizes.push_back(axis.next(kDimSizeField, varint) ? axis.get_int64() : 0);
-        }
-        break;
-      default: message.skip();
-    }
-  }
-  return proto;
-}
 
 Array parsed_tensor(const std::string& bytes, DType dtype) {
   TensorProto proto;
   try {
-    proto = decode_tensor_proto(bytes);
-  } catch (const protozero::exception&) {
+    const ProtoMessage message(bytes);
+    proto = {message.number(kDTypeField), decode_shape_proto(message.message(kShapeField)),
+             message.text(kContentField), message.messages(kStringField)};
+  } catch (const ValueError&) {
     throw ValueError("the bytes are not a serialized tensor.");
   }
   if (proto.dtype != proto_dtype(dtype)) {
@@ -68,8 +45,9 @@ Array parsed_tensor(const std::string& bytes, DType dtype) {
   Array array({proto.sizes, dtype});
   const char* const content = proto.content.data();
   if (is_text) {
-    std::move(proto.strings.begin(), proto.strings.end(),
-              array.mutable_values<std::string>().begin());
+    std::transform(proto.strings.begin(), proto.strings.end(),
+                   array.mutable_values<std::string>().begin(),
+                   [](const ProtoMessage& text) { return text.bytes(); });
   } else if (dtype == boolean) {
     std::copy_n(content, present, array.mutable_values<bool>().begin());
   } else {
@@ -101,6 +79,13 @@ std::string encode_shape_proto(const Shape& shape) {
     protozero::pbf_writer(bytes).add_message(kDimField, axis);
   }
   return bytes;
+}
+
+Ints decode_shape_proto(const ProtoMessage& shape) {
+  Ints sizes;
+  for (const ProtoMessage& axis : shape.messages(kDimField))
+    sizes.push_back(axis.number(kDimSizeField));
+  return sizes;
 }
 
 std::string encode_tensor_proto(const Array& array) {

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <bit>
 #include <utility>
 
 #include "io/bytes.h"
 #include "io/deflate.h"
+#include "io/masked_crc.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::io {
@@ -31,10 +31,6 @@ constexpr auto kCrcTables = [] {
   }
   return tables;
 }();
-
-std::uint32_t masked_crc(std::string_view bytes) {
-  return std::rotr(crc32c(bytes), 15) + 0xa282ead8;
-}
 
 void append_checked(std::string& buffer, std::string_view bytes) {
   buffer += bytes;

@@ -1,0 +1,43 @@
+#include "tideflow/checkpoint/reader.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "checkpoint/tensorflow_state.h"
+#include "io/tensor_bundle.h"
+#include "tideflow/checkpoint/checkpoint.h"
+
+namespace tideflow {
+
+CheckpointReader::CheckpointReader(std::filesystem::path path) : path_(std::move(path)) {
+  if (const auto prefix = tensorflow_prefix(path_)) {
+    bundle_ = std::make_shared<io::TensorBundle>(*prefix);
+    for (const auto& [key, tensor] : bundle_->tensors())
+      entries_.emplace(key, Entry{tensor.shape, tensor.dtype, tensor.stored_as});
+    return;
+  }
+  values_ = load_checkpoint(path_);
+  for (const auto& [key, value] : values_)
+    entries_.emplace(key, Entry{value.shape(), value.dtype(), std::string(name_of(value.dtype()))});
+}
+
+Array CheckpointReader::read(const std::string& key) const {
+  if (entries_.contains(key)) return bundle_ ? bundle_->read(key) : values_.at(key);
+  throw NotFoundError(fmt::format("The checkpoint \"{}\" has no key \"{}\".", path_.string(), key));
+}
+
+std::filesystem::path checkpoint_at(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!is_directory(path, ignored)) return path;
+  if (auto latest = latest_checkpoint(path)) return *latest;
+  if (auto prefix = tensorflow_prefix(path)) return *prefix;
+  throw NotFoundError(fmt::format("The folder \"{}\" holds no checkpoint.", path.string()));
+}
+
+StateDict load_checkpoint_for(const Module& root, const std::filesystem::path& path) {
+  const auto prefix = tensorflow_prefix(path);
+  return prefix ? read_tensorflow_state(root, *prefix).state : load_checkpoint(path);
+}
+
+}  // namespace tideflow

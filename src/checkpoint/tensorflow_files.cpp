@@ -1,0 +1,87 @@
+#include "checkpoint/tensorflow_files.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/checkpoint_state.h"
+#include "io/sorted_table.h"
+#include "io/tensor_bundle.h"
+#include "tideflow/checkpoint/reader.h"
+
+namespace tideflow {
+namespace {
+
+bool is_file(const io::Path& path) {
+  std::error_code ignored;
+  return is_regular_file(path, ignored);
+}
+
+bool holds_bundle(const io::Path& directory) {
+  std::error_code ignored;
+  const std::filesystem::directory_iterator files(directory.empty() ? "." : directory, ignored);
+  return std::any_of(begin(files), end(files),
+                     [](const auto& file) { return file.path().extension() == ".index"; });
+}
+
+/// TensorFlow 1 lists absolute paths, perhaps of another system. A copy of a folder means its own
+/// files, so those come first.
+std::optional<io::Path> locate_listed(const io::Path& directory, const std::string& listed) {
+  const io::Path beside = directory / listed.substr(listed.find_last_of("/\\") + 1);
+  const io::Path written = directory / listed;
+  const bool is_absolute = io::Path(listed).is_absolute();
+  for (const io::Path& prefix : {is_absolute ? beside : written, is_absolute ? written : beside}) {
+    if (is_file(io::bundle_index_path(prefix)) || io::is_sorted_table(prefix)) return prefix;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<io::Path> list_tensorflow_checkpoints(const io::Path& directory,
+                                                  const std::string& list_name) {
+  if (!is_file(directory / list_name)) return {};
+  std::vector<std::string> listed;
+  try {
+    listed = io::read_checkpoint_state(directory / list_name);
+  } catch (const DataLossError&) {
+    // Otherwise it is some other file of that name.
+    if (holds_bundle(directory)) throw;
+  }
+  std::vector<io::Path> prefixes;
+  for (const std::string& name : listed) {
+    if (const std::optional<io::Path> prefix = locate_listed(directory, name)) {
+      std::erase(prefixes, *prefix);
+      prefixes.push_back(*prefix);
+    } else if (&name == &listed.back()) {
+      warn_once(fmt::format("\"{}\" names \"{}\" as the latest checkpoint, but that is gone.",
+                            (directory / list_name).string(), name));
+    }
+  }
+  return prefixes;
+}
+
+std::optional<io::Path> tensorflow_prefix(const io::Path& path) {
+  if (!is_file(path) && is_file(io::bundle_index_path(path))) return path;
+  const io::Path stem = io::Path(path).replace_extension();
+  const std::string ending = path.extension();
+  if (ending == ".index" || ending == ".meta" || ending.starts_with(".data-")) {
+    if (is_file(io::bundle_index_path(stem))) return stem;
+  }
+  const io::Path folder = path.filename() == "saved_model.pb" ? path.parent_path() : path;
+  if (is_file(folder / "saved_model.pb") || is_file(folder / "saved_model.pbtxt")) {
+    throw DataLossError(fmt::format(
+        "\"{}\" is a TensorFlow SavedModel, whose graphs Tideflow does not run. Make the model "
+        "with its code, and restore its weights from the checkpoint \"{}\".",
+        path.string(), (folder / "variables" / "variables").string()));
+  }
+  if (io::is_sorted_table(path)) {
+    throw DataLossError(fmt::format(
+        "\"{}\" is a TensorFlow checkpoint in the V1 format, which has no \".index\" file. Restore "
+        "it in TensorFlow and save it again, which writes the V2 format that Tideflow reads.",
+        path.string()));
+  }
+  return std::nullopt;
+}
+
+}  // namespace tideflow

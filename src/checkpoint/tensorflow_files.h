@@ -1,0 +1,15 @@
+// Finding the checkpoints that TensorFlow wrote. `tensorflow_prefix` is here too.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tideflow/io/file.h"
+
+namespace tideflow {
+
+/// The prefixes in TensorFlow's list that exist, oldest first, even if the folder has moved.
+std::vector<io::Path> list_tensorflow_checkpoints(const io::Path& directory,
+                                                  const std::string& list_name = "checkpoint");
+
+}  // namespace tideflow
