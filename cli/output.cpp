@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "tideflow/io/csv_output.h"
+
 namespace tideflow::cli {
 
 std::string json_text(const Json& json) {
@@ -12,10 +14,7 @@ std::string json_text(const Json& json) {
 }
 
 std::string csv_text(std::string_view text) {
-  const bool is_formula = text.find_first_of("=+-@\t\r") == 0;
-  std::string cell = is_formula ? "'" : "";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return text.find_first_of(",;\"\r\n") == std::string_view::npos ? cell : '"' + cell + '"';
+  return io::quoted_csv_cell(io::inert_csv_text(text));
 }
 
 std::string printable(std::string_view text) {

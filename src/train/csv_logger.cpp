@@ -9,19 +9,13 @@
 #include <system_error>
 
 #include "tideflow/core/error.h"
+#include "tideflow/io/csv_output.h"
 #include "tideflow/io/file.h"
 
 namespace tideflow {
 namespace {
 
 constexpr const char* kAbsentCell = "NA";
-
-/// Quotes alone do not keep a spreadsheet from running a formula.
-std::string as_inert_text(const std::string& text) {
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  const bool is_formula = first != std::string::npos && text.find_first_of("=+-@") == first;
-  return is_formula ? "'" + text : text;
-}
 
 std::string as_log_cell(const Nest& value) {
   if (value.is_none()) return kAbsentCell;
@@ -30,7 +24,7 @@ std::string as_log_cell(const Nest& value) {
   }
   if (const std::optional<double> number = logged_number(value)) return fmt::format("{}", *number);
   const auto* text = std::get_if<std::string>(&value.static_value());
-  return as_inert_text(text != nullptr ? *text : to_string(value));
+  return io::inert_csv_text(text != nullptr ? *text : to_string(value));
 }
 
 /// The logs' names in order. As in Keras, a first epoch with no validation leaves room for it.
@@ -82,7 +76,7 @@ void CSVLogger::on_epoch_end(std::int64_t epoch, Logs& logs) {
   Logs cells;
   cells.set("epoch", Nest::of(epoch));
   for (const auto& [name, value] : logs) {
-    const std::string column = as_inert_text(name);
+    const std::string column = io::inert_csv_text(name);
     cells.set(column, value);
     const bool is_known = std::find(columns_.begin(), columns_.end(), column) != columns_.end();
     if (!is_known && column != "epoch") unknown.push_back(column);
@@ -144,15 +138,9 @@ std::vector<CSVLogger::Row> CSVLogger::read_rows() const {
 }
 
 std::string CSVLogger::as_line(const Row& row) const {
-  // A spreadsheet may split at any of the usual separators, whichever this file has.
-  const std::string special = "\"\r\n,;\t" + options_.separator;
   Row cells;
-  for (const std::string& cell : row) {
-    std::string escaped;
-    for (const char c : cell) escaped.append(c == '"' ? 2 : 1, c);
-    const bool needs_quotes = cell.find_first_of(special) != std::string::npos;
-    cells.push_back(needs_quotes ? '"' + escaped + '"' : escaped);
-  }
+  for (const std::string& cell : row)
+    cells.push_back(io::quoted_csv_cell(cell, options_.separator[0]));
   return fmt::format("{}\r\n", fmt::join(cells, options_.separator));
 }
 
