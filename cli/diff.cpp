@@ -5,9 +5,10 @@
 #include <limits>
 #include <set>
 
-#include "checkpoints.h"
 #include "commands.h"
 #include "output.h"
+#include "tideflow/checkpoint/checkpoint.h"
+#include "tideflow/checkpoint/reader.h"
 #include "tideflow/ops/math.h"
 
 namespace tideflow::cli {

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "checkpoints.h"
 #include "commands.h"
 #include "output.h"
+#include "tideflow/checkpoint/checkpoint.h"
+#include "tideflow/checkpoint/reader.h"
 #include "tideflow/io/events.h"
 #include "tideflow/io/safetensors.h"
 #include "tideflow/saved_model/saved_model.h"

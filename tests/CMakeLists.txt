@@ -52,3 +52,5 @@ endforeach()
 
 # So that the tests can make each of these calls fail in turn.
 target_link_options(checkpoint_tests PRIVATE LINKER:--wrap=write,--wrap=fsync,--wrap=rename)
+target_compile_definitions(checkpoint_tests
+                           PRIVATE TIDEFLOW_TEST_FILES="${CMAKE_CURRENT_SOURCE_DIR}/checkpoint/files")

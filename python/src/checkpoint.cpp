@@ -44,10 +44,12 @@ void bind_watcher(nb::module_& m) {
 void bind_reader(nb::module_& m) {
   nb::class_<CheckpointReader>(m, "CheckpointReader")
       .def(nb::init<Path>(), "path"_a, kReleaseGil)
+      .def("contains", &CheckpointReader::contains, "key"_a)
       .def("shapes",
            [](const CheckpointReader& self) {
              std::map<std::string, Ints> shapes;
-             for (const auto& [key, entry] : self.entries()) shapes.emplace(key, entry.shape.sizes());
+             for (const auto& [key, entry] : self.entries())
+               shapes.emplace(key, entry.shape.sizes());
              return shapes;
            })
       .def("dtypes",
@@ -60,7 +62,9 @@ void bind_reader(nb::module_& m) {
            })
       .def(
           "read",
-          [](const CheckpointReader& self, const std::string& key) { return Tensor(self.read(key)); },
+          [](const CheckpointReader& self, const std::string& key) {
+            return Tensor(self.read(key));
+          },
           "key"_a, kReleaseGil);
   m.def("checkpoint_at", &checkpoint_at, "path"_a);
   m.def(
@@ -170,7 +174,10 @@ void bind_checkpoint(nb::module_& m) {
           },
           "path"_a, "allow_missing"_a, kReleaseGil)
       .def("sync", &Checkpoint::sync, kReleaseGil, "Waits for a save in the background.")
-      .def_prop_ro("save_counter", &Checkpoint::save_counter, "How often `save` was called.");
+      .def_prop_ro(
+          "save_counter",
+          [](const Checkpoint& self) { return Tensor(scalar_array(self.save_counter())); },
+          "How often `save` was called.");
   bind_manager(m);
   bind_watcher(m);
   bind_reader(m);

@@ -149,10 +149,9 @@ class CheckpointReader:
 
     def __init__(self, path: _Path) -> None:
         self._reader = _core.CheckpointReader(path)
-        self._shapes = self._reader.shapes()
 
     def has_tensor(self, key: str) -> bool:
-        return key in self._shapes
+        return self._reader.contains(key)
 
     def get_tensor(self, key: str) -> Any:
         return self._reader.read(key).numpy()

@@ -158,7 +158,8 @@ StateDict load_checkpoint(const std::filesystem::path& path) {
 }
 
 bool holds_model(const std::filesystem::path& path) {
-  return !tensorflow_prefix(path) && io::SafetensorsReader(with_implied_suffix(path)).specs().contains(std::string(kModelKey));
+  return !tensorflow_prefix(path) &&
+         io::SafetensorsReader(with_implied_suffix(path)).specs().contains(std::string(kModelKey));
 }
 
 std::optional<std::filesystem::path> latest_checkpoint(const std::filesystem::path& directory) {

@@ -95,7 +95,8 @@ std::vector<io::Path> list_checkpoints(const io::Path& directory) {
   }
 }
 
-std::vector<io::Path> all_checkpoints(const io::Path& directory, const std::string& latest_filename) {
+std::vector<io::Path> all_checkpoints(const io::Path& directory,
+                                      const std::string& latest_filename) {
   std::vector<io::Path> all = list_tensorflow_checkpoints(directory, latest_filename);
   for (io::Path& file : list_checkpoints(directory)) all.push_back(std::move(file));
   return all;

@@ -1,13 +1,12 @@
 #include "checkpoint/object_match.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <deque>
 #include <set>
 #include <tuple>
 
+#include "checkpoint/layer_pairing.h"
 #include "checkpoint/tensorflow_optimizers.h"
 
 namespace tideflow {
@@ -130,67 +129,14 @@ class Matcher {
     return name;
   }
 
-  /// The layers of a Keras model in their order, with its inputs and ops among them.
-  std::vector<std::size_t> saved_layers(const io::SavedObject& model) const {
-    std::vector<std::size_t> layers;
-    const std::optional<std::size_t> inner = model.child("_functional");
-    const std::optional<std::size_t> list = (inner ? objects_[*inner] : model).child("_operations");
-    const io::SavedObject& holder = list ? objects_[*list] : model;
-    while (const auto layer = holder.child(fmt::format("{}{}", list ? "" : "layer-", layers.size())))
-      layers.push_back(*layer);
-    // A `Sequential` does not count its input.
-    if (inner && !layers.empty()) layers.erase(layers.begin());
-    return layers;
-  }
-
-  bool has_weights(std::size_t layer) const {
-    std::set<std::size_t> seen{layer};
-    for (std::vector<std::size_t> open{layer}; !open.empty();) {
-      const io::SavedObject& object = objects_[open.back()];
-      open.pop_back();
-      if (!object.key.empty()) return true;
-      for (const auto& [name, child] : object.children) {
-        const bool is_other_state = name == "_state_var" || name == "keras_api";
-        if (!is_other_state && seen.insert(child).second) open.push_back(child);
-      }
-    }
-    return false;
-  }
-
-  /// The two sides count ops and inputs differently, so the layers with weights are paired in their
-  /// order. Before those are built, only their positions can tell.
+  /// Those of a Keras model's layers that have weights, by their paths in the tree.
   std::vector<SavedChild> layers_of(const Step& step) const {
-    const std::vector<std::size_t> saved = saved_layers(objects_[step.object]);
-    if (saved.empty()) return {};
-    const auto name_at = [](std::size_t position) { return fmt::format("layers/{}", position); };
-    std::size_t own_count = 0;
-    std::vector<std::size_t> own_weighted;
-    for (; const Member* member = tree_.find(*step.holder, step.path + name_at(own_count));
-         ++own_count) {
+    std::vector<const Module*> own;
+    while (const Member* member = tree_.find(*step.holder, step.path + layer_path(own.size()))) {
       const auto* layer = std::get_if<Ref<Module>>(&member->value);
-      if (layer != nullptr && !(*layer)->variables().empty()) own_weighted.push_back(own_count);
+      own.push_back(layer != nullptr ? layer->get() : nullptr);
     }
-    std::vector<std::size_t> weighted;
-    for (std::size_t i = 0; i < saved.size(); ++i) {
-      if (has_weights(saved[i])) weighted.push_back(i);
-    }
-    // Some versions of tf-keras list the input of a `Sequential`.
-    const bool lists_input = own_count > 0 && saved.size() == own_count + 1 && !has_weights(saved[0]);
-    const bool goes_by_position =
-        own_weighted.empty() ||
-        (own_weighted.size() < weighted.size() && saved.size() == own_count + (lists_input ? 1 : 0));
-
-    std::vector<SavedChild> layers;
-    for (std::size_t i = 0; i < weighted.size(); ++i) {
-      std::string name = fmt::format("layer_with_weights-{}", i);
-      if (goes_by_position) {
-        name = name_at(weighted[i] - (lists_input ? 1 : 0));
-      } else if (i < own_weighted.size()) {
-        name = name_at(own_weighted[i]);
-      }
-      layers.push_back({name, saved[weighted[i]]});
-    }
-    return layers;
+    return pair_layers(objects_, step.object, own);
   }
 
   const SavedObjects& objects_;

@@ -7,6 +7,7 @@
 #include "checkpoint/tensorflow_state.h"
 #include "io/tensor_bundle.h"
 #include "tideflow/checkpoint/checkpoint.h"
+#include "tideflow/core/error.h"
 
 namespace tideflow {
 
@@ -22,8 +23,14 @@ CheckpointReader::CheckpointReader(std::filesystem::path path) : path_(std::move
     entries_.emplace(key, Entry{value.shape(), value.dtype(), std::string(name_of(value.dtype()))});
 }
 
+std::string CheckpointReader::own_key(const std::string& key) const {
+  constexpr std::string_view kEnding = "/.ATTRIBUTES/VARIABLE_VALUE";
+  if (bundle_ || entries_.contains(key) || !key.ends_with(kEnding)) return key;
+  return key.substr(0, key.size() - kEnding.size());
+}
+
 Array CheckpointReader::read(const std::string& key) const {
-  if (entries_.contains(key)) return bundle_ ? bundle_->read(key) : values_.at(key);
+  if (contains(key)) return bundle_ ? bundle_->read(key) : values_.at(own_key(key));
   throw NotFoundError(fmt::format("The checkpoint \"{}\" has no key \"{}\".", path_.string(), key));
 }
 

@@ -8,6 +8,7 @@
 #include "io/sorted_table.h"
 #include "io/tensor_bundle.h"
 #include "tideflow/checkpoint/reader.h"
+#include "tideflow/core/error.h"
 
 namespace tideflow {
 namespace {

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 
+#include "tideflow/core/error.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/runtime/config.h"
 
@@ -81,13 +82,14 @@ class OptimizerTranslation {
   void compare_setting(const std::string& name, double saved) const {
     const double own = setting(name).value_or(0);
     if (place_.module == nullptr || name == kScheduledRate || std::abs(own - saved) < 1e-6) return;
-    warn(fmt::format("\"{}\" was saved with {}={:g}, but keeps its own {:g}.", place_.module->name(),
-                     name, saved, own));
+    warn(fmt::format("\"{}\" was saved with {}={:g}, but keeps its own {:g}.",
+                     place_.module->name(), name, saved, own));
   }
 
   /// Keras counts every call, and Tideflow the updates and the calls since.
   void split_step_count() const {
-    const auto steps = static_cast<std::int64_t>(setting("gradient_accumulation_steps").value_or(0));
+    const auto steps =
+        static_cast<std::int64_t>(setting("gradient_accumulation_steps").value_or(0));
     const auto count = translation_.state.find(place_.prefix + "iterations");
     if (steps == 0 || count == translation_.state.end()) return;
     const auto calls = Tensor(count->second).item<std::int64_t>();
@@ -126,10 +128,11 @@ class OptimizerTranslation {
         if (owners.size() == 1 && !owner.empty())
           translation_.state.emplace(owner, translation_.take(owners[0]));
       } else if (owners.size() > 1 && place_.module != nullptr) {
-        throw ValueError(fmt::format(
-            "Several variables were saved as \"{}\", so their slots can be told apart only by their "
-            "order. Call `build(variables)` on \"{}\" first.",
-            objects_[owners[0]].variable_name, place_.module->name()));
+        throw ValueError(
+            fmt::format("Several variables were saved as \"{}\", so their slots can be told apart "
+                        "only by their "
+                        "order. Call `build(variables)` on \"{}\" first.",
+                        objects_[owners[0]].variable_name, place_.module->name()));
       }
       add_slot(name, owner, variable);
     }
@@ -146,7 +149,8 @@ class OptimizerTranslation {
     for (std::string_view name = slot.variable_name; owners.empty() && !name.empty();) {
       name.remove_prefix(std::min(name.find('/'), name.size() - 1) + 1);
       for (const auto& [variable, key] : translation_.match.keys) {
-        if (objects_[variable].variable_name == name && shape_of(objects_[variable]) == shape_of(slot))
+        if (objects_[variable].variable_name == name &&
+            shape_of(objects_[variable]) == shape_of(slot))
           owners.insert(variable);
       }
     }

@@ -75,7 +75,8 @@ void keep_unsaved_state(const Module& root, Translation& translation) {
   for (const Module* holder : translation.tree.modules()) {
     for (const Member& member : translation.tree.members(*holder)) {
       const auto* part = std::get_if<Ref<Module>>(&member.value);
-      if (part == nullptr || matched.contains(part->get()) || (*part)->is_part_of_parent()) continue;
+      if (part == nullptr || matched.contains(part->get()) || (*part)->is_part_of_parent())
+        continue;
       const bool is_named = dynamic_cast<const Checkpoint*>(holder) != nullptr &&
                             std::ranges::any_of(holder->members(), [&](const Member& given) {
                               return given.name == member.name;
@@ -108,7 +109,8 @@ CheckpointFile state_by_objects(const Module& root, const SavedObjects& objects,
   CheckpointFile contents;
   const std::optional<std::size_t> counter = objects.front().child("save_counter");
   for (const auto& [object, key] : translation.match.keys) {
-    if (!saved.contains(objects[object].key) || is_only_for_tensorflow(objects[object].key)) continue;
+    if (!saved.contains(objects[object].key) || is_only_for_tensorflow(objects[object].key))
+      continue;
     const Array& value = translation.take(object);
     if (object == counter) {
       contents.save_counter = Tensor(value).item<std::int64_t>();

@@ -2,31 +2,18 @@
 // the cause.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <string_view>
 
-#include "tideflow/core/array.h"
+#include "io/stored_numbers.h"
 
 namespace tideflow::io {
 
-struct BundleType {
-  /// In types.proto.
-  std::int64_t number;
-  std::string_view name;
-  /// What the elements become, if they can be read.
-  std::optional<DType> dtype{};
-  /// NumPy's letter for a number's kind, and the bytes of one.
-  char kind = 0;
-  std::size_t size = 1;
-};
-
-const BundleType& bundle_type(std::int64_t number);
+/// By its number in types.proto.
+StoredType bundle_type(std::int64_t number);
 
 /// Verifies the bytes and decodes them. The type must have a dtype.
-Array decode_bundle_elements(const BundleType& type, const Ints& sizes, std::string bytes,
+Array decode_bundle_elements(const StoredType& type, const Ints& sizes, std::string bytes,
                              std::uint32_t checksum);
 
 }  // namespace tideflow::io

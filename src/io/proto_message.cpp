@@ -13,7 +13,8 @@ using Wire = protozero::pbf_wire_type;
 template <class Read>
 void read_each_field(std::string_view bytes, std::uint32_t field, const Read& read) {
   try {
-    for (protozero::pbf_reader reader(bytes.data(), bytes.size()); reader.next(field);) read(reader);
+    for (protozero::pbf_reader reader(bytes.data(), bytes.size()); reader.next(field);)
+      read(reader);
   } catch (const protozero::exception&) {
     throw ValueError("it holds a damaged protocol buffer");
   }

@@ -151,7 +151,8 @@ void TensorBundle::add_tensor(const std::string& key,
     Ints begin(sizes.size());
     Ints lengths = sizes;
     for (std::size_t axis = 0; axis < std::min(sizes.size(), extents.size()); ++axis) {
-      const std::int64_t length = extents[axis].find_number(bundle_slice::kLength).value_or(kWholeAxis);
+      const std::int64_t length =
+          extents[axis].find_number(bundle_slice::kLength).value_or(kWholeAxis);
       begin[axis] = extents[axis].number(bundle_slice::kStart);
       if (length != kWholeAxis) lengths[axis] = length;
       slice_key += ordered_code(begin[axis]) + ordered_code(length);
@@ -162,7 +163,7 @@ void TensorBundle::add_tensor(const std::string& key,
   }
   if (layout.parts.empty()) layout.parts.push_back(part_at(entry, Ints(sizes.size()), sizes));
 
-  const BundleType& type = bundle_type(layout.dtype);
+  const StoredType type = bundle_type(layout.dtype);
   tensors_.emplace(key, Description{sizes, type.dtype, std::string(type.name)});
   layouts_.emplace(key, std::move(layout));
 }
@@ -192,7 +193,8 @@ Array TensorBundle::read(const std::string& key) const {
 }
 
 Array TensorBundle::read_part(const std::string& key, const Part& part) const {
-  const InputFile file(fmt::format("{}.data-{:05}-of-{:05}", prefix_.string(), part.shard, shards_));
+  const InputFile file(
+      fmt::format("{}.data-{:05}-of-{:05}", prefix_.string(), part.shard, shards_));
   if (part.offset > file.size() || part.bytes > file.size() - part.offset) {
     reject_bundle(file.path(), fmt::format("it is cut short before the end of \"{}\"", key));
   }

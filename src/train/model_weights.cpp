@@ -4,7 +4,7 @@
 
 #include "checkpoint/checkpoint_file.h"
 #include "runtime/apply.h"
-#include "tideflow/checkpoint/checkpoint.h"
+#include "tideflow/checkpoint/reader.h"
 #include "tideflow/train/model.h"
 
 namespace tideflow {
@@ -49,7 +49,7 @@ void Model::load_weights(const std::filesystem::path& path, bool skip_mismatch) 
     fail<StateError>("load_weights",
                      "`skip_mismatch` needs weights to compare. Build \"{}\" first.", name());
   }
-  StateDict saved = load_checkpoint(path);
+  StateDict saved = load_checkpoint_for(*this, path);
   const bool has_training =
       std::ranges::any_of(saved, is_training_key, &StateDict::value_type::first);
   try {

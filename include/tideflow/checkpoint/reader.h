@@ -33,10 +33,15 @@ class CheckpointReader {
   explicit CheckpointReader(std::filesystem::path path);
 
   const std::map<std::string, Entry>& entries() const { return entries_; }
+  /// Here and in `read`, a key of Tideflow's may end as TensorFlow's would, in
+  /// "/.ATTRIBUTES/VARIABLE_VALUE".
+  bool contains(const std::string& key) const { return entries_.contains(own_key(key)); }
   /// Throws NotFoundError if there is no such key, and DTypeError if its entry has no dtype.
   Array read(const std::string& key) const;
 
  private:
+  std::string own_key(const std::string& key) const;
+
   std::filesystem::path path_;
   std::map<std::string, Entry> entries_;
   /// One of these two holds the values.
@@ -56,7 +61,7 @@ StateDict load_checkpoint_for(const Module& root, const std::filesystem::path& p
 
 /// The complete checkpoints of a folder, oldest first: those that TensorFlow lists in the file
 /// `latest_filename`, and then Tideflow's.
-std::vector<std::filesystem::path> all_checkpoints(const std::filesystem::path& directory,
-                                                   const std::string& latest_filename = "checkpoint");
+std::vector<std::filesystem::path> all_checkpoints(
+    const std::filesystem::path& directory, const std::string& latest_filename = "checkpoint");
 
 }  // namespace tideflow
