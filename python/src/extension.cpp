@@ -1,6 +1,7 @@
 // The module `tideflow._core`.
 
 #include "bindings.h"
+#include "onnx.h"
 #include "spatial.h"
 #include "tideflow/core/error.h"
 
@@ -66,6 +67,7 @@ NB_MODULE(_core, m) {
   bind_networks(m.def_submodule("models"));
   bind_models(m.def_submodule("models"));
   bind_sequential(m.def_submodule("models"));
+  bind_onnx(m.def_submodule("onnx"));
   bind_factorizations(m.def_submodule("factorizations"));
   bind_estimators(m.def_submodule("estimators"));
   bind_saved_model(m.def_submodule("saved_model"));

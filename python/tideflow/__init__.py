@@ -15,6 +15,7 @@ from tideflow import lookup as lookup
 from tideflow import math as math
 from tideflow import nest as nest
 from tideflow import nn as nn
+from tideflow import onnx as onnx
 from tideflow import random as random
 from tideflow import saved_model as saved_model
 from tideflow import seq2seq as seq2seq

@@ -1,0 +1,141 @@
+"""Exporting inference graphs to ONNX, loops and branches included. See docs/onnx.md."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from tideflow import _core, nest, saved_model
+from tideflow._core import onnx as _native
+from tideflow._core.models import Model
+from tideflow._core.saved_model import placeholder
+from tideflow._function import ConcreteFunction, function
+from tideflow._loaded import LoadedFunction
+from tideflow._shapes import TensorSpec
+from tideflow.errors import DTypeError, InvalidArgumentError
+
+__all__ = ["export"]
+
+_Path = str | os.PathLike[str]
+
+
+def _as_spec(value: Any) -> TensorSpec:
+    """An example or an `InputSpec` does too."""
+    if isinstance(value, TensorSpec):
+        return value
+    if getattr(value, "shape", None) is None or not hasattr(value, "dtype"):
+        raise DTypeError(f"an input_signature holds TensorSpecs or tensors, not {value!r}.")
+    return TensorSpec(value.shape, value.dtype or "float32")
+
+
+def _names(specs: Any) -> Iterator[str]:
+    """In the order of the library's nests, where a dict keeps its own order."""
+    if isinstance(specs, TensorSpec):
+        yield specs.name or ""
+    else:
+        for part in specs.values() if isinstance(specs, dict) else specs:
+            yield from _names(part)
+
+
+def _layer_inputs(input_signature: Any) -> Any:
+    """Keras lists the arguments of `call`, of which the inputs are the first and only one."""
+    specs = nest.map_structure(_as_spec, input_signature)
+    return specs[0] if isinstance(specs, (list, tuple)) and len(specs) == 1 else specs
+
+
+def _arguments(source: Callable[..., Any], input_signature: Any) -> list[Any]:
+    """With each lone tensor that has no name named after its parameter."""
+    specs = nest.map_structure(_as_spec, input_signature)
+    arguments = list(specs) if isinstance(specs, (list, tuple)) else [specs]
+    parameters = inspect.signature(source).parameters.values()
+    for index, (spec, parameter) in enumerate(zip(arguments, parameters, strict=False)):
+        if parameter.kind == parameter.VAR_POSITIONAL:
+            break
+        if isinstance(spec, TensorSpec) and not spec.name:
+            arguments[index] = TensorSpec(spec.shape, spec.dtype, parameter.name)
+    return arguments
+
+
+def _positional(source: Callable[..., Any]) -> Any:
+    """As a compiled function that takes nothing but a list of arguments."""
+
+    def call(*arguments: Any) -> Any:
+        return source(*arguments)
+
+    call.__name__ = getattr(source, "__name__", "function")
+    return function(call)
+
+
+def export(
+    function_or_model: Any,
+    path: _Path,
+    input_signature: Any = None,
+    *,
+    output_names: Sequence[str] = (),
+) -> None:
+    """Writes an ONNX file that computes what a model, a layer or a function does in inference.
+
+    Args:
+        function_or_model: Also a loaded one, a concrete function or a plain Python function.
+        path: It is replaced atomically, and not touched if an op cannot be exported.
+        input_signature: A `TensorSpec`, or a nest of them, for each argument. Sizes may be None.
+            By default it is the function's own, or the model's inputs.
+        output_names: By default they are the keys of a dict, a model's names, or "output_0", ...
+    """
+    source = function_or_model
+    if not callable(source):
+        raise DTypeError(f"onnx.export takes a model, a layer or a function, not {source!r}.")
+    if input_signature is None and isinstance(source, ConcreteFunction):
+        input_signature = list(source.specs.values())
+    elif input_signature is None and not isinstance(source, _core.Layer):
+        input_signature = getattr(source, "input_signature", None)
+
+    if input_signature is None:
+        if not isinstance(source, (_core.Layer, LoadedFunction)):
+            raise InvalidArgumentError(f"exporting {source!r} needs an input_signature.")
+        saved = source._saved if isinstance(source, LoadedFunction) else source
+        return _native.export(saved, path, None, [], output_names)
+    if isinstance(source, _core.Layer):
+        specs = _layer_inputs(input_signature)
+    else:
+        specs = _arguments(source, input_signature)
+        source = _positional(source)
+    blanks = nest.map_structure(placeholder, specs)
+    return _native.export(source, path, blanks, list(_names(specs)), output_names)
+
+
+def _export_model(
+    self: Model,
+    filepath: _Path,
+    format: str | None = None,
+    verbose: bool | None = None,
+    input_signature: Any = None,
+) -> None:
+    """Writes one file for inference, with no code and no state of training.
+
+    Args:
+        filepath: Where to write it.
+        format: "onnx", or "tf_saved_model" for a module that `tf.saved_model.load` opens, with the
+            function `serve`. By default it is "onnx" only if the name ends in ".onnx".
+        verbose: Whether to print where the file is.
+        input_signature: A list that holds the `TensorSpec`s of the inputs. By default the model's.
+    """
+    if format == "onnx" or (format is None and os.fspath(filepath).lower().endswith(".onnx")):
+        export(self, filepath, input_signature)
+    elif format in (None, "tf_saved_model"):
+        inputs = [_native.inference_inputs(self)] if input_signature is None else input_signature
+        module: Any = _core.Module(self.name)
+        module.weights = list(self.variables)
+        module.serve = function(
+            lambda inputs: self(inputs, training=False), [_layer_inputs(inputs)]
+        )
+        saved_model.save(module, filepath, signatures=module.serve)
+    else:
+        raise InvalidArgumentError(f'format must be "onnx" or "tf_saved_model", not {format!r}.')
+    if verbose:
+        print(f"Saved artifact at {os.fspath(filepath)!r}.")
+
+
+Model.export = _export_model  # type: ignore[attr-defined]
