@@ -169,7 +169,7 @@ def test_the_default_format_is_a_module_with_serve(tmp_path):
     assert_close(served.signatures["serving_default"](x)["output_0"], model(x))
     with pytest.raises(ValueError, match="'openvino'"):
         model.export(tmp_path / "other", format="openvino")
-    with pytest.raises(RuntimeError, match="inputs of .* are not known"):
+    with pytest.raises(RuntimeError, match=r"inputs of .* are not known"):
         keras.Sequential([layers.Dense(1)]).export(tmp_path / "unbuilt.onnx")
 
 

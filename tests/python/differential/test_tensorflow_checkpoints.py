@@ -96,8 +96,8 @@ def test_every_dtype_and_an_index_of_many_blocks(tmp_path):
 
 
 def test_narrow_dtypes_are_widened_and_others_refused_by_key(tmp_path):
-    widened = dict(float16="float32", bfloat16="float32", int8="int32", int16="int32")
-    widened |= dict(uint16="int32", uint32="int64", uint64="int64")
+    widened = {"float16": "float32", "bfloat16": "float32", "int8": "int32", "int16": "int32"}
+    widened |= {"uint16": "int32", "uint32": "int64", "uint64": "int64"}
     numbers = {name: [0, 3, 100 if name[0] == "u" else -100] for name in widened}
     values = {name: tensorflow.constant(numbers[name], name) for name in widened}
     reader = tf.train.load_checkpoint(save_named(tmp_path / "c", values | {"z": np.complex64(1)}))
@@ -395,7 +395,7 @@ def test_state_of_another_kind_is_kept_with_a_warning(tmp_path):
     descend(theirs.optimizer, [tensorflow.Variable(0.0)], 1)
     theirs.mean.update_state([1.0, 2.0])
     prefix = theirs.write(f"{tmp_path}/c")
-    with pytest.warns(Warning) as caught:
+    with pytest.warns(UserWarning, match="keeps its own") as caught:
         ours.restore(prefix).assert_consumed()
     text = " ".join(str(warning.message) for warning in caught)
     for words in ('"data" keeps its own', '"random" keeps its own', "beta_1=0.5"):
