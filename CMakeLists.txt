@@ -4,6 +4,7 @@ project(tideflow VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A deep-learning traini
 option(TIDEFLOW_BUILD_TESTS "Build the C++ tests" OFF)
 option(TIDEFLOW_BUILD_EXAMPLES "Build the examples" OFF)
 option(TIDEFLOW_BUILD_PYTHON "Build the Python extension" OFF)
+option(TIDEFLOW_USE_HDF5 "Read and write Keras's files, if HDF5 is installed" ON)
 option(TIDEFLOW_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(TIDEFLOW_WERROR "Treat warnings as errors" OFF)
 
@@ -23,6 +24,10 @@ target_compile_definitions(tideflow PRIVATE TIDEFLOW_VERSION="${PROJECT_VERSION}
 target_include_directories(tideflow PUBLIC include PRIVATE src)
 target_link_libraries(tideflow PRIVATE tideflow_dependencies)
 tideflow_batch_by_folder(tideflow)
+if(TIDEFLOW_USE_HDF5)
+  set_source_files_properties(src/io/hdf5.cpp PROPERTIES COMPILE_DEFINITIONS TIDEFLOW_HAS_HDF5
+                              COMPILE_OPTIONS "-isystem${hdf5_INCLUDE_DIR}")
+endif()
 
 if(PROJECT_IS_TOP_LEVEL OR TIDEFLOW_BUILD_PYTHON)
   add_subdirectory(cli)

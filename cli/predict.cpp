@@ -3,10 +3,10 @@
 #include "data_files.h"
 #include "output.h"
 #include "tideflow/core/error.h"
+#include "tideflow/interop/keras_files.h"
 #include "tideflow/io/npy.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
-#include "tideflow/saved_model/saved_model.h"
 
 namespace tideflow::cli {
 namespace {
@@ -75,7 +75,7 @@ std::string outputs_as_json(const NamedOutputs& outputs) {
 }  // namespace
 
 void predict(const PredictOptions& options, bool as_json) {
-  const auto model = load_model(options.model, {.compile = false});
+  const auto model = load_model_graphs(options.model, {.compile = false});
   const Batch examples =
       read_examples(options.data, *model, model->input_signature(), /*with_labels=*/false);
   NamedOutputs outputs;

@@ -6,9 +6,9 @@
 #include "output.h"
 #include "tideflow/checkpoint/checkpoint.h"
 #include "tideflow/core/error.h"
+#include "tideflow/interop/keras_files.h"
 #include "tideflow/nn/optimizer.h"
 #include "tideflow/ops/random.h"
-#include "tideflow/saved_model/saved_model.h"
 #include "tideflow/train/saving_callbacks.h"
 #include "tideflow/train/tensorboard.h"
 
@@ -98,7 +98,7 @@ void train(const TrainOptions& options, bool as_json) {
   if (options.seed) random::set_seed(options.seed);
   const io::Path run = options.run;
   const io::Path output = options.output.value_or(run / "model.safetensors");
-  const auto model = load_model(options.model, {.compile = !options.loss});
+  const auto model = load_model_graphs(options.model, {.compile = !options.loss});
   prepare_training(*model, options);
   const Batch wanted = options.loss ? Batch{model->input_signature()} : model->batch_signature();
   const Batch examples = read_examples(options.data, *model, wanted.x, /*with_labels=*/true);

@@ -44,3 +44,17 @@ tideflow_use_library(zip zip.h libzip-dev)
 tideflow_use_header(fast_float fast_float/fast_float.h libfast-float-dev)
 tideflow_use_header(protozero protozero/pbf_writer.hpp libprotozero-dev)
 tideflow_use_header(Random123 Random123/philox.h librandom123-dev)
+
+# Only Keras's files need HDF5. CMake's own module for it would ask for a C compiler.
+if(TIDEFLOW_USE_HDF5)
+  find_path(hdf5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial)
+  find_library(hdf5_LIBRARY NAMES hdf5_serial hdf5)
+  if(hdf5_INCLUDE_DIR AND hdf5_LIBRARY)
+    target_link_libraries(tideflow_dependencies INTERFACE ${hdf5_LIBRARY})
+  elseif(TARGET tideflow::tideflow)  # An installed library that was built with it.
+    tideflow_require(FALSE libhdf5-dev)
+  else()
+    message(STATUS "Without the package libhdf5-dev, Tideflow will not open Keras's files.")
+    set(TIDEFLOW_USE_HDF5 OFF)
+  endif()
+endif()

@@ -1,6 +1,7 @@
 // The module `tideflow._core`.
 
 #include "bindings.h"
+#include "keras_files.h"
 #include "onnx.h"
 #include "spatial.h"
 #include "tideflow/core/error.h"
@@ -71,4 +72,5 @@ NB_MODULE(_core, m) {
   bind_factorizations(m.def_submodule("factorizations"));
   bind_estimators(m.def_submodule("estimators"));
   bind_saved_model(m.def_submodule("saved_model"));
+  bind_layer_copies(m.def_submodule("copies"));
 }

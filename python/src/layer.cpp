@@ -256,8 +256,9 @@ LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<Option
   const auto regularizer = weight_option<Regularizer>(self, "regularizer", penalty);
   show_options(self, Nest::dict({{"activity_regularizer", to_option(regularizer)}}));
   require_default(from_python<bool>(others.attr("pop")("autocast", true)), "autocast");
+  const auto drops_mask = from_python<bool>(others.attr("pop")("drops_mask", false));
   refuse_keywords(self, others);
-  return {(*name).value_or(""), (*dtype).value_or(float32), trainable, regularizer};
+  return {(*name).value_or(""), (*dtype).value_or(float32), trainable, regularizer, drops_mask};
 }
 
 LayerOptions layer_options(nb::handle self, const nb::kwargs& keywords) {

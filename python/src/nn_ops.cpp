@@ -9,6 +9,7 @@
 #include "bindings.h"
 #include "candidates.h"
 #include "tideflow/core/error.h"
+#include "tideflow/nn/activation_function.h"
 #include "tideflow/nn/activations.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/classification.h"
@@ -239,6 +240,9 @@ void bind_activations(nb::module_ m) {
            {"hard_silu", activations::hard_silu, "x * hard_sigmoid(x)"},
            {"hard_swish", activations::hard_silu, "x * hard_sigmoid(x)"},
            {"hard_tanh", activations::hard_tanh, "x clipped to [-1, 1]."},
+           {"keras2_hard_sigmoid",
+            [](const Tensor& x) { return ActivationFunction("keras2_hard_sigmoid")(x); },
+            "0.2 * x + 0.5, clipped to [0, 1]: `hard_sigmoid` in the files of Keras 2."},
            {"tanh_shrink", activations::tanh_shrink, "x - tanh(x)"},
            {"mish", activations::mish, "x * tanh(softplus(x))"},
            {"sparse_plus", activations::sparse_plus, "relu(x), with a parabola from -1 to 1."},

@@ -9,8 +9,11 @@
 #include "command_line.h"
 #include "configs.h"
 #include "function.h"
+#include "keras_files.h"
 #include "modules.h"
 #include "nests.h"
+#include "tideflow/interop/keras_files.h"
+#include "tideflow/interop/weights_files.h"
 
 namespace tideflow::python {
 namespace {
@@ -36,26 +39,28 @@ void def_saving(nb::handle type) {
   def(
       "save",
       [](Model& self, const SavedPath& path, bool overwrite, bool include_optimizer) {
-        require_default(include_optimizer, "include_optimizer");
         refuse_to_overwrite(path, overwrite);
-        self.save(path);
+        save_model(self, path, {include_optimizer});
       },
       "filepath"_a, "overwrite"_a = true, nb::kw_only(), "include_optimizer"_a = true, kReleaseGil,
-      "Writes one file with the graphs, the weights and the state of training, for `load_model`.");
+      "Writes the model and its state of training, for `load_model`. A name that ends in `.keras` "
+      "or `.h5` gives a file that Keras opens too.");
   def(
       "save_weights",
       [](const Model& self, const SavedPath& path, bool overwrite) {
         refuse_to_overwrite(path, overwrite);
         self.save_weights(path);
       },
-      "filepath"_a, "overwrite"_a = true, kReleaseGil, "Writes a checkpoint of the model's state.");
+      "filepath"_a, "overwrite"_a = true, kReleaseGil,
+      "Writes a checkpoint of the model's state, or as the name says `.weights.h5`, `.h5` or "
+      "`.npz`.");
   def(
       "load_weights",
-      [](Model& self, const SavedPath& path, bool skip_mismatch) {
-        self.load_weights(path, skip_mismatch);
+      [](Model& self, const SavedPath& path, bool skip_mismatch, bool by_name) {
+        load_weights(self, path, {skip_mismatch, by_name});
       },
-      "filepath"_a, "skip_mismatch"_a = false, kReleaseGil,
-      "From either kind of file. The state of training comes too if the model is compiled alike.");
+      "filepath"_a, "skip_mismatch"_a = false, nb::kw_only(), "by_name"_a = false, kReleaseGil,
+      "From a file of Tideflow's or of Keras's, or from plain safetensors or `.npz`.");
 }
 
 /// Shows what was saved in attributes as attributes again.
@@ -162,12 +167,7 @@ void bind_saved_model(nb::module_ m) {
         return module_to_python(*without_gil([&] { return saved_model::load(path); }));
       },
       "path"_a);
-  m.def(
-      "load_model",
-      [](const SavedPath& path, bool compile) -> nb::typed<nb::object, LoadedModel> {
-        return module_to_python(*without_gil([&] { return load_model(path, {compile}); }));
-      },
-      "path"_a, "compile"_a);
+  bind_keras_files(m);
   m.def("run_command", cli::run, "arguments"_a, kReleaseGil);
 }
 

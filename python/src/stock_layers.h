@@ -37,6 +37,7 @@ void construct(T* self, Options options, const LayerOptions& common) {
   new (self) Overridable<T>(std::move(options));
   if (!common.trainable) self->set_trainable(false);
   if (common.activity_regularizer) self->set_activity_regularizer(common.activity_regularizer);
+  self->set_drops_mask(common.drops_mask);
 }
 
 template <class T>

@@ -64,10 +64,11 @@ std::int64_t number_at(const io::SafetensorsReader& file, const std::string& key
 void require_native_name(std::string_view op, const io::Path& path) {
   const io::Path ending = path.extension();
   if (ending != ".keras" && ending != ".h5" && ending != ".hdf5") return;
-  throw ValueError(fmt::format(
-      "{}: \"{}\" names one of Keras's own formats, which Tideflow neither reads nor writes. End "
-      "the name in \".safetensors\".",
-      op, path.string()));
+  throw ValueError(
+      fmt::format("{}: \"{}\" names one of Keras's own formats, which are for `model.save` and "
+                  "`load_model`. End "
+                  "the name in \".safetensors\".",
+                  op, path.string()));
 }
 
 void write_checkpoint_file(const io::Path& path, const CheckpointFile& contents) {

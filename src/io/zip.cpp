@@ -103,10 +103,12 @@ ZipMember open_zip_member(const Path& archive, const std::string& name) {
 
 void write_zip(const Path& archive, const std::map<std::string, std::string>& members,
                bool compress) {
-  if (archive.has_parent_path()) make_directories(archive.parent_path());
-  int code = 0;
-  ZipArchive opened(zip_open(archive.c_str(), ZIP_CREATE | ZIP_TRUNCATE, &code), zip_discard);
-  if (!opened) fail_to_zip(archive, zip_error_text(code));
+  // In memory, since libzip neither syncs a file nor cleans up after a kill.
+  const std::unique_ptr<zip_source_t, decltype(&zip_source_free)> image(
+      zip_source_buffer_create(nullptr, 0, 0, nullptr), zip_source_free);
+  ZipArchive opened(zip_open_from_source(image.get(), ZIP_TRUNCATE, nullptr), zip_discard);
+  if (!opened) fail_to_zip(archive, zip_error_text(ZIP_ER_MEMORY));
+  zip_source_keep(image.get());
   zip_t* const zip = opened.get();
   for (const auto& [name, bytes] : members) {
     zip_source_t* source = zip_source_buffer(zip, bytes.data(), bytes.size(), 0);
@@ -121,6 +123,14 @@ void write_zip(const Path& archive, const std::map<std::string, std::string>& me
   }
   if (zip_close(zip) != 0) fail_to_zip(archive, zip_strerror(zip));
   [[maybe_unused]] const zip_t* const closed = opened.release();
+  write_atomically(archive, [&](OutputFile& file) {
+    std::string chunk(kChunkSize, '\0');
+    zip_int64_t count = zip_source_open(image.get());
+    while (count >= 0 && (count = zip_source_read(image.get(), chunk.data(), chunk.size())) > 0) {
+      file.write({chunk.data(), static_cast<std::size_t>(count)});
+    }
+    if (count < 0) fail_to_zip(archive, zip_error_strerror(zip_source_error(image.get())));
+  });
 }
 
 }  // namespace tideflow::io

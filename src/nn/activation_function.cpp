@@ -30,6 +30,7 @@ constexpr auto kNamed = std::to_array<Named>({
     {"hard_silu", activations::hard_silu},
     {"hard_swish", activations::hard_silu},
     {"hard_tanh", activations::hard_tanh},
+    {"keras2_hard_sigmoid", [](const Tensor& x) { return clip_by_value(0.2 * x + 0.5, 0, 1); }},
     {"leaky_relu", [](const Tensor& x) { return leaky_relu(x); }},
     {"linear", [](const Tensor& x) { return x; }},
     {"log_sigmoid", log_sigmoid},

@@ -4,6 +4,7 @@
 
 #include "nn/deferred_calls.h"
 #include "nn/layer_state.h"
+#include "nn/weight_adoption.h"
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
 #include "runtime/tensor_impl.h"
@@ -68,6 +69,7 @@ Layer::Layer(const LayerOptions& options)
     : Module(options.name),
       dtype_(options.dtype),
       casts_inputs_(options.dtype.has_value()),
+      drops_mask_(options.drops_mask),
       state_(std::make_unique<State>()) {
   if (!is_floating(dtype())) {
     throw DTypeError(fmt::format("A layer's dtype must be float32 or float64, not {}.", dtype()));
@@ -83,6 +85,7 @@ Layer::Layer(Layer&& other) noexcept
       dtype_(other.dtype_),
       casts_inputs_(other.casts_inputs_),
       supports_masking_(other.supports_masking_),
+      drops_mask_(other.drops_mask_),
       state_(std::move(other.state_)) {
   if (state_) state_->anchor->module = this;
 }
@@ -117,6 +120,7 @@ Config Layer::config() const {
   Config common = Nest::dict({{"name", to_option(name())},
                               {"trainable", to_option(trainable())},
                               {"dtype", to_option(dtype_)}});
+  if (drops_mask_) common = merged(common, Nest::dict({{"drops_mask", to_option(true)}}));
   if (!state_->activity_regularizer) return common;
   return merged(common,
                 Nest::dict({{"activity_regularizer", to_option(state_->activity_regularizer)}}));
@@ -211,9 +215,13 @@ Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOpt
   const TensorSpec spec{shape, options.dtype.value_or(dtype())};
   const Initializer initializer = options.initializer.value_or(
       is_floating(spec.dtype) ? initializers::glorot_uniform() : initializers::zeros());
-  const Variable weight([&] { return initializer(spec); },
-                        {.name = name, .trainable = options.trainable && is_floating(spec.dtype)});
-  add(std::move(name), weight);
+  const bool learns = options.trainable && is_floating(spec.dtype);
+  Variable weight = take_adopted_weight(*this, name, spec);
+  if (!weight.defined()) {
+    weight = Variable([&] { return initializer(spec); }, {.name = name, .trainable = learns});
+  }
+  add(name, weight);
+  state_->constraints[std::move(name)] = options.constraint;
   if (options.regularizer) state_->regularized.emplace_back(weight, options.regularizer);
   set_constraint(weight, options.constraint);
   if (!options.dtype) {

@@ -25,6 +25,7 @@ Nest Layer::compute_mask(const Nest& /*inputs*/, const Nest& mask) const {
 }
 
 Nest Layer::mask_outputs(const Nest& outputs, const Nest& inputs, const Nest& mask) const {
+  if (drops_mask_) return outputs.map([](const Tensor& x) { return with_mask(x, {}); });
   const Tensors tensors = outputs.flatten();
   if (std::all_of(tensors.begin(), tensors.end(), is_masked)) return outputs;
   const Nest masks = compute_mask(inputs, mask);

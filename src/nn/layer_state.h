@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -47,6 +48,8 @@ struct Layer::State {
 
   Regularizer activity_regularizer;
   std::vector<std::pair<Variable, Regularizer>> regularized;
+  /// For copies: the variables themselves keep only the functions, not their configs.
+  std::map<std::string, Constraint> constraints;
 
   /// When the outermost call around its last one began, by `next_id`.
   std::atomic<std::uint64_t> last_call = 0;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "nn/stock_classes.h"
 #include "runtime/apply.h"
 #include "runtime/nest_items.h"
 #include "tideflow/nn/activation_layers.h"
@@ -52,7 +53,9 @@ struct CommonLayerArguments {
       fields.emplace_back("activity_regularizer", activity_regularizer);
     }
     Nest policy;
-    fields.insert(fields.end(), {{"name", name}, {"dtype", policy}, {"trainable", trainable}});
+    fields.insert(
+        fields.end(),
+        {{"name", name}, {"dtype", policy}, {"trainable", trainable}, {"drops_mask", drops_mask}});
     read_config(wanted.class_name, wanted.config, fields);
     read_option(without_policy(policy), dtype);
   }
@@ -60,10 +63,12 @@ struct CommonLayerArguments {
   Ref<Layer> applied_to(Ref<Layer> layer) const {
     if (activity_regularizer) layer->set_activity_regularizer(activity_regularizer);
     if (!trainable) layer->set_trainable(false);
+    layer->set_drops_mask(drops_mask);
     return layer;
   }
 
   bool trainable = true;
+  bool drops_mask = false;
   Regularizer activity_regularizer;
 };
 
@@ -214,9 +219,13 @@ Ref<Layer> make_layer(const ClassConfig& wanted) {
   return entry->make({wanted.class_name, with_layers(wanted.config, made_if_layer)});
 }
 
+bool is_stock_layer(const Layer& layer) {
+  const StockLayerEntry* entry = stock_layer_named(layer.class_name());
+  return entry != nullptr && entry->is_class_of(layer);
+}
+
 Ref<Layer> Layer::clone() const {
-  const StockLayerEntry* entry = stock_layer_named(class_name());
-  if (entry == nullptr || !entry->is_class_of(*this)) {
+  if (!is_stock_layer(*this)) {
     fail<StateError>("clone", "{} must override `clone` to be copied.", class_name());
   }
   return make_layer({class_name(), with_layers(config(), cloned_if_layer)});

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "nn/deferred_calls.h"
+#include "nn/keras_ops.h"
 #include "nn/op_config.h"
 #include "nn/wiring.h"
 #include "runtime/apply.h"
@@ -170,6 +171,10 @@ class CallReader {
     const Nest node = with_parts_replaced(nodes[entry.results.size()], revive);
     if (!is_ready) return false;
     const std::vector<Nest>& positional = node.at("args").items();
+    if (const Nest* op = entry.layer ? nullptr : entry.described.at("config").find(kKerasOpKey)) {
+      entry.results.push_back(call_keras_op(*op, positional, node.at("kwargs")).flatten());
+      return true;
+    }
     if (!entry.layer) {
       const Tensors inputs(positional.begin(), positional.end());
       entry.results.push_back(call_described_op(entry.described.at("config"), inputs));

@@ -5,6 +5,7 @@
 
 #include "nn/class_table.h"
 #include "nn/comparison.h"
+#include "nn/stock_classes.h"
 #include "tideflow/nn/confusion_metrics.h"
 #include "tideflow/nn/crossentropies.h"
 #include "tideflow/nn/metrics.h"
@@ -20,6 +21,8 @@ template <class T>
 constexpr auto kLossMaker = make_objective<Loss, T>;
 template <class T>
 constexpr auto kMetricMaker = make_objective<Metric, T>;
+
+}  // namespace
 
 Ref<Loss> stock_loss(const ClassConfig& wanted) {
   using namespace losses;
@@ -90,6 +93,8 @@ Ref<Metric> stock_metric(const ClassConfig& wanted) {
           {"UnweightedAverageRecall", kMetricMaker<UnweightedAverageRecall>},
       });
 }
+
+namespace {
 
 /// The class that a short name stands for, to be made under that name.
 ClassConfig objective_named(const std::string& name, LabelKind labels) {

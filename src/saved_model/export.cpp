@@ -7,6 +7,7 @@
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
 #include "saved_model/archive.h"
+#include "saved_model/contents.h"
 #include "saved_model/probing.h"
 #include "saved_model/tracing.h"
 #include "tideflow/nn/optimizer.h"
@@ -251,14 +252,16 @@ class Exporter {
 
 Tensor placeholder(TensorSpec spec) { return blank_of(std::move(spec)); }
 
+CheckpointFile contents_of(Module& root, const std::vector<NamedFunction>& functions) {
+  const EagerScope unrecorded;
+  return Exporter(root, functions).contents();
+}
+
 void save(Module& root, const std::filesystem::path& path,
           const std::vector<NamedFunction>& functions) {
   require_eager("save");
   require_native_name("save", path);
-  const EagerScope unrecorded;
-  write_checkpoint_file(path, Exporter(root, functions).contents());
+  write_checkpoint_file(path, contents_of(root, functions));
 }
 
 }  // namespace tideflow::saved_model
-
-void tideflow::Model::save(const std::filesystem::path& path) { saved_model::save(*this, path); }

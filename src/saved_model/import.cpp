@@ -10,6 +10,7 @@
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
 #include "saved_model/archive.h"
+#include "saved_model/contents.h"
 #include "tideflow/nn/optimizer.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/saved_model/saved_model.h"
@@ -175,7 +176,11 @@ class Importer {
 
 Ref<Module> load(const std::filesystem::path& path, const LoadOptions& options) {
   require_native_name("load", path);
-  const CheckpointFile file = read_checkpoint_file(with_implied_suffix(path));
+  return from_contents(read_checkpoint_file(with_implied_suffix(path)), path, options);
+}
+
+Ref<Module> from_contents(const CheckpointFile& file, const std::filesystem::path& path,
+                          const LoadOptions& options) {
   const auto reject = [&](std::string_view cause) {
     return DataLossError(fmt::format("Cannot load the model \"{}\": {}", path.string(), cause));
   };
@@ -218,15 +223,3 @@ Module& child_of(const Module& module, const std::string& name) {
 }
 
 }  // namespace tideflow::saved_model
-
-namespace tideflow {
-
-Ref<saved_model::LoadedModel> load_model(const std::filesystem::path& path,
-                                         const saved_model::LoadOptions& options) {
-  const Ref<Module> root = saved_model::load(path, options);
-  if (auto* model = dynamic_cast<saved_model::LoadedModel*>(root.get())) return *model;
-  throw ValueError(fmt::format("\"{}\" holds a {}, which is no model. Use `saved_model.load`.",
-                               path.string(), root->class_name()));
-}
-
-}  // namespace tideflow

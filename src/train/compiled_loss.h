@@ -26,6 +26,8 @@ class CompiledLoss {
   /// Their weighted sum. Throws ValueError if the losses, targets or weights do not fit.
   Tensor operator()(const Nest& y_true, const Nest& y_pred, const Nest& sample_weight);
 
+  const PerOutput<LossChoice>& losses() const { return losses_; }
+  const PerOutput<double>& weights() const { return weights_; }
   /// The mean of each output's loss before its weight, if there are several.
   std::vector<Ref<Metric>> means() const;
   /// Resets those that do not exist yet, but whose totals were restored.

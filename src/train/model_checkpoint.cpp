@@ -3,7 +3,6 @@
 
 #include <utility>
 
-#include "checkpoint/checkpoint_file.h"
 #include "runtime/apply.h"
 #include "tideflow/train/model.h"
 #include "tideflow/train/saving_callbacks.h"
@@ -43,7 +42,6 @@ Fields ModelCheckpointOptions::fields() {
 ModelCheckpoint::ModelCheckpoint(Options options)
     : MonitorCallback(options.monitor, options.mode, 0), options_(std::move(options)) {
   if (options_.filepath.empty()) fail<ValueError>("ModelCheckpoint", "the filepath is empty.");
-  require_native_name("ModelCheckpoint", options_.filepath);
   set_best(options_.initial_value_threshold);
 }
 

@@ -74,24 +74,68 @@ class ModelCloner {
   std::map<const Layer*, Ref<Layer>> copies_;
 };
 
-/// Null unless it is a model or one of the user's layers, which `make_layer` does not know.
-Ref<Layer> model_or_custom_layer(const ClassConfig& wanted, const CustomLayers& custom_layers) {
-  if (Ref<Layer> custom = custom_layers ? custom_layers(wanted) : Ref<Layer>()) return custom;
-  if (wanted.class_name != "Functional" && wanted.class_name != "Sequential") return {};
-  return model_from_config(wanted, custom_layers);
-}
+/// Makes a layer that several models share only once.
+class ModelReader {
+ public:
+  explicit ModelReader(const CustomLayers& custom_layers) : custom_layers_(custom_layers) {}
 
-/// The arguments of a wrapper, with such layers among them made.
-Nest with_inner_models(const Nest& option, const CustomLayers& custom_layers) {
-  if (option.find("class_name") != nullptr) {
-    const Ref<Layer> layer = model_or_custom_layer(class_config_of(option), custom_layers);
-    if (layer) return to_option(layer);
+  Ref<Model> model(const ClassConfig& wanted) {
+    LayerOptions common;
+    bool trainable = true;
+    if (const Nest* name = wanted.config.find("name")) read_option(*name, common.name);
+    if (const Nest* flag = wanted.config.find("trainable")) read_option(*flag, trainable);
+
+    if (wanted.class_name == "Functional") {
+      const Ends ends =
+          repeat_calls(wanted.config, [&](const Config& entry) { return layer(entry); });
+      return frozen_unless(trainable, Model(ends.inputs, ends.outputs, common));
+    }
+    if (wanted.class_name != "Sequential") {
+      fail<ValueError>("model_from_config", "\"{}\" is neither \"Functional\" nor \"Sequential\".",
+                       wanted.class_name);
+    }
+    std::vector<Ref<Layer>> stack;
+    for (const Config& entry : wanted.config.at("layers").items()) stack.push_back(layer(entry));
+    return frozen_unless(trainable, Sequential(stack, common));
   }
-  if (option.items().empty()) return option;
-  std::vector<Nest> items;
-  for (const Nest& item : option.items()) items.push_back(with_inner_models(item, custom_layers));
-  return with_items(option, std::move(items));
-}
+
+ private:
+  Ref<Layer> layer(const Config& entry) {
+    const Nest* id = entry.find("shared_object_id");
+    Ref<Layer> unshared;
+    Ref<Layer>& made = id != nullptr ? shared_[to_string(*id)] : unshared;
+    const ClassConfig part = class_config_of(entry);
+    if (!made && part.class_name == "InputLayer") made = InputLayer::from_config(part.config);
+    if (!made) made = model_or_custom_layer(part);
+    if (!made) made = make_layer({part.class_name, with_inner_layers(part.config)});
+    return made;
+  }
+
+  /// Null unless it is a model or one of the user's layers, which `make_layer` does not know.
+  Ref<Layer> model_or_custom_layer(const ClassConfig& wanted) {
+    if (Ref<Layer> custom = custom_layers_ ? custom_layers_(wanted) : Ref<Layer>()) return custom;
+    if (wanted.class_name != "Functional" && wanted.class_name != "Sequential") return {};
+    return model(wanted);
+  }
+
+  /// The arguments of a wrapper, with such layers among them made, and the shared ones.
+  Nest with_inner_layers(const Nest& option) {
+    if (option.find("class_name") != nullptr) {
+      const bool is_shared = option.find("shared_object_id") != nullptr &&
+                             option.at("config").find("trainable") != nullptr;
+      const Ref<Layer> made =
+          is_shared ? layer(option) : model_or_custom_layer(class_config_of(option));
+      if (made) return to_option(made);
+    }
+    if (option.items().empty()) return option;
+    std::vector<Nest> items;
+    for (const Nest& item : option.items()) items.push_back(with_inner_layers(item));
+    return with_items(option, std::move(items));
+  }
+
+  const CustomLayers& custom_layers_;
+  std::map<std::string, Ref<Layer>> shared_;
+};
 
 }  // namespace
 
@@ -105,28 +149,7 @@ Ref<Model> clone_model(const Model& model, const CloneOptions& options) {
 }
 
 Ref<Model> model_from_config(const ClassConfig& wanted, const CustomLayers& custom_layers) {
-  const auto make = [&](const Config& entry) -> Ref<Layer> {
-    const ClassConfig part = class_config_of(entry);
-    if (part.class_name == "InputLayer") return InputLayer::from_config(part.config);
-    if (Ref<Layer> layer = model_or_custom_layer(part, custom_layers)) return layer;
-    return make_layer({part.class_name, with_inner_models(part.config, custom_layers)});
-  };
-  LayerOptions common;
-  bool trainable = true;
-  if (const Nest* name = wanted.config.find("name")) read_option(*name, common.name);
-  if (const Nest* flag = wanted.config.find("trainable")) read_option(*flag, trainable);
-
-  if (wanted.class_name == "Functional") {
-    const Ends ends = repeat_calls(wanted.config, make);
-    return frozen_unless(trainable, Model(ends.inputs, ends.outputs, common));
-  }
-  if (wanted.class_name != "Sequential") {
-    fail<ValueError>("model_from_config", "\"{}\" is neither \"Functional\" nor \"Sequential\".",
-                     wanted.class_name);
-  }
-  std::vector<Ref<Layer>> stack;
-  for (const Config& entry : wanted.config.at("layers").items()) stack.push_back(make(entry));
-  return frozen_unless(trainable, Sequential(stack, common));
+  return ModelReader(custom_layers).model(wanted);
 }
 
 }  // namespace tideflow

@@ -1,6 +1,6 @@
-// A model's config as JSON.
+#include "train/model_json.h"
+
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "runtime/apply.h"
 #include "tideflow/nn/network_config.h"
@@ -8,12 +8,6 @@
 #include "tideflow/train/model_config.h"
 
 namespace tideflow {
-namespace {
-
-using OrderedJson = nlohmann::ordered_json;
-
-// Far more than any model needs, and little enough for the stack.
-constexpr int kDeepestJson = 256;
 
 OrderedJson config_as_json(const Nest& config) {
   OrderedJson json =
@@ -66,8 +60,6 @@ Nest config_from_json(const OrderedJson& json, int depth) {
   return json.is_string() ? to_option(json.get<std::string>()) : Nest();
 }
 
-}  // namespace
-
 std::string to_json(const Model& model) {
   try {
     return config_as_json(class_config(model)).dump();
@@ -79,7 +71,7 @@ std::string to_json(const Model& model) {
 Ref<Model> model_from_json(std::string_view json, const CustomLayers& custom_layers) {
   Config config;
   try {
-    config = config_from_json(OrderedJson::parse(json), 0);
+    config = config_from_json(OrderedJson::parse(json));
   } catch (const OrderedJson::exception& error) {
     fail<ValueError>("model_from_json", "{}", error.what());
   }

@@ -1,11 +1,11 @@
-// A model's state in a checkpoint of its own.
+#include "train/model_weights.h"
+
 #include <algorithm>
 #include <array>
 
 #include "checkpoint/checkpoint_file.h"
 #include "runtime/apply.h"
 #include "tideflow/checkpoint/reader.h"
-#include "tideflow/train/model.h"
 
 namespace tideflow {
 namespace {
@@ -32,42 +32,40 @@ void drop_unfit_values(StateDict& saved, const StateDict& own) {
 
 }  // namespace
 
-void Model::save_weights(const std::filesystem::path& path) const {
-  require_eager("save_weights");
-  require_native_name("save_weights", path);
-  const StateDict values = state();
-  if (!built() && std::ranges::all_of(values, is_training_key, &StateDict::value_type::first)) {
-    fail<StateError>("save_weights", "\"{}\" has no weights yet. Build or call it first.", name());
+void save_native_weights(const Model& model, const std::filesystem::path& path) {
+  const StateDict values = model.state();
+  if (!model.built() &&
+      std::ranges::all_of(values, is_training_key, &StateDict::value_type::first)) {
+    fail<StateError>("save_weights", "\"{}\" has no weights yet. Build or call it first.",
+                     model.name());
   }
   write_checkpoint_file(path, {values});
 }
 
-void Model::load_weights(const std::filesystem::path& path, bool skip_mismatch) {
-  require_eager("load_weights");
-  require_native_name("load_weights", path);
-  if (skip_mismatch && !built()) {
+void load_native_weights(Model& model, const std::filesystem::path& path, bool skip_mismatch) {
+  if (skip_mismatch && !model.built()) {
     fail<StateError>("load_weights",
-                     "`skip_mismatch` needs weights to compare. Build \"{}\" first.", name());
+                     "`skip_mismatch` needs weights to compare. Build \"{}\" first.", model.name());
   }
-  StateDict saved = load_checkpoint_for(*this, path);
+  StateDict saved = load_checkpoint_for(model, path);
   const bool has_training =
       std::ranges::any_of(saved, is_training_key, &StateDict::value_type::first);
   try {
-    if (has_training) return set_state(saved);
+    if (has_training) return model.set_state(saved);
   } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): the weights alone may fit.
   }
-  const StateDict own = state();
+  const StateDict own = model.state();
   std::erase_if(saved, [](const auto& entry) { return is_training_key(entry.first); });
   for (const auto& entry : own) {
     if (is_training_key(entry.first)) saved.insert(entry);
   }
   if (skip_mismatch) drop_unfit_values(saved, own);
   composed(fmt::format("Restoring \"{}\"", path.string()),
-           [&] { set_state(saved, {skip_mismatch, skip_mismatch}); });
-  if (has_training && compiled() && !skip_mismatch) {
+           [&] { model.set_state(saved, {skip_mismatch, skip_mismatch}); });
+  if (has_training && model.compiled() && !skip_mismatch) {
     warn(fmt::format(
         "\"{}\" is compiled otherwise than the model of \"{}\", so it gets only the weights.",
-        name(), path.string()));
+        model.name(), path.string()));
   }
 }
 

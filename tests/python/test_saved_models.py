@@ -337,7 +337,7 @@ def test_what_no_file_can_hold_is_named_and_nothing_is_lost(path):
     with pytest.raises(ValueError, match="outside the graph"):
         model.save(path)
     with pytest.raises(ValueError, match="Keras's own"):
-        model.save(path.with_suffix(".keras"))
+        tf.saved_model.save(model, path.with_suffix(".keras"))
     assert path.read_text() == "older"
 
 

@@ -141,8 +141,6 @@ def test_checkpoints_every_few_batches(tmp_path):
 
 
 def test_bad_names_are_refused(tmp_path):
-    with pytest.raises(ValueError, match=r"Keras's own formats.*\.safetensors"):
-        callbacks.ModelCheckpoint("best.keras")
     with pytest.raises(ValueError, match=r"val_loss.*may name: epoch, loss, mae"):
         fit(compiled(), callbacks.ModelCheckpoint(tmp_path / "{val_loss}"))
 

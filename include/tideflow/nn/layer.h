@@ -69,6 +69,8 @@ struct LayerOptions {
   bool trainable = true;
   /// Adds a loss for each output, divided by the size of its batch.
   Regularizer activity_regularizer{};
+  /// Its outputs have no mask. Keras 3.16 trains recurrent layers so, and its files come back so.
+  bool drops_mask = false;
 };
 
 struct WeightOptions {
@@ -169,6 +171,7 @@ class Layer : public Module {
   /// taking it warns once.
   virtual bool supports_masking() const { return supports_masking_; }
   void set_supports_masking(bool supports) { supports_masking_ = supports; }
+  void set_drops_mask(bool drops) { drops_mask_ = drops; }
 
  protected:
   /// Takes the members of `LayerOptions` that another options struct has.
@@ -210,6 +213,7 @@ class Layer : public Module {
   std::optional<DType> dtype_;
   bool casts_inputs_ = false;
   bool supports_masking_ = false;
+  bool drops_mask_ = false;
   std::unique_ptr<State> state_;
 };
 

@@ -55,6 +55,8 @@ class Optimizer : public Module {
   /// the regular expressions. Throws StateError once the optimizer is built.
   void exclude_from_weight_decay(const Variables& variables,
                                  const std::vector<std::string>& patterns = {});
+  const Variables& undecayed_variables() const { return undecayed_; }
+  const std::vector<std::string>& undecayed_patterns() const { return undecayed_patterns_; }
 
   /// Creates the slots now.
   void build(const Variables& variables);

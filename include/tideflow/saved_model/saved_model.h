@@ -48,12 +48,3 @@ const SavedFunction& function_of(const Module& loaded, const std::string& name);
 Module& child_of(const Module& module, const std::string& name);
 
 }  // namespace tideflow::saved_model
-
-namespace tideflow {
-
-/// The inverse of `Model::save`. It throws as `saved_model::load` does, and ValueError if the file
-/// holds some other module.
-Ref<saved_model::LoadedModel> load_model(const std::filesystem::path& path,
-                                         const saved_model::LoadOptions& options = {});
-
-}  // namespace tideflow

@@ -26,6 +26,10 @@ class CompiledMetrics : public Metric {
   Nest result() const override;
   void reset_state() override;
 
+  /// As the constructor got them.
+  const PerOutput<MetricChoice>& given(bool is_weighted) const {
+    return given_[is_weighted ? 1 : 0];
+  }
   /// The parts, in the order of `result`. It is empty before the first update.
   std::vector<Ref<Metric>> metrics() const;
   /// The keys of `result` that do not start with an output's name.

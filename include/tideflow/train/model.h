@@ -56,15 +56,16 @@ class Model : public Network {
   /// How many steps `fit` has taken, in all its calls. It is part of the model's state.
   std::int64_t steps_trained() const;
 
-  // A path that ends in ".keras" or ".h5" throws ValueError: those are Keras's own formats.
+  // A path that ends in ".keras" or ".h5" stands for Keras's formats: see `interop/keras_files.h`
+  // and `interop/weights_files.h`.
 
   /// One file with the graphs, the weights and the state of training, for `load_model`. See
   /// `saved_model::save`.
   void save(const std::filesystem::path& path);
   /// A checkpoint of the model's state.
   void save_weights(const std::filesystem::path& path) const;
-  /// From either kind of file. The state of training comes too if the model is compiled alike. It
-  /// throws as `Checkpoint::restore` does, unless `skip_mismatch` has it warn of weights that do
+  /// From any file with weights. The state of training comes too if the model is compiled alike.
+  /// It throws as `Checkpoint::restore` does, unless `skip_mismatch` has it warn of weights that do
   /// not fit.
   void load_weights(const std::filesystem::path& path, bool skip_mismatch = false);
 

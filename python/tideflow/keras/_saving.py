@@ -1,12 +1,69 @@
-"""Loading a whole model."""
+"""Whole models in files. The library reads and writes them, and Python makes its own objects."""
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tideflow._core import saved_model
+from tideflow._core import activations, saved_model
+from tideflow._core.models import Model
+from tideflow.errors import DTypeError, InvalidArgumentError
+from tideflow.keras._serialization import (
+    custom_object_scope,
+    custom_objects_in_force,
+    deserialize_keras_object,
+    revived,
+    serialize_keras_object,
+    sharing_objects,
+)
+
+
+class _Maker:
+    """Makes what a file describes from the stock classes and the custom objects."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._path = os.fspath(path)
+
+    def knows(self, name: str) -> bool:
+        return name in custom_objects_in_force()
+
+    def make_model(self, described: dict[str, Any]) -> Model:
+        with self._naming_the_file(), sharing_objects():
+            model = deserialize_keras_object(described)
+            if not isinstance(model, Model):
+                raise InvalidArgumentError(f"it holds no model, but a {type(model).__name__}.")
+            return model
+
+    def compile(self, model: Model, arguments: dict[str, Any]) -> None:
+        # A subclass's own `compile` may take other arguments.
+        with self._naming_the_file():
+            Model.compile(model, **revived(arguments))
+
+    @contextlib.contextmanager
+    def _naming_the_file(self) -> Iterator[None]:
+        try:
+            yield
+        except (TypeError, ValueError, LookupError, AttributeError) as error:
+            cause = f"its config lacks {error}." if isinstance(error, KeyError) else error
+            kind = DTypeError if isinstance(error, TypeError) else InvalidArgumentError
+            raise kind(f'Cannot load the model "{self._path}": {cause}') from error
+
+
+def describe(instance: Any) -> Any:
+    """The serialized form of a function, or of an object whose class the library does not have."""
+    if not callable(instance) and not hasattr(instance, "get_config"):
+        return None
+    if type(instance).__module__.startswith("tideflow._core"):
+        return None
+    name = getattr(instance, "__name__", "")
+    # `tf.nn.relu` is the activation "relu".
+    if str(getattr(instance, "__module__", "")).startswith("tideflow._core") and hasattr(
+        activations, name
+    ):
+        return name
+    return serialize_keras_object(instance)
 
 
 def load_model(
@@ -14,13 +71,35 @@ def load_model(
     custom_objects: Mapping[str, Any] | None = None,
     compile: bool = True,
     safe_mode: bool = True,
-) -> saved_model.LoadedModel:
-    """The inverse of `model.save`.
+) -> Any:
+    """The inverse of `model.save`, and of Keras's. No code in the file is run, in either mode.
 
-    The file holds graphs and no code, so it needs no `custom_objects` and is safe in either mode.
+    A file of Keras's needs `custom_objects` for the classes and functions that it names, unless
+    Tideflow wrote it: then it has their graphs too.
     """
-    return saved_model.load_model(filepath, compile)
+    with custom_object_scope(custom_objects):
+        return saved_model.load_model(filepath, compile, _Maker(filepath))
 
 
-def save_model(model: Any, filepath: str | os.PathLike[str], overwrite: bool = True) -> None:
-    model.save(filepath, overwrite)
+def save_model(
+    model: Model,
+    filepath: str | os.PathLike[str],
+    overwrite: bool = True,
+    *,
+    include_optimizer: bool = True,
+) -> None:
+    model.save(filepath, overwrite, include_optimizer=include_optimizer)
+
+
+def save_weights(model: Model, filepath: str | os.PathLike[str], overwrite: bool = True) -> None:
+    model.save_weights(filepath, overwrite)
+
+
+def load_weights(
+    model: Model,
+    filepath: str | os.PathLike[str],
+    skip_mismatch: bool = False,
+    *,
+    by_name: bool = False,
+) -> None:
+    model.load_weights(filepath, skip_mismatch, by_name=by_name)

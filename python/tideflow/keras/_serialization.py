@@ -37,6 +37,7 @@ _STOCK_MODULES = (
 
 _registered: dict[str, Any] = {}
 _in_scope: contextvars.ContextVar[Mapping[str, Any]] = contextvars.ContextVar("custom_objects")
+_shared: contextvars.ContextVar[dict[Any, Any]] = contextvars.ContextVar("shared_objects")
 
 
 class _Serialized(dict[str, Any]):
@@ -73,6 +74,20 @@ def custom_object_scope(custom_objects: Mapping[str, Any] | None) -> Iterator[No
         yield
     finally:
         _in_scope.reset(token)
+
+
+def custom_objects_in_force() -> dict[str, Any]:
+    return {**_registered, **_in_scope.get({})}
+
+
+@contextlib.contextmanager
+def sharing_objects() -> Iterator[None]:
+    """Within the block, configs with the same `shared_object_id` give one object."""
+    token = _shared.set({})
+    try:
+        yield
+    finally:
+        _shared.reset(token)
 
 
 @functools.cache
@@ -131,7 +146,7 @@ def is_serialized(value: Any) -> bool:
 
 
 def _find(config: dict[str, Any], name: str, home: str | None) -> Any:
-    known = {**_registered, **_in_scope.get({})}
+    known = custom_objects_in_force()
     for key in (config.get("registered_name"), name):
         if key in known:
             return known[key]
@@ -164,7 +179,11 @@ def deserialize_keras_object(
         cls = _find(config, name, _home)
         if not hasattr(cls, "from_config"):
             raise DTypeError(f"{name} has no `from_config`, so a config cannot make it.")
-        return cls.from_config(arguments)
+        identity = config.get("shared_object_id")
+        made = {} if identity is None else _shared.get({})
+        if identity not in made:
+            made[identity] = cls.from_config(arguments)
+        return made[identity]
 
 
 def revived(value: Any) -> Any:
@@ -183,7 +202,7 @@ def deserializer(home: str) -> Callable[..., Any]:
         if not isinstance(config, str):
             return deserialize_keras_object(config, custom_objects, _home=home)
         with custom_object_scope(custom_objects):
-            known = {**_registered, **_in_scope.get({})}
+            known = custom_objects_in_force()
         return _stock(home).get("get", known.get)(known.get(config, config))
 
     return deserialize
