@@ -11,6 +11,7 @@
 
 #include "core/format.h"
 #include "io/bytes.h"
+#include "io/stored_numbers.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::io {
@@ -23,17 +24,26 @@ constexpr std::uint64_t kLengthSize = sizeof(std::uint64_t);
 constexpr std::uint64_t kMaxHeaderSize = 100'000'000;
 
 struct Code {
-  DType dtype;
+  /// Of the `StoredType`.
+  std::string_view type;
   std::string_view text;
 };
-constexpr auto kCodes = std::to_array<Code>({{float32, "F32"},
-                                             {float64, "F64"},
-                                             {int32, "I32"},
-                                             {int64, "I64"},
-                                             {uint8, "U8"},
-                                             {boolean, "BOOL"}});
-constexpr auto kLackingCodes = std::to_array<std::string_view>(
-    {"F16", "BF16", "F8_E4M3", "F8_E5M2", "I8", "I16", "U16", "U32", "U64", "C64"});
+constexpr auto kCodes = std::to_array<Code>({
+    {"float32", "F32"},
+    {"float64", "F64"},
+    {"float16", "F16"},
+    {"bfloat16", "BF16"},
+    {"int8", "I8"},
+    {"int16", "I16"},
+    {"int32", "I32"},
+    {"int64", "I64"},
+    {"uint8", "U8"},
+    {"uint16", "U16"},
+    {"uint32", "U32"},
+    {"uint64", "U64"},
+    {"bool", "BOOL"},
+});
+constexpr auto kLackingCodes = std::to_array<std::string_view>({"F8_E4M3", "F8_E5M2", "C64"});
 
 [[noreturn]] void reject_safetensors(const Path& path, std::string_view cause) {
   throw DataLossError(fmt::format("Cannot read \"{}\" as safetensors: {}.", path.string(), cause));
@@ -41,14 +51,14 @@ constexpr auto kLackingCodes = std::to_array<std::string_view>(
 
 std::string_view code_of(const std::string& name, DType dtype) {
   for (const Code& code : kCodes) {
-    if (code.dtype == dtype) return code.text;
+    if (code.type == name_of(dtype)) return code.text;
   }
   throw DTypeError(fmt::format("Cannot save \"{}\": safetensors has no dtype {}.", name, dtype));
 }
 
-DType dtype_of_code(const Path& path, const std::string& name, const std::string& text) {
+StoredType type_of_code(const Path& path, const std::string& name, const std::string& text) {
   for (const Code& code : kCodes) {
-    if (code.text == text) return code.dtype;
+    if (code.text == text) return stored_type(code.type);
   }
   if (std::find(kLackingCodes.begin(), kLackingCodes.end(), text) == kLackingCodes.end()) {
     reject_safetensors(path, fmt::format("\"{}\" has an unknown dtype", name));
@@ -106,6 +116,7 @@ std::optional<Ints> sizes_at(const Json& entry, const char* key) {
 
 struct Entry {
   TensorSpec spec;
+  std::string_view type;
   std::uint64_t begin;
   std::uint64_t end;
 };
@@ -118,14 +129,14 @@ Entry parse_entry(const Path& path, const std::string& name, const Json& entry) 
     reject_safetensors(path,
                        fmt::format("\"{}\" lacks a valid dtype, shape or data_offsets", name));
   }
-  const DType dtype = dtype_of_code(path, name, code->get<std::string>());
+  const StoredType type = type_of_code(path, name, code->get<std::string>());
   const auto begin = static_cast<std::uint64_t>(range->front());
   const auto end = static_cast<std::uint64_t>(range->back());
-  if (end < begin || claimed_bytes(*sizes, size_of(dtype)) != end - begin) {
+  if (end < begin || claimed_bytes(*sizes, type.size) != end - begin) {
     reject_safetensors(path, fmt::format("\"{}\" is {}{}, which does not fit its bytes {} to {}",
-                                         name, dtype, to_string(*sizes), begin, end));
+                                         name, type.name, to_string(*sizes), begin, end));
   }
-  return {{*sizes, dtype}, begin, end};
+  return {{*sizes, *type.dtype}, type.name, begin, end};
 }
 
 Metadata parse_metadata(const Path& path, const Json& entries) {
@@ -207,7 +218,7 @@ SafetensorsReader::SafetensorsReader(Path path) : file_(std::move(path)) {
     }
     Entry entry = parse_entry(file_.path(), name, value);
     specs_.emplace(name, std::move(entry.spec));
-    offsets_.emplace(name, data_start + entry.begin);
+    places_.emplace(name, Place{data_start + entry.begin, entry.type});
     ranges.emplace_back(entry.begin, entry.end, name);
   }
 
@@ -232,8 +243,19 @@ Array SafetensorsReader::read(const std::string& name) const {
   if (spec == specs_.end()) {
     throw ValueError(fmt::format("\"{}\" holds no tensor \"{}\".", path().string(), name));
   }
+  const auto& [offset, stored_as] = places_.at(name);
+  if (stored_as != name_of(spec->second.dtype)) {
+    const StoredType type = stored_type(stored_as);
+    std::string bytes(spec->second.shape.size() * type.size, '\0');
+    file_.read(offset, bytes.data(), bytes.size());
+    try {
+      return decode_stored_numbers(type, spec->second.shape.sizes(), std::move(bytes));
+    } catch (const ValueError& error) {
+      reject_safetensors(path(), fmt::format("\"{}\" cannot be read, as {}", name, error.what()));
+    }
+  }
   Array array(spec->second);
-  file_.read(offsets_.at(name), array.mutable_data(), array.spec().bytes());
+  file_.read(offset, array.mutable_data(), array.spec().bytes());
   if (array.dtype() == boolean &&
       bytes_of(array).find_first_not_of(std::string_view("\0\1", 2)) != std::string_view::npos) {
     reject_safetensors(path(), fmt::format("\"{}\" holds a bool that is neither 0 nor 1", name));

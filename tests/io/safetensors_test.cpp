@@ -57,6 +57,18 @@ TEST(Safetensors, RefusesWhatTheFormatCannotHold) {
   EXPECT_TRUE(folder.names().empty());
 }
 
+TEST(Safetensors, WidensNarrowNumbers) {
+  const TemporaryFolder folder;
+  const std::string entries = entry("a", "F16", "1", "0,2") + "," + entry("b", "BF16", "1", "2,4") +
+                              "," + entry("c", "I8", "2", "4,6");
+  const io::SafetensorsReader file(
+      folder.write("narrow", file_of("{" + entries + "}", "\x80\x3e\x20\xc0\xff\x7f")));
+  EXPECT_TRUE(has_values(Tensor(file.read("a")), {1.625}));
+  EXPECT_TRUE(has_values(Tensor(file.read("b")), {-2.5}));
+  EXPECT_TRUE(has_values(Tensor(file.read("c")), {-1, 127}));
+  EXPECT_EQ(file.specs().at("c").dtype, int32);
+}
+
 TEST(Safetensors, RejectsHeadersThatDoNotMatchTheFile) {
   const TemporaryFolder folder;
   const auto reading = [&](const std::string& entries, const std::string& data) {
@@ -80,7 +92,8 @@ TEST(Safetensors, RejectsHeadersThatDoNotMatchTheFile) {
   EXPECT_TRUE(rejects(R"("a":3)", "", "valid"));
   EXPECT_TRUE(rejects(R"("__metadata__":{"n":1})", "", "metadata"));
   EXPECT_TRUE(rejects("oops", "", "damaged"));
-  EXPECT_TRUE(throws<DTypeError>(reading(entry("a", "BF16", "1", "0,2"), "12"), {"bad", "BF16"}));
+  EXPECT_TRUE(
+      throws<DTypeError>(reading(entry("a", "F8_E5M2", "2", "0,2"), "12"), {"bad", "F8_E5M2"}));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "tideflow/core/array.h"
 #include "tideflow/io/file.h"
@@ -21,7 +22,8 @@ void write_safetensors(const Path& path, const std::map<std::string, Array>& arr
 void write_safetensors(const Path& path, const std::map<std::string, Array>& arrays,
                        const Metadata& draft, const std::function<Metadata()>& complete);
 
-/// An open safetensors file, whose tensors are read one at a time.
+/// An open safetensors file, whose tensors are read one at a time. Narrow numbers are widened, as
+/// those of an .npy file are.
 class SafetensorsReader {
  public:
   /// Reads the header and checks it against the file. Throws NotFoundError, DataLossError if the
@@ -35,10 +37,16 @@ class SafetensorsReader {
   Array read(const std::string& name) const;
 
  private:
+  struct Place {
+    std::uint64_t offset;
+    /// Such as "float16".
+    std::string_view stored_as;
+  };
+
   InputFile file_;
   Metadata metadata_;
   std::map<std::string, TensorSpec> specs_;
-  std::map<std::string, std::uint64_t> offsets_;
+  std::map<std::string, Place> places_;
 };
 
 }  // namespace tideflow::io
