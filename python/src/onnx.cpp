@@ -2,6 +2,7 @@
 #include "onnx.h"
 
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -16,8 +17,10 @@ void bind_onnx(nb::module_ m) {
   m.def(
       "export",
       [](nb::handle source, const std::filesystem::path& path, nb::handle blanks,
-         std::vector<std::string> input_names, std::vector<std::string> output_names) {
+         std::vector<std::string> input_names, std::vector<std::string> output_names,
+         std::optional<int> opset_version) {
         OnnxOptions options{{}, std::move(input_names), std::move(output_names)};
+        if (opset_version) options.opset_version = *opset_version;
         if (!blanks.is_none())
           options.input_signature = InputSpecs::of(nest_from_python(blanks, Leaves::tensors));
         const auto write = [&](auto& what) {
@@ -29,7 +32,8 @@ void bind_onnx(nb::module_ m) {
         const Function function = compiled_function_of(source);
         write(function);
       },
-      "source"_a, "path"_a, "blanks"_a.none(), "input_names"_a, "output_names"_a);
+      "source"_a, "path"_a, "blanks"_a.none(), "input_names"_a, "output_names"_a,
+      "opset_version"_a.none());
   m.def(
       "inference_inputs",
       [](Layer& layer) -> Any {

@@ -74,6 +74,7 @@ def export(
     input_signature: Any = None,
     *,
     output_names: Sequence[str] = (),
+    opset_version: int | None = None,
 ) -> None:
     """Writes an ONNX file that computes what a model, a layer or a function does in inference.
 
@@ -81,8 +82,9 @@ def export(
         function_or_model: Also a loaded one, a concrete function or a plain Python function.
         path: It is replaced atomically, and not touched if an op cannot be exported.
         input_signature: A `TensorSpec`, or a nest of them, for each argument. Sizes may be None.
-            By default it is the function's own, or the model's inputs.
+            By default it is the function's own or its only trace, or the model's inputs.
         output_names: By default they are the keys of a dict, a model's names, or "output_0", ...
+        opset_version: From 18, which is the default, to 21.
     """
     source = function_or_model
     if not callable(source):
@@ -93,17 +95,17 @@ def export(
         input_signature = getattr(source, "input_signature", None)
 
     if input_signature is None:
-        if not isinstance(source, (_core.Layer, LoadedFunction)):
+        if not isinstance(source, (_core.Layer, _core.Function, LoadedFunction)):
             raise InvalidArgumentError(f"exporting {source!r} needs an input_signature.")
         saved = source._saved if isinstance(source, LoadedFunction) else source
-        return _native.export(saved, path, None, [], output_names)
+        return _native.export(saved, path, None, [], output_names, opset_version)
     if isinstance(source, _core.Layer):
         specs = _layer_inputs(input_signature)
     else:
         specs = _arguments(source, input_signature)
         source = _positional(source)
     blanks = nest.map_structure(placeholder, specs)
-    return _native.export(source, path, blanks, list(_names(specs)), output_names)
+    return _native.export(source, path, blanks, list(_names(specs)), output_names, opset_version)
 
 
 def _export_model(
@@ -112,6 +114,8 @@ def _export_model(
     format: str | None = None,
     verbose: bool | None = None,
     input_signature: Any = None,
+    *,
+    opset_version: int | None = None,
 ) -> None:
     """Writes one file for inference, with no code and no state of training.
 
@@ -121,9 +125,12 @@ def _export_model(
             function `serve`. By default it is "onnx" only if the name ends in ".onnx".
         verbose: Whether to print where the file is.
         input_signature: A list that holds the `TensorSpec`s of the inputs. By default the model's.
+        opset_version: For ONNX, from 18 to 21.
     """
     if format == "onnx" or (format is None and os.fspath(filepath).lower().endswith(".onnx")):
-        export(self, filepath, input_signature)
+        export(self, filepath, input_signature, opset_version=opset_version)
+    elif opset_version is not None:
+        raise InvalidArgumentError('opset_version is only for the format "onnx".')
     elif format in (None, "tf_saved_model"):
         inputs = [_native.inference_inputs(self)] if input_signature is None else input_signature
         module: Any = _core.Module(self.name)

@@ -15,7 +15,9 @@
 
 namespace tideflow::onnx {
 
-inline constexpr std::int64_t kOpset = 18;
+/// The rules mean the same in all of these.
+inline constexpr int kFirstOpset = 18;
+inline constexpr int kLastOpset = 21;
 
 class Builder;
 using Attributes = io::OnnxAttributes;

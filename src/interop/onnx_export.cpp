@@ -52,6 +52,10 @@ PortNames port_names(std::string_view role, const Nest& nest, const PortNames& g
 /// `owner` is null for a function.
 void write_trace_as_onnx(const Concrete& trace, const std::string& name, const Layer* owner,
                          const io::Path& path, const OnnxOptions& options) {
+  if (options.opset_version < onnx::kFirstOpset || options.opset_version > onnx::kLastOpset) {
+    fail<ValueError>(kExportOnnx, "`opset_version` must be from {} to {}, but is {}.",
+                     onnx::kFirstOpset, onnx::kLastOpset, options.opset_version);
+  }
   const EagerScope eager;
   const auto* network = dynamic_cast<const Network*>(owner);
   PortNames inputs = port_names("input", trace.parameters, options.input_names,
@@ -82,7 +86,7 @@ void write_trace_as_onnx(const Concrete& trace, const std::string& name, const L
     }
     builder.output(outputs[i], results[i], graph.spec(graph.results()[i]));
   }
-  io::write_onnx(path, std::move(builder).finish(name), onnx::kOpset);
+  io::write_onnx(path, std::move(builder).finish(name), options.opset_version);
 }
 
 Nest blanks_for(const InputSpecs& signature) {

@@ -13,8 +13,8 @@
 namespace tideflow::io {
 namespace {
 
-/// That of ONNX 1.13, which brought opset 18.
-constexpr std::int64_t kOnnxIrVersion = 8;
+/// That of the release which brought the opset, so that runtimes of its time open the file.
+std::int64_t onnx_ir_version(std::int64_t opset) { return opset < 19 ? 8 : (opset < 21 ? 9 : 10); }
 
 /// With `names_sizes`, an unknown size is called after its value and axis. Runtimes take sizes of
 /// one name to be equal, so none is shared.
@@ -117,7 +117,7 @@ void write_onnx(const Path& path, const OnnxGraph& graph, std::int64_t opset) {
 
   std::string bytes;
   protozero::pbf_writer message(bytes);
-  message.add_int64(kIrVersion, kOnnxIrVersion);
+  message.add_int64(kIrVersion, onnx_ir_version(opset));
   message.add_string(kProducer, "tideflow");
   message.add_string(kProducerVersion, TIDEFLOW_VERSION);
   add_onnx_graph({message, kGraph}, graph, true);

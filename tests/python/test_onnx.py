@@ -149,8 +149,45 @@ def test_every_kind_of_function(path):
         tf.onnx.export(function, path)
         assert_close(run_session(open_session(path), x), [x * 3 + [1, 2]])
     assert ports(open_session(path))[0] == ("rows", ["rows_dim0", 2])
-    with pytest.raises(ValueError, match="needs an input_signature"):
-        tf.onnx.export(tf.function(tf.tanh), path)
+    halved = tf.function(lambda x, by: x / by)
+    with pytest.raises(RuntimeError, match="0 traces, so it needs an input_signature"):
+        tf.onnx.export(halved, path)
+    halved(x, by=2)
+    tf.onnx.export(halved, path)
+    assert_close(run_session(open_session(path), x), [x / 2])
+
+
+def test_opsets(path):
+    model = stirred(cnn())
+    for version in (19, 21):
+        model.export(path, opset_version=version)
+        assert onnx.load(path).opset_import[0].version == version
+        assert_reproduces(path, model, [floats(1, 8, 8, 3)])
+    with pytest.raises(ValueError, match="from 18 to 21, but is 13"):
+        model.export(path, opset_version=13)
+
+
+@pytest.mark.parametrize("beam_width", [None, 3], ids=["greedy", "beam search"])
+def test_decoding_with_attention(path, beam_width):
+    seq2seq = tf.seq2seq
+    keras.utils.set_random_seed(0)
+    words, encoder = layers.Embedding(6, 4), layers.GRU(4, return_sequences=True)
+    cell = seq2seq.AttentionWrapper(layers.LSTMCell(4), seq2seq.LuongAttention(4))
+    head = layers.Dense(6, kernel_initializer=keras.initializers.RandomNormal(stddev=20))
+
+    def decode(tokens):
+        state = cell.initial_state_for(encoder(words(tokens)))
+        starts = tf.ones_like(tokens[:, 0])
+        if beam_width is None:
+            helper = seq2seq.GreedyEmbeddingHelper(words, starts, 2)
+            decoder = seq2seq.BasicDecoder(cell, helper, state, head)
+        else:
+            decoder = seq2seq.BeamSearchDecoder(cell, words, starts, 2, state, beam_width, head)
+        outputs, _, lengths = seq2seq.dynamic_decode(decoder, maximum_iterations=6)
+        return outputs.predicted_ids if beam_width else outputs.sample_id, lengths
+
+    tf.onnx.export(decode, path, [tf.TensorSpec([None, None], tf.int32)])
+    assert_reproduces(path, decode, *TOKENS)
 
 
 def test_a_loaded_model(path):

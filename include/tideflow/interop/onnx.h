@@ -23,6 +23,8 @@ struct OnnxOptions {
   /// the key in a dict, from the model, or from the position: "input_0", "output_0".
   std::vector<std::string> input_names{};
   std::vector<std::string> output_names{};
+  /// From 18 to 21.
+  int opset_version = 18;
 };
 
 /// Exports a call that is not training. Without a signature it takes `inference_inputs(layer)`.
