@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "checkpoint/tensorflow_files.h"
 #include "checkpoint/tensorflow_state.h"
 #include "io/tensor_bundle.h"
 #include "tideflow/checkpoint/checkpoint.h"
@@ -39,7 +40,12 @@ std::filesystem::path checkpoint_at(const std::filesystem::path& path) {
   if (!is_directory(path, ignored)) return path;
   if (auto latest = latest_checkpoint(path)) return *latest;
   if (auto prefix = tensorflow_prefix(path)) return *prefix;
-  throw NotFoundError(fmt::format("The folder \"{}\" holds no checkpoint.", path.string()));
+  const std::vector<io::Path> unlisted = tensorflow_prefixes_in(path);
+  if (unlisted.size() == 1) return unlisted[0];
+  throw NotFoundError(fmt::format(
+      "The folder \"{}\" holds {}.", path.string(),
+      unlisted.empty() ? "no checkpoint"
+                       : "several checkpoints, but no list of them. Name one by its prefix"));
 }
 
 StateDict load_checkpoint_for(const Module& root, const std::filesystem::path& path) {

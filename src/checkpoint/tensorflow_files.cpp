@@ -18,13 +18,6 @@ bool is_file(const io::Path& path) {
   return is_regular_file(path, ignored);
 }
 
-bool holds_bundle(const io::Path& directory) {
-  std::error_code ignored;
-  const std::filesystem::directory_iterator files(directory.empty() ? "." : directory, ignored);
-  return std::any_of(begin(files), end(files),
-                     [](const auto& file) { return file.path().extension() == ".index"; });
-}
-
 /// TensorFlow 1 lists absolute paths, perhaps of another system. A copy of a folder means its own
 /// files, so those come first.
 std::optional<io::Path> locate_listed(const io::Path& directory, const std::string& listed) {
@@ -39,6 +32,16 @@ std::optional<io::Path> locate_listed(const io::Path& directory, const std::stri
 
 }  // namespace
 
+std::vector<io::Path> tensorflow_prefixes_in(const io::Path& directory) {
+  std::vector<io::Path> prefixes;
+  std::error_code ignored;
+  for (const auto& file :
+       std::filesystem::directory_iterator(directory.empty() ? "." : directory, ignored)) {
+    if (file.path().extension() == ".index") prefixes.push_back(directory / file.path().stem());
+  }
+  return prefixes;
+}
+
 std::vector<io::Path> list_tensorflow_checkpoints(const io::Path& directory,
                                                   const std::string& list_name) {
   if (!is_file(directory / list_name)) return {};
@@ -47,7 +50,7 @@ std::vector<io::Path> list_tensorflow_checkpoints(const io::Path& directory,
     listed = io::read_checkpoint_state(directory / list_name);
   } catch (const DataLossError&) {
     // Otherwise it is some other file of that name.
-    if (holds_bundle(directory)) throw;
+    if (!tensorflow_prefixes_in(directory).empty()) throw;
   }
   std::vector<io::Path> prefixes;
   for (const std::string& name : listed) {
@@ -63,11 +66,15 @@ std::vector<io::Path> list_tensorflow_checkpoints(const io::Path& directory,
 }
 
 std::optional<io::Path> tensorflow_prefix(const io::Path& path) {
-  if (!is_file(path) && is_file(io::bundle_index_path(path))) return path;
-  const io::Path stem = io::Path(path).replace_extension();
+  // A shard is enough, so that reading names the index as what is missing.
+  const auto is_prefix = [](const io::Path& prefix) {
+    return is_file(io::bundle_index_path(prefix)) ||
+           is_file(prefix.string() + ".data-00000-of-00001");
+  };
+  if (!is_file(path) && is_prefix(path)) return path;
   const std::string ending = path.extension();
   if (ending == ".index" || ending == ".meta" || ending.starts_with(".data-")) {
-    if (is_file(io::bundle_index_path(stem))) return stem;
+    if (io::Path stem = io::Path(path).replace_extension(); is_prefix(stem)) return stem;
   }
   const io::Path folder = path.filename() == "saved_model.pb" ? path.parent_path() : path;
   if (is_file(folder / "saved_model.pb") || is_file(folder / "saved_model.pbtxt")) {

@@ -8,6 +8,9 @@
 
 namespace tideflow {
 
+/// Of all the checkpoints in a folder, listed or not, in no order.
+std::vector<io::Path> tensorflow_prefixes_in(const io::Path& directory);
+
 /// The prefixes in TensorFlow's list that exist, oldest first, even if the folder has moved.
 std::vector<io::Path> list_tensorflow_checkpoints(const io::Path& directory,
                                                   const std::string& list_name = "checkpoint");

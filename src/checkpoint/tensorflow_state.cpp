@@ -17,7 +17,7 @@ StateDict readable_values(const io::TensorBundle& bundle) {
   for (const auto& [key, tensor] : bundle.tensors()) {
     if (tensor.dtype) {
       values.emplace(key, bundle.read(key));
-    } else {
+    } else if (!key.ends_with("/ITERATOR_STATE")) {  // A restore has its own warning for that.
       unreadable += fmt::format("\n  \"{}\" ({})", key, tensor.stored_as);
     }
   }

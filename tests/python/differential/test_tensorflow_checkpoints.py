@@ -134,6 +134,17 @@ def test_shards_and_partitioned_variables(tmp_path):
         tf.train.load_variable(prefix, "t")
 
 
+def test_a_folder_without_a_list_and_a_lost_index(tmp_path):
+    save_named(tmp_path / "a", {"w": np.int32(3)})
+    assert tf.train.load_variable(tmp_path, "w") == 3
+    save_named(tmp_path / "b", {"w": np.int32(4)})
+    with pytest.raises(tf.errors.NotFoundError, match="several checkpoints"):
+        tf.train.load_checkpoint(tmp_path)
+    (tmp_path / "b.index").unlink()
+    with pytest.raises(tf.errors.NotFoundError, match=r"b\.index"):
+        tf.train.load_checkpoint(tmp_path / "b")
+
+
 @pytest.mark.parametrize("ending", ["index", "data-00000-of-00001"])
 def test_a_cut_or_a_flipped_bit_is_named_and_nothing_is_loaded(tmp_path, ending):
     saved = tensorflow.train.Checkpoint(a=tensorflow.Variable(1.0), b=tensorflow.Variable([2, 3]))
@@ -379,6 +390,26 @@ def test_a_compiled_model_trains_on(tmp_path, keras):
         model.train_on_batch(x, y)
     assert_close(ours.get_weights(), theirs.get_weights(), 1e-6)
     assert ours.optimizer.iterations.numpy() == 2
+
+
+def test_listed_layers_that_keras_3_saves_only_through_the_optimizer(tmp_path):
+    def built(library):
+        class Net(library.keras.Model):
+            def __init__(self):
+                super().__init__()
+                self.blocks = [library.keras.layers.Dense(2) for _ in range(2)]
+
+            def call(self, x):
+                return self.blocks[1](self.blocks[0](x))
+
+        net, optimizer = Net(), library.keras.optimizers.Adam()
+        net(floats(1, 2))
+        optimizer.build(net.trainable_variables)
+        return library.train.Checkpoint(net=net, optimizer=optimizer)
+
+    theirs, ours = built(tensorflow), built(tf)
+    ours.restore(theirs.write(f"{tmp_path}/c")).assert_consumed()
+    assert_close(ours.net.get_weights(), theirs.net.get_weights())
 
 
 def test_state_of_another_kind_is_kept_with_a_warning(tmp_path):
