@@ -29,6 +29,21 @@ void add_data_options(CLI::App& command, DataOptions& data, const char* formats,
       ->capture_default_str();
 }
 
+void add_convert_options(CLI::App& command, ConvertArguments& arguments) {
+  command.add_option("source", arguments.source, "Any file of tensors that `inspect` knows")
+      ->required();
+  command
+      .add_option("target", arguments.target,
+                  "Ends in .keras, .weights.h5, .h5, .safetensors, .npz or .onnx")
+      ->required();
+  command.add_option("--model", arguments.model,
+                     "A file with the model that the source's weights belong to");
+  command.add_flag("--weights-only", arguments.weights_only,
+                   "Leaves the model out of a .safetensors or an .h5 file");
+  command.add_flag("--no-compile", arguments.is_uncompiled,
+                   "Leaves out the loss, the metrics and the optimizer");
+}
+
 void add_train_options(CLI::App& command, TrainOptions& options) {
   command.add_option("model", options.model, "A saved model")->required();
   add_data_options(
@@ -62,7 +77,8 @@ void add_train_options(CLI::App& command, TrainOptions& options) {
 }  // namespace
 
 int run(std::vector<std::string> arguments) {
-  CLI::App app("Looks into Tideflow's files, and runs and trains saved models.", "tideflow");
+  CLI::App app("Looks into files of models and weights, converts them, and runs and trains models.",
+               "tideflow");
   app.footer("The exit code is 0 for success, 1 if `diff` finds a difference, and 2 for an error.");
   app.set_version_flag("--version", "tideflow " TIDEFLOW_VERSION);
   app.require_subcommand(1);
@@ -75,13 +91,13 @@ int run(std::vector<std::string> arguments) {
   };
 
   std::string path;
-  add_command("inspect", "Verifies and describes a checkpoint, a model or an event file",
+  add_command("inspect", "Verifies and describes a checkpoint, a model, weights or an event file",
               [&] { inspect(path, as_json); })
       ->add_option("file", path, "The file, or a folder of checkpoints")
       ->required();
 
   DiffOptions compared;
-  CLI::App* command = add_command("diff", "Compares two checkpoints or models, tensor by tensor",
+  CLI::App* command = add_command("diff", "Compares two files of any kind, tensor by tensor",
                                   [&] { code = diff(compared, as_json) ? 0 : kDiffers; });
   command->add_option("first", compared.first)->required();
   command->add_option("second", compared.second)->required();
@@ -89,6 +105,11 @@ int run(std::vector<std::string> arguments) {
       ->add_option("--tolerance", compared.tolerance,
                    "The largest difference to pass over; by default not one bit")
       ->check(CLI::NonNegativeNumber);
+
+  ConvertArguments converted;
+  add_convert_options(*add_command("convert", "Writes a model or weights in another format",
+                                   [&] { convert(converted, as_json); }),
+                      converted);
 
   PredictOptions predicted;
   command = add_command("predict", "Prints a model's outputs as CSV",

@@ -19,6 +19,15 @@ struct DiffOptions {
 /// Whether they are the same.
 bool diff(const DiffOptions& options, bool as_json);
 
+struct ConvertArguments {
+  std::string source;
+  std::string target;
+  std::optional<std::string> model;
+  bool weights_only = false;
+  bool is_uncompiled = false;
+};
+void convert(const ConvertArguments& arguments, bool as_json);
+
 /// Where examples come from.
 struct DataOptions {
   std::string path;

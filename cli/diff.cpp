@@ -7,8 +7,9 @@
 
 #include "commands.h"
 #include "output.h"
-#include "tideflow/checkpoint/checkpoint.h"
-#include "tideflow/checkpoint/reader.h"
+#include "tideflow/core/error.h"
+#include "tideflow/interop/tensor_files.h"
+#include "tideflow/interop/weights_files.h"
 #include "tideflow/ops/math.h"
 
 namespace tideflow::cli {
@@ -39,17 +40,40 @@ Json difference_at(const std::string& key, const StateDict& first, const StateDi
     return {{"key", key}, {"difference", to_string(a.spec()) + " and " + to_string(b.spec())}};
   }
   if (identical(a, b)) return nullptr;
+  if (a.dtype() == DType::string) return {{"key", key}, {"difference", "in its text"}};
   const double largest = largest_difference(a, b);
   if (tolerance > 0 && largest <= tolerance) return nullptr;
   return {
       {"key", key}, {"difference", fmt::format("by up to {:.6g}", largest)}, {"largest", largest}};
 }
 
+/// Each format names weights in its own way. So beside a model of another kind, a file's weights
+/// go by a model's keys.
+StateDict comparable_tensors(const TensorFile& file, const TensorFile& other) {
+  if (file.format == other.format && file.holds_model == other.holds_model) return file.tensors;
+  if (file.format == FileFormat::tideflow && other.format == file.format) return file.tensors;
+  if (!file.holds_model && !other.holds_model) return file.tensors;
+  try {
+    const Ref<Model> model = load_model((file.holds_model ? file : other).path,
+                                        {.compile = false, .prefer_config = true});
+    if (!file.holds_model) load_weights(*model, file);
+    return weights_by_key(*model);
+  } catch (const DataLossError&) {
+    throw;
+  } catch (const Error& error) {
+    warn(fmt::format("The tensors of \"{}\" keep their own names. {}", file.path.string(),
+                     error.what()));
+    return file.tensors;
+  }
+}
+
 }  // namespace
 
 bool diff(const DiffOptions& options, bool as_json) {
-  const StateDict first = load_checkpoint(checkpoint_at(options.first));
-  const StateDict second = load_checkpoint(checkpoint_at(options.second));
+  const TensorFile first_file = read_tensor_file(options.first);
+  const TensorFile second_file = read_tensor_file(options.second);
+  const StateDict first = comparable_tensors(first_file, second_file);
+  const StateDict second = comparable_tensors(second_file, first_file);
   std::set<std::string> keys;
   for (const StateDict* state : {&first, &second}) {
     for (const auto& [key, array] : *state) keys.insert(key);

@@ -5,10 +5,13 @@
 
 #include "commands.h"
 #include "output.h"
-#include "tideflow/checkpoint/checkpoint.h"
 #include "tideflow/checkpoint/reader.h"
+#include "tideflow/core/error.h"
+#include "tideflow/interop/onnx.h"
+#include "tideflow/interop/tensor_files.h"
 #include "tideflow/io/events.h"
-#include "tideflow/io/safetensors.h"
+#include "tideflow/io/onnx_contents.h"
+#include "tideflow/nn/optimizer.h"
 #include "tideflow/saved_model/saved_model.h"
 
 namespace tideflow::cli {
@@ -30,14 +33,21 @@ Json describe_events(const io::Path& path) {
   return {{"kind", "events"}, {"series", series}};
 }
 
-void describe_module(const Module& root, Json& json) {
-  json.update({{"class", root.class_name()}, {"name", root.name()}});
-  if (const auto* model = dynamic_cast<const saved_model::LoadedModel*>(&root)) {
-    if (model->is_callable()) json["inputs"] = to_string(model->input_signature());
-    json.update({{"parameters", model->count_params()}, {"compiled", model->compiled()}});
-    if (model->optimizer() != nullptr) json["optimizer"] = model->optimizer()->class_name();
-    json["steps_trained"] = model->steps_trained();
+void describe_model(Model& model, Json& json) {
+  const auto* loaded = dynamic_cast<const saved_model::LoadedModel*>(&model);
+  if (loaded != nullptr ? loaded->is_callable() : model.is_functional())
+    json["inputs"] = to_string(inference_inputs(model));
+  json.update({{"parameters", model.count_params()}, {"compiled", model.compiled()}});
+  if (model.optimizer() != nullptr) json["optimizer"] = model.optimizer()->class_name();
+  if (loaded != nullptr) json["steps_trained"] = model.steps_trained();
+  for (const Ref<Layer>& layer : model.layers()) {
+    json["layers"].push_back({{"layer", layer->name()}, {"class", layer->class_name()}});
   }
+}
+
+void describe_module(Module& root, Json& json) {
+  json.update({{"class", root.class_name()}, {"name", root.name()}});
+  if (auto* model = dynamic_cast<Model*>(&root)) describe_model(*model, json);
   const auto* parts = dynamic_cast<const saved_model::SavedParts*>(&root);
   if (parts == nullptr) return;
   for (const auto& [name, function] : parts->functions()) {
@@ -47,20 +57,67 @@ void describe_module(const Module& root, Json& json) {
   }
 }
 
-Json describe_state(const io::Path& path) {
-  const StateDict state = load_checkpoint(path);
-  const bool is_model = holds_model(path);
-  Json json = {{"kind", is_model ? "model" : "checkpoint"}};
-  if (is_model) describe_module(*saved_model::load(path), json);
-  std::size_t bytes = 0;
-  Json tensors = Json::array();
-  for (const auto& [key, array] : state) {
-    bytes += array.spec().bytes();
-    tensors.push_back(
-        {{"key", key}, {"dtype", name_of(array.dtype())}, {"shape", array.shape().sizes()}});
+/// A file of Keras's may be whole, and yet name classes that only its program has.
+void describe_saved_model(const TensorFile& file, Json& json) {
+  if (file.format == FileFormat::tideflow)
+    return describe_module(*saved_model::load(file.path), json);
+  try {
+    describe_module(*load_model(file.path), json);
+  } catch (const DataLossError&) {
+    throw;
+  } catch (const Error& error) {
+    json["not_loadable"] = error.what();
   }
-  json.update({{"bytes", bytes}, {"tensors", tensors}});
+}
+
+Json tensor_record(const std::string& key, std::string_view dtype, const Ints& sizes,
+                   const char* role = "key") {
+  Json shape = Json::array();
+  for (const std::int64_t size : sizes) shape.push_back(size == kUnknown ? Json() : Json(size));
+  return {{role, key}, {"dtype", dtype}, {"shape", shape}};
+}
+
+Json describe_tensors(const TensorFile& file) {
+  const bool is_checkpoint =
+      file.format == FileFormat::tideflow || file.format == FileFormat::tensorflow;
+  Json json = {{"file", file.path.string()},
+               {"kind", file.holds_model ? "model" : (is_checkpoint ? "checkpoint" : "weights")},
+               {"format", name_of(file.format)}};
+  if (file.holds_model) describe_saved_model(file, json);
+  std::size_t bytes = 0;
+  for (const auto& [key, array] : file.tensors)
+    bytes += array.dtype() == DType::string ? 0 : array.spec().bytes();
+  json.update({{"bytes", bytes}, {"tensors", Json::array()}});
+  if (file.format == FileFormat::tensorflow) {
+    // As `list_variables` has them, with the dtypes that Tideflow widens or lacks.
+    const CheckpointReader reader(file.path);
+    for (const auto& [key, entry] : reader.entries())
+      json["tensors"].push_back(tensor_record(key, entry.stored_as, entry.shape.sizes()));
+    return json;
+  }
+  for (const auto& [key, array] : file.tensors)
+    json["tensors"].push_back(tensor_record(key, name_of(array.dtype()), array.shape().sizes()));
   return json;
+}
+
+Json describe_onnx(const io::Path& path) {
+  const io::OnnxSummary summary = io::summarize_onnx(path);
+  const auto records = [](const std::vector<io::OnnxSummary::Value>& values, const char* role) {
+    Json list = Json::array();
+    for (const auto& [name, dtype, sizes] : values)
+      list.push_back(tensor_record(name, dtype, sizes, role));
+    return list;
+  };
+  Json ops = Json::array();
+  for (const auto& [type, count] : summary.ops) ops.push_back({{"op", type}, {"nodes", count}});
+  return {{"kind", "model"},
+          {"format", name_of(FileFormat::onnx)},
+          {"producer", summary.producer},
+          {"opset", summary.opset},
+          {"inputs", records(summary.inputs, "input")},
+          {"outputs", records(summary.outputs, "output")},
+          {"ops", ops},
+          {"tensors", records(summary.initializers, "key")}};
 }
 
 std::string as_cell(const Json& value) {
@@ -90,10 +147,13 @@ void print_description(const Json& json) {
 }  // namespace
 
 void inspect(const std::string& path, bool as_json) {
-  const io::Path file = checkpoint_at(path);
-  const bool is_log = file.filename().string().find("tfevents") != std::string::npos;
-  Json json = {{"file", file.string()}};
-  json.update(is_log ? describe_events(file) : describe_state(file));
+  Json json = {{"file", path}};
+  if (io::Path(path).filename().string().find("tfevents") != std::string::npos) {
+    json.update(describe_events(path));
+  } else {
+    json.update(has_onnx_name(path) ? describe_onnx(path)
+                                    : describe_tensors(read_tensor_file(path)));
+  }
   as_json ? fmt::print("{}", json_text(json)) : print_description(json);
 }
 

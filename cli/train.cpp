@@ -6,6 +6,7 @@
 #include "output.h"
 #include "tideflow/checkpoint/checkpoint.h"
 #include "tideflow/core/error.h"
+#include "tideflow/interop/conversion.h"
 #include "tideflow/interop/keras_files.h"
 #include "tideflow/nn/optimizer.h"
 #include "tideflow/ops/random.h"
@@ -14,6 +15,8 @@
 
 namespace tideflow::cli {
 namespace {
+
+constexpr const char* kTrainedModel = "model.safetensors";
 
 void prepare_training(Model& model, const TrainOptions& options) {
   if (options.loss) {
@@ -80,6 +83,15 @@ bool claim_run(const io::Path& run, const Json& settings) {
   return resumes;
 }
 
+/// What was trained is graphs, so a file for Keras takes its layers from the original.
+void save_trained(Model& model, const TrainOptions& options, const io::Path& output) {
+  const io::Path ending = output.extension();
+  if (ending != ".keras" && ending != ".h5" && ending != ".hdf5") return model.save(output);
+  const io::Path graphs = io::Path(options.run) / kTrainedModel;
+  model.save(graphs);
+  convert_file(graphs, output, {.model = options.model, .compile = !options.loss});
+}
+
 Json history_as_json(const History& history) {
   Json epochs = Json::array();
   for (std::size_t i = 0; i < history.epochs().size(); ++i) {
@@ -97,7 +109,7 @@ Json history_as_json(const History& history) {
 void train(const TrainOptions& options, bool as_json) {
   if (options.seed) random::set_seed(options.seed);
   const io::Path run = options.run;
-  const io::Path output = options.output.value_or(run / "model.safetensors");
+  const io::Path output = options.output.value_or(run / kTrainedModel);
   const auto model = load_model_graphs(options.model, {.compile = !options.loss});
   prepare_training(*model, options);
   const Batch wanted = options.loss ? Batch{model->input_signature()} : model->batch_signature();
@@ -106,10 +118,6 @@ void train(const TrainOptions& options, bool as_json) {
     throw ValueError("The model needs targets. Name them with --label.");
   }
 
-  if (const std::string ending = ending_of(output);
-      ending == ".keras" || ending == ".h5" || ending == ".hdf5") {
-    throw ValueError("--output names one of Keras's own formats. End it in \".safetensors\".");
-  }
   if (claim_run(run, settings_of(options, *model, examples)) && !as_json)
     fmt::print("Resuming {}\n", options.run);
   // The backup stays, so that the same command with more epochs goes on from there.
@@ -123,7 +131,7 @@ void train(const TrainOptions& options, bool as_json) {
        .verbose = as_json ? 0 : 1,
        .callbacks = {TerminateOnNaN({.raise_error = true}), TensorBoard({.log_dir = run}), backup},
        .validation_split = options.validation_split});
-  model->save(output);
+  save_trained(*model, options, output);
   as_json
       ? fmt::print("{}",
                    json_text({{"model", output.string()}, {"epochs", history_as_json(*history)}}))

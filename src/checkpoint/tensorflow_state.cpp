@@ -97,8 +97,7 @@ void widen_totals(const Module& root, StateDict& state) {
 }
 
 bool is_only_for_tensorflow(const std::string& key) {
-  return key == io::kObjectGraphKey || key.ends_with("/OBJECT_CONFIG_JSON") ||
-         key.find("keras_api/metrics/") != std::string::npos ||
+  return io::describes_objects(key) || key.find("keras_api/metrics/") != std::string::npos ||
          key.find("/_state_var/") != std::string::npos;
 }
 

@@ -70,6 +70,16 @@ StateDict read_weights(const std::filesystem::path& path) {
   return file.plain ? std::move(*file.plain) : load_checkpoint(path);
 }
 
+StateDict weights_by_key(const Model& model) {
+  const Variables weights = model.weights();
+  StateDict values;
+  for (const auto& [key, variable] : model.named_variables()) {
+    const auto is_same = [wanted = variable](const Variable& weight) { return weight.is(wanted); };
+    if (std::ranges::any_of(weights, is_same)) values.emplace(key, variable.value().array());
+  }
+  return values;
+}
+
 void load_weights(Model& model, const std::filesystem::path& path,
                   const LoadWeightsOptions& options) {
   require_eager("load_weights");
@@ -101,14 +111,8 @@ void save_weights(const Model& model, const std::filesystem::path& path) {
   require_weights("save_weights", model);
   const EagerScope unrecorded;
   if (path.extension() == ".npz") {
-    const Variables weights = model.weights();
     std::map<std::string, Tensor> tensors;
-    for (const auto& [key, variable] : model.named_variables()) {
-      const auto is_same = [&, wanted = variable](const Variable& weight) {
-        return weight.is(wanted);
-      };
-      if (std::ranges::any_of(weights, is_same)) tensors.emplace(key, variable);
-    }
+    for (const auto& [key, array] : weights_by_key(model)) tensors.emplace(key, Tensor(array));
     return io::write_npz(path, tensors);
   }
   const bool is_legacy = !path.string().ends_with(".weights.h5");

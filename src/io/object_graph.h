@@ -13,6 +13,11 @@ namespace tideflow::io {
 
 inline constexpr const char* kObjectGraphKey = "_CHECKPOINTABLE_OBJECT_GRAPH";
 
+/// Whether a key holds the graph or a layer's config, and no state.
+inline bool describes_objects(std::string_view key) {
+  return key == kObjectGraphKey || key.ends_with("/OBJECT_CONFIG_JSON");
+}
+
 /// Objects refer to each other by position, and the root is the first. There may be cycles.
 struct SavedObject {
   struct Child {

@@ -11,6 +11,9 @@ namespace tideflow {
 /// NotFoundError, or DataLossError if the file is cut, damaged or foreign.
 StateDict read_weights(const std::filesystem::path& path);
 
+/// `model.weights()` by their checkpoint keys, such as "layers/0/kernel".
+StateDict weights_by_key(const Model& model);
+
 struct LoadWeightsOptions {
   /// Warns of the weights that have no value that fits, and leaves them as they are.
   bool skip_mismatch = false;
