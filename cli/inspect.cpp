@@ -35,7 +35,7 @@ Json describe_events(const io::Path& path) {
 
 void describe_model(Model& model, Json& json) {
   const auto* loaded = dynamic_cast<const saved_model::LoadedModel*>(&model);
-  if (loaded != nullptr ? loaded->is_callable() : model.is_functional())
+  if (loaded != nullptr ? loaded->is_callable() : model.wiring() != nullptr)
     json["inputs"] = to_string(inference_inputs(model));
   json.update({{"parameters", model.count_params()}, {"compiled", model.compiled()}});
   if (model.optimizer() != nullptr) json["optimizer"] = model.optimizer()->class_name();

@@ -84,12 +84,10 @@ void convert_file(const io::Path& source, const io::Path& target, const ConvertO
                            wanted.format != FileFormat::legacy_keras;
   if (!options.model && (!file.holds_model || keeps_names)) return copy_tensors(file, wanted);
 
-  const bool is_for_keras =
-      wanted.format == FileFormat::keras || wanted.format == FileFormat::legacy_keras;
   const Ref<Model> model =
       load_model(options.model.value_or(file.path),
                  {.compile = options.compile && writes_model && wanted.format != FileFormat::onnx,
-                  .prefer_config = is_for_keras || options.model});
+                  .prefer_config = wanted.format != FileFormat::tideflow || options.model});
   if (options.model) load_weights(*model, file);
   if (wanted.format == FileFormat::onnx) return export_onnx(*model, target);
   writes_model ? save_model(*model, target) : save_weights(*model, target);

@@ -10,6 +10,7 @@
 #include "saved_model/probing.h"
 #include "tideflow/interop/onnx.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/train/sequential.h"
 
 namespace tideflow {
 namespace {
@@ -49,6 +50,12 @@ PortNames port_names(std::string_view role, const Nest& nest, const PortNames& g
   return names;
 }
 
+PortNames usual_input_names(const Network* network) {
+  const auto* stack = dynamic_cast<const Sequential*>(network);
+  if (stack != nullptr && stack->input_layer()) return {stack->input_layer()->name()};
+  return network != nullptr ? network->input_names() : PortNames();
+}
+
 /// `owner` is null for a function.
 void write_trace_as_onnx(const Concrete& trace, const std::string& name, const Layer* owner,
                          const io::Path& path, const OnnxOptions& options) {
@@ -58,8 +65,8 @@ void write_trace_as_onnx(const Concrete& trace, const std::string& name, const L
   }
   const EagerScope eager;
   const auto* network = dynamic_cast<const Network*>(owner);
-  PortNames inputs = port_names("input", trace.parameters, options.input_names,
-                                network != nullptr ? network->input_names() : PortNames());
+  PortNames inputs =
+      port_names("input", trace.parameters, options.input_names, usual_input_names(network));
   PortNames outputs = port_names("output", trace.results, options.output_names,
                                  network != nullptr ? network->output_names() : PortNames());
   if (outputs.empty()) fail<ValueError>(kExportOnnx, "\"{}\" returns no tensor.", name);

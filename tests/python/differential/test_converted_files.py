@@ -72,7 +72,7 @@ def test_inspect_and_diff(command, saved, tmp_path, name, kind, format, key):
     assert kernel["key"].endswith(key)
     if kind == "model":
         assert (found["parameters"], found["optimizer"]) == (133, "Adam")
-        assert found["layers"][3]["class"] == "GRU"
+        assert (found["inputs"], found["layers"][3]["class"]) == ("float32[?, ?, 3]", "GRU")
     assert command("diff", folder / "m.h5", folder / name)["differences"] == []
 
     other = tf.keras.models.load_model(folder / "m.keras")
@@ -143,7 +143,9 @@ def test_a_keras_model_is_trained_for_keras(command, saved):
     folder, before = saved
     np.savez("data.npz", x=X, y=before + 1)
     command("train", folder / "m.keras", "data.npz", "--run", "run", "-o", "trained.keras")
-    trained, original = map(keras.models.load_model, ("trained.keras", folder / "m.keras"))
+    trained = keras.models.load_model("trained.keras")
+    original = keras.models.load_model(folder / "m.keras", compile=False)
+    original.compile("adam", "mse")
     original.train_on_batch(X, before + 1)
     assert_close(trained(X).numpy(), original(X).numpy(), 1e-3)
     assert int(trained.optimizer.iterations) == 1
