@@ -1,5 +1,7 @@
 #include "tideflow/interop/tensor_files.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "checkpoint/folder.h"
@@ -49,9 +51,16 @@ TensorFile read_tensor_file(const io::Path& path) {
   const io::Path file = with_implied_suffix(chosen);
   if (auto archive = keras::read_archive(file)) return tensors_of_keras(file, std::move(*archive));
 
+  // The header of safetensors follows its length.
+  const std::string start = io::ByteStream(file).read(9);
+  if (start.starts_with("PK\x03\x04")) return {file, FileFormat::npz, false, read_weights(file)};
+  if (!start.ends_with('{') && file.extension() != ".safetensors") {
+    throw DataLossError(fmt::format(
+        "Cannot read \"{}\": it is {}.", file.string(),
+        start.empty() ? "empty"
+                      : "damaged, or no checkpoint, Keras file, safetensors, .npz or .onnx"));
+  }
   StateDict tensors = read_weights(file);
-  if (io::ByteStream(file).read(4) == "PK\x03\x04")
-    return {file, FileFormat::npz, false, std::move(tensors)};
   const bool is_own = io::SafetensorsReader(file).metadata().contains("header_crc32");
   return {file, is_own ? FileFormat::tideflow : FileFormat::safetensors,
           is_own && holds_model(file), std::move(tensors)};

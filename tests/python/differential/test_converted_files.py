@@ -164,6 +164,8 @@ def test_what_cannot_be_converted_is_refused_and_no_file_changes(command, tmp_pa
     assert ".weights.h5" in command("convert", "odd.keras", "odd.pb", code=2)
     assert "only weights" in command("convert", "odd.keras", "o.onnx", "--weights-only", code=2)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"odd.keras": before}
+    (tmp_path / "notes.txt").write_text("some other file")
+    assert "or no checkpoint, Keras file" in command("inspect", "notes.txt", code=2)
     command("convert", "odd.keras", "odd.npz")
     assert np.load("odd.npz")["layers/odd/vars/0"].shape == (2, 1)
 
