@@ -109,40 +109,27 @@ def export(
 
 
 def _export_model(
-    self: Model,
-    filepath: _Path,
-    format: str | None = None,
-    verbose: bool | None = None,
-    input_signature: Any = None,
-    *,
-    opset_version: int | None = None,
+    model: Model,
+    filepath: str,
+    format: str | None,
+    verbose: bool | None,
+    input_signature: Any,
+    opset_version: int | None,
 ) -> None:
-    """Writes one file for inference, with no code and no state of training.
-
-    Args:
-        filepath: Where to write it.
-        format: "onnx", or "tf_saved_model" for a module that `tf.saved_model.load` opens, with the
-            function `serve`. By default it is "onnx" only if the name ends in ".onnx".
-        verbose: Whether to print where the file is.
-        input_signature: A list that holds the `TensorSpec`s of the inputs. By default the model's.
-        opset_version: For ONNX, from 18 to 21.
-    """
-    if format == "onnx" or (format is None and os.fspath(filepath).lower().endswith(".onnx")):
-        export(self, filepath, input_signature, opset_version=opset_version)
+    """`Model.export`."""
+    if format == "onnx" or (format is None and filepath.lower().endswith(".onnx")):
+        export(model, filepath, input_signature, opset_version=opset_version)
     elif opset_version is not None:
         raise InvalidArgumentError('opset_version is only for the format "onnx".')
     elif format in (None, "tf_saved_model"):
-        inputs = [_native.inference_inputs(self)] if input_signature is None else input_signature
-        module: Any = _core.Module(self.name)
-        module.weights = list(self.variables)
+        inputs = [_native.inference_inputs(model)] if input_signature is None else input_signature
+        module: Any = _core.Module(model.name)
+        module.weights = list(model.variables)
         module.serve = function(
-            lambda inputs: self(inputs, training=False), [_layer_inputs(inputs)]
+            lambda inputs: model(inputs, training=False), [_layer_inputs(inputs)]
         )
         saved_model.save(module, filepath, signatures=module.serve)
     else:
         raise InvalidArgumentError(f'format must be "onnx" or "tf_saved_model", not {format!r}.')
     if verbose:
-        print(f"Saved artifact at {os.fspath(filepath)!r}.")
-
-
-Model.export = _export_model  # type: ignore[attr-defined]
+        print(f"Saved artifact at {filepath!r}.")

@@ -13,6 +13,11 @@ layers = keras.layers
 TOKENS = [np.int32([[1, 2, 0, 0], [3, 4, 5, 1], [0, 0, 0, 0]])], [np.int32([[0, 2, 3, 1, 0, 5]])]
 
 
+@pytest.fixture(autouse=True)
+def seeded():
+    keras.utils.set_random_seed(0)
+
+
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.onnx"
@@ -170,7 +175,6 @@ def test_opsets(path):
 @pytest.mark.parametrize("beam_width", [None, 3], ids=["greedy", "beam search"])
 def test_decoding_with_attention(path, beam_width):
     seq2seq = tf.seq2seq
-    keras.utils.set_random_seed(0)
     words, encoder = layers.Embedding(6, 4), layers.GRU(4, return_sequences=True)
     cell = seq2seq.AttentionWrapper(layers.LSTMCell(4), seq2seq.LuongAttention(4))
     head = layers.Dense(6, kernel_initializer=keras.initializers.RandomNormal(stddev=20))
