@@ -8,6 +8,7 @@
 #include "tideflow/core/error.h"
 #include "tideflow/interop/conversion.h"
 #include "tideflow/interop/keras_files.h"
+#include "tideflow/io/file.h"
 #include "tideflow/nn/optimizer.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/train/saving_callbacks.h"

@@ -4,7 +4,7 @@
 #include <limits>
 #include <vector>
 
-#include "ops/definition.h"
+#include "ops/image_checks.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
@@ -12,10 +12,6 @@
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow::image {
-namespace {
-
-constexpr int kVertical = -3;
-constexpr int kHorizontal = -2;
 
 void require_one_or_batch(const Tensor& images) {
   if (images.rank() == 3 || images.rank() == 4) return;
@@ -37,6 +33,8 @@ void require_pixels(const Dims& size) {
     throw ValueError(fmt::format("a size must be at least 1, but one is {}.", pixels.value()));
   }
 }
+
+namespace {
 
 Tensor resize_axis(const Tensor& images, int axis, const Dim& size, ResizeMethod method) {
   const Dim given = dim(images, axis);

@@ -45,12 +45,15 @@ Nest blanks_like(const Nest& nest);
 /// Whether no leaf is a variable or an object of the host, which remembering it would keep alive.
 bool is_plain(const Nest& nest);
 
+class RetracingWatch;
+
 struct FunctionAccess {
   /// The newest first.
   static Concretes traces(const Function& function);
   /// Traces the function unless it has been. Only the specs of the arguments matter.
   static std::shared_ptr<const Concrete> trace_for(const Function& function, const Nest& arguments);
   static const FunctionOptions& options(const Function& function);
+  static RetracingWatch& retracing(const Function& function);
 };
 
 }  // namespace tideflow

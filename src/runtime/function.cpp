@@ -6,10 +6,12 @@
 
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
+#include "runtime/retracing.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/example_matching.h"
 #include "tideflow/runtime/mask.h"
+#include "tideflow/runtime/traces.h"
 
 namespace tideflow {
 namespace {
@@ -18,13 +20,6 @@ using graph::Specs;
 
 // Each trace keeps its plans and an arena, so a function that never stops tracing forgets old ones.
 constexpr std::size_t kMostTraces = 64;
-constexpr std::size_t kTracesBeforeWarning = 16;
-
-bool has_expired(const Nest& nest) {
-  const auto* host = std::get_if<Nest::Host>(&nest.static_value());
-  return (host != nullptr && *host && (*host)->expired()) ||
-         std::any_of(nest.items().begin(), nest.items().end(), has_expired);
-}
 
 bool is_same_kind_of_call(const Nest& a, const Nest& b) {
   return a.has_structure_of(b) && masks_of(a).has_structure_of(masks_of(b));
@@ -109,6 +104,7 @@ class Function::Cache {
   }
 
   std::size_t trace_count() const { return trace_count_; }
+  RetracingWatch& retracing() { return retracing_; }
 
  private:
   friend struct FunctionAccess;
@@ -155,12 +151,8 @@ class Function::Cache {
     auto after = std::make_shared<Concretes>(Concretes{concrete});
     std::copy_if(before->begin(), before->end(), std::back_inserter(*after),
                  [](const auto& old) { return !has_expired(old->parameters); });
-    if (before->size() < kTracesBeforeWarning && after->size() == kTracesBeforeWarning) {
-      warn(fmt::format(
-          "{} has been traced {} times, which is slow; lately for {} and for {}. Pass numbers that "
-          "change as tensors, and use input_signature or reduce_retracing for sizes that do.",
-          options_.name, after->size(), to_string(before->front()->parameters),
-          to_string(concrete->parameters)));
+    if (!before->empty()) {
+      retracing_.count_retrace(options_.name, before->front()->parameters, concrete->parameters);
     }
     if (after->size() > kMostTraces) after->pop_back();
     const std::lock_guard lock(listing_);
@@ -193,9 +185,9 @@ class Function::Cache {
       std::shared_ptr<const Concrete> concrete = trace_once(arguments, specs);
       if (thread_state().variables_created == created_before) return concrete;
     }
-    fail<StateError>(options_.name,
-                     "it creates a variable each time that it runs. Create variables, layers and "
-                     "optimizers outside a compiled function, or only on its first call.");
+    fail<TracingError>(options_.name,
+                       "it creates a variable each time that it runs. Create variables, layers and "
+                       "optimizers outside a compiled function, or only on its first call.");
   }
 
   std::shared_ptr<const Concrete> trace_once(const Nest& arguments, const Specs& specs) {
@@ -219,6 +211,7 @@ class Function::Cache {
   mutable std::mutex listing_;
   std::shared_ptr<const Concretes> concretes_ = std::make_shared<const Concretes>();
   std::atomic<std::size_t> trace_count_ = 0;
+  RetracingWatch retracing_;
 };
 
 Function::Function(Body body, FunctionOptions options)
@@ -228,6 +221,7 @@ Nest Function::operator()(const Nest& arguments) const {
   // A matching must see the body's ops, which a compiled call would hide.
   if (!executing_eagerly() || ExampleMatching::current() != nullptr)
     return cache_->inline_call(arguments);
+  cache_->retracing().count_call();
   const Tensors tensors = cache_->tensors_of(arguments);
   const auto concrete = cache_->concrete_for(arguments, tensors);
   return with_tensors_and_masks(concrete->results, (*concrete->program)(tensors));
@@ -260,6 +254,10 @@ std::shared_ptr<const Concrete> FunctionAccess::trace_for(const Function& functi
 
 const FunctionOptions& FunctionAccess::options(const Function& function) {
   return function.cache_->options_;
+}
+
+RetracingWatch& FunctionAccess::retracing(const Function& function) {
+  return function.cache_->retracing();
 }
 
 }  // namespace tideflow

@@ -11,6 +11,7 @@
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/mask.h"
+#include "tideflow/runtime/traces.h"
 
 namespace tideflow {
 namespace {
@@ -98,7 +99,7 @@ const Array& Tensor::array() const {
   if (self.data.defined()) return self.data;
   if (self.deferred) refuse_deferred(*this);
   if (is_symbolic()) {
-    throw StateError(
+    throw TracingError(
         fmt::format("This {} ({}) has no data: it stands for a value inside a compiled function. "
                     "Return it from "
                     "the function to see its value.",

@@ -10,6 +10,7 @@
 #include "runtime/tensor_impl.h"
 #include "runtime/variable_state.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/runtime/traces.h"
 
 namespace tideflow {
 namespace {
@@ -120,9 +121,10 @@ bool Trace::sees(const Tensor& symbol) const {
 void Trace::require_visible(const Tensor& symbol) const {
   if (sees(symbol)) return;
   if (is_deferred(symbol)) refuse_deferred(symbol);
-  throw StateError(fmt::format(
+  throw TracingError(fmt::format(
       "A {} ({}) is used outside the compiled function, loop body or branch that made it. "
-      "Return it from there, or pass it as an argument.",
+      "Return it from there, or pass it as an argument. To collect the values of a loop, write "
+      "them to a TensorArray: a list cannot be appended to.",
       symbol.spec(), describe_origin(symbol)));
 }
 

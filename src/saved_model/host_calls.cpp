@@ -12,7 +12,10 @@
 #include "summary/settings.h"
 #include "tideflow/data/lookup.h"
 #include "tideflow/data/strings.h"
+#include "tideflow/data/substrings.h"
 #include "tideflow/io/image.h"
+#include "tideflow/ops/assertions.h"
+#include "tideflow/ops/printing.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow::saved_model {
@@ -20,6 +23,10 @@ namespace {
 
 using graph::Attrs;
 using Caller = void (*)(const Tensors& x, const Attrs& recipe);
+
+FormatOptions format_in(const Attrs& recipe) {
+  return {recipe.integer("summarize"), recipe.text("placeholder")};
+}
 
 const std::map<std::string_view, Caller>& callers() {
   static const std::map<std::string_view, Caller> table = {
@@ -64,6 +71,20 @@ const std::map<std::string_view, Caller>& callers() {
        [](const Tensors& x, const Attrs& r) {
          strings::to_hash_bucket_fast(x.at(0), r.integer("buckets"));
        }},
+      {"format", [](const Tensors& x,
+                    const Attrs& r) { format_tensors(r.text("pattern"), x, format_in(r)); }},
+      {"print",
+       [](const Tensors& x, const Attrs& r) {
+         print_text(x.at(0), {.end = r.text("end"), .to_stdout = r.flag("to_stdout")});
+       }},
+      {"assert",
+       [](const Tensors& x, const Attrs& r) {
+         const Tensor& condition = x.at(0);
+         debugging::assert_true(condition, r.text("pattern"), {x.begin() + 1, x.end()},
+                                format_in(r));
+       }},
+      {"substr",
+       [](const Tensors& x, const Attrs&) { strings::substr(x.at(0), x.at(1), x.at(2)); }},
       {"decode_image",
        [](const Tensors& x, const Attrs& r) {
          io::decode_image(x.at(0), {r.integer("channels"), r.dtype("dtype"), r.integer("ratio"),

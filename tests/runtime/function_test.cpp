@@ -25,7 +25,7 @@ TEST(Function, WarnsOnceWhenItKeepsRetracing) {
   const auto shift = function([](const Tensor& x, int by) { return x + by; }, {.name = "shift"});
   for (int by = 0; by < 100; ++by) EXPECT_TRUE(has_values(shift(1, by), {1.0 + by}));
   ASSERT_EQ(warnings.messages().size(), 1);
-  EXPECT_TRUE(has_words(warnings.messages()[0], {"shift", "[int32[], 14]", "[int32[], 15]"}));
+  EXPECT_TRUE(has_words(warnings.messages()[0], {"shift", "argument 1 was 3 and is now 4"}));
 }
 
 TEST(Function, SeesTheScopeOfEachCall) {
