@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "autograph.h"
 #include "modules.h"
 #include "nests.h"
 #include "numpy.h"
@@ -30,7 +31,7 @@ class PythonObject final : public Object {
   Nest call(const std::vector<Nest>& arguments, const Config& named) const override {
     const nb::gil_scoped_acquire gil;
     const nb::object result =
-        get()(*option_to_python(Nest::list(arguments)), **option_to_python(named));
+        converted(get())(*option_to_python(Nest::list(arguments)), **option_to_python(named));
     return nest_from_python(result, Leaves::values);
   }
 

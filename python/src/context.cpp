@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bindings.h"
+#include "debugging.h"
 #include "tideflow/core/error.h"
 #include "tideflow/cpu/isa.h"
 #include "tideflow/ops/debugging.h"
@@ -58,6 +59,9 @@ void bind_context(nb::module_& m) {
   m.def(
       "device", [](const std::string& name) { return Scope::of<DeviceScope>(name); },
       "device_name"_a, "Asks for a device. Any but the CPU warns once, and runs on the CPU.");
+  m.def(
+      "scoped_name", [](const std::string& name) { return scoped_name(name); }, "name"_a,
+      "`name` after the path of the present name scope.");
   m.def("executing_eagerly", executing_eagerly, "False while a function is being traced.");
 
   def_op(
@@ -68,7 +72,10 @@ void bind_context(nb::module_& m) {
   m.def(
       "enable_check_numerics", [] { enable_check_numerics(true); },
       "Makes the first op on this thread that gives a NaN or an infinity raise NumericsError.");
-  m.def("disable_check_numerics", [] { enable_check_numerics(false); });
+  m.def(
+      "disable_check_numerics", [] { enable_check_numerics(false); },
+      "Undoes `enable_check_numerics`.");
+  bind_debugging(m.def_submodule("debugging"));
 
   m.def("get_intra_op_parallelism_threads", num_threads, "How many threads large work uses.");
   m.def("set_intra_op_parallelism_threads", set_num_threads, "num_threads"_a,

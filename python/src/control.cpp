@@ -16,6 +16,7 @@
 #include "tideflow/control/loops.h"
 #include "tideflow/control/recompute.h"
 #include "tideflow/control/tensor_array.h"
+#include "tideflow/control/traced_block.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::python {
@@ -238,8 +239,8 @@ void bind_tensor_array(nb::module_& m) {
            "With `dynamic_size`, a write past the end makes it longer. `clear_after_read` and "
            "`colocate_with_first_write_call` are hints with no effect: an element can be read "
            "again.")
-      .def_prop_ro("dtype", &TensorArray::dtype)
-      .def_prop_ro("dynamic_size", &TensorArray::dynamic_size)
+      .def_prop_ro("dtype", &TensorArray::dtype, "Of its elements.")
+      .def_prop_ro("dynamic_size", &TensorArray::dynamic_size, "Whether it grows.")
       .def_prop_ro("element_shape", element_shape_of, "What is known so far.")
       .def(
           "identity", [](const TensorArray& self) { return self; }, "The same array.")
@@ -271,9 +272,25 @@ void bind_tensor_array(nb::module_& m) {
              "value"_a, "lengths"_a);
 }
 
+void bind_traced_block(nb::module_& m) {
+  const auto construct = [](TracedBlock* self, nb::handle function) {
+    const auto body = [function] {
+      const nb::gil_scoped_acquire gil;
+      return tensors_from(function());
+    };
+    new (self) TracedBlock(without_gil([&] { return TracedBlock(body); }));
+  };
+  nb::class_<TracedBlock>(m, "TracedBlock", "A function's ops, which calling it adds to a trace.")
+      .def("__init__", construct, "function"_a)
+      .def_prop_ro("results",
+                   [](const TracedBlock& self) -> Any { return nest_to_python(self.results()); })
+      .def("__call__", [](const TracedBlock& self) { return run_control(self); });
+}
+
 }  // namespace
 
 void bind_control(nb::module_ m) {
+  bind_traced_block(m);
   bind_tensor_array(m);
   m.def("while_loop", run_while, "condition"_a, "body"_a, "loop_vars"_a, "invariants"_a.none(),
         "maximum_iterations"_a.none(), "names"_a);

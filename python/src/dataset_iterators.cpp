@@ -7,6 +7,7 @@
 #include <exception>
 #include <future>
 #include <mutex>
+#include <new>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "dataset_callbacks.h"
 #include "modules.h"
 #include "tideflow/data/threads.h"
+#include "tideflow/data/traced_pass.h"
 
 namespace tideflow::python {
 namespace {
@@ -109,6 +111,24 @@ Any next_element(Iterator& self) {
   return element_to_python(*element);
 }
 
+void bind_traced_pass(nb::module_& m) {
+  using data::TracedPass;
+  const auto construct = [](TracedPass* self, nb::handle source) {
+    const auto begin = [&](const auto& from) {
+      new (self) TracedPass(without_gil([&] { return TracedPass(from); }));
+    };
+    if (is_dataset(source)) return begin(dataset_from_python(source));
+    begin(Ref<Iterator>(nb::cast<Iterator&>(source)));
+  };
+  nb::class_<TracedPass>(m, "TracedPass", "Reads a dataset or an iterator at each call of a graph.")
+      .def("__init__", construct, "source"_a)
+      .def("advance", &TracedPass::advance, kReleaseGil)
+      .def("close", &TracedPass::close, kReleaseGil)
+      .def("element", [](const TracedPass& self) -> Any {
+        return element_to_python(without_gil([&] { return self.element(); }));
+      });
+}
+
 }  // namespace
 
 void adopt_prefetch_threads() {
@@ -120,6 +140,7 @@ void adopt_prefetch_threads() {
 
 void bind_iterator(nb::module_& m) {
   nb::register_exception_translator(translate_out_of_range);
+  bind_traced_pass(m);
   nb::class_<Iterator, Module>(m, "Iterator", module_slots(),
                                "A place in a pass over a dataset, which a `Checkpoint` can save.")
       .def("__iter__",
@@ -134,9 +155,10 @@ void bind_iterator(nb::module_& m) {
             return element_to_python(without_gil([&] { return self.get_next(); }));
           },
           "Raises `OutOfRangeError` at the end. In a `tf.function` it advances at every call.")
-      .def_prop_ro("element_spec", [](const Iterator& self) -> Any {
-        return element_spec_to_python(self.element_spec());
-      });
+      .def_prop_ro(
+          "element_spec",
+          [](const Iterator& self) -> Any { return element_spec_to_python(self.element_spec()); },
+          "That of its dataset.");
 }
 
 }  // namespace tideflow::python

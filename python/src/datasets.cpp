@@ -7,28 +7,23 @@
 #include <utility>
 #include <vector>
 
-#include "dataset_callbacks.h"
+#include "dataset_methods.h"
 #include "modules.h"
 
 namespace tideflow::python {
 namespace {
 
 using data::Dataset;
-using DatasetClass = nb::class_<PythonDataset>;
-using Pipeline = const PythonDataset&;
-using Count = Like<std::int64_t>;
-/// `name`, `num_parallel_calls` and `deterministic`, which change no result.
-using Hint = nb::handle;
-
-auto name_hint() { return "name"_a = nb::none(); }
 
 /// `make` is given `function` as the library takes it.
 template <class Make>
 PythonDataset dataset_calling(Pipeline self, const nb::callable& function, const Make& make) {
   const nb::object callback = pipeline_helper("ElementCallback")(function);
   const data::ElementFunction weak = element_function(PythonValue::key(callback));
-  return PythonDataset(without_gil([&] { return make(weak); }),
-                       both_callbacks(self.callbacks, callback));
+  Dataset made = without_gil([&] { return make(weak); });
+  if (nb::cast<bool>(callback.attr("has_learned_ranks")))
+    made = without_gil([&] { return make(weak); });
+  return PythonDataset(std::move(made), both_callbacks(self.callbacks, callback));
 }
 
 auto by_function(Dataset (Dataset::*method)(const data::ElementFunction&) const) {
@@ -169,16 +164,8 @@ void def_dataset_mappings(DatasetClass& type) {
 
 PythonDataset padded_batches(Pipeline self, Count batch_size, nb::handle shapes, nb::handle values,
                              Like<bool> drop_remainder, Hint /*name*/) {
-  const nb::object spec = element_spec_to_python(self.dataset.element_spec());
-  data::PaddedBatchOptions options{.drop_remainder = *drop_remainder};
-  if (!shapes.is_none()) {
-    options.padded_shapes.emplace();
-    for (const nb::handle shape : pipeline_helper("per_tensor")(spec, shapes, "padded_shapes")) {
-      options.padded_shapes->push_back(from_python<Shape>(shape));
-    }
-  }
-  options.padding_values = from_python<Tensors>(pipeline_helper("padding_values")(spec, values));
-  return self.with(self.dataset.padded_batch(*batch_size, options));
+  return self.with(self.dataset.padded_batch(
+      *batch_size, padding_for(self.dataset, shapes, values, *drop_remainder)));
 }
 
 void def_dataset_groupings(DatasetClass& type) {
@@ -318,6 +305,7 @@ void bind_datasets(nb::module_ m) {
   def_dataset_mappings(type);
   def_dataset_groupings(type);
   def_dataset_orderings(type);
+  def_dataset_regroupings(type);
   def_dataset_readers(type);
 }
 

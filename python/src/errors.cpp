@@ -10,6 +10,7 @@
 
 #include "bindings.h"
 #include "tideflow/core/error.h"
+#include "tideflow/runtime/traces.h"
 
 namespace tideflow::python {
 namespace {
@@ -25,6 +26,7 @@ const char* class_name(const Error& error) {
   if (is<IndexError>(error)) return "InvalidIndexError";
   if (is<NumericsError>(error)) return "NumericsError";
   if (is<ValueError>(error)) return "InvalidArgumentError";
+  if (is<TracingError>(error)) return "TracingError";
   if (is<StateError>(error)) return "FailedPreconditionError";
   if (is<AllocationError>(error)) return "ResourceExhaustedError";
   if (is<NotFoundError>(error)) return "NotFoundError";

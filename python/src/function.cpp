@@ -8,11 +8,13 @@
 #include <atomic>
 #include <cstddef>
 #include <new>
+#include <utility>
 #include <vector>
 
 #include "bindings.h"
 #include "function.h"
 #include "nests.h"
+#include "tideflow/runtime/traces.h"
 
 namespace tideflow::python {
 namespace {
@@ -48,6 +50,11 @@ class PythonFunction {
     return self_.attr("_trace")(self_.attr("_bind")(args, kwargs));
   }
 
+  /// Runs the Python body on the tensors of a call, and converts its results as a trace does.
+  Nest run_body(const Nest& arguments) const {
+    return nest_from_python(self_.attr("_trace")(nest_to_python(arguments)), Leaves::tensors);
+  }
+
   int traverse(visitproc visit, void* arg) const {
     for (const Observed& value : cached_) {
       if (const int stop = value.traverse(visit, arg)) return stop;
@@ -63,8 +70,7 @@ class PythonFunction {
  private:
   Nest trace(const Nest& arguments) {
     const nb::gil_scoped_acquire gil;
-    Nest result =
-        nest_from_python(self_.attr("_trace")(nest_to_python(arguments)), Leaves::tensors);
+    Nest result = run_body(arguments);
     std::erase_if(cached_, [](const Observed& value) { return value.expired(); });
     observe(arguments);
     observe(result);
@@ -91,7 +97,7 @@ class PythonFunction {
 
 void construct_function(nb::pointer_and_handle<PythonFunction> self, const std::string& name,
                         std::optional<std::size_t> arity, const std::optional<nb::list>& specs,
-                        bool reduce_retracing) {
+                        bool reduce_retracing, std::vector<std::string> parameters) {
   FunctionOptions options{.name = name, .reduce_retracing = reduce_retracing};
   if (specs) {
     options.input_signature.emplace();
@@ -100,14 +106,59 @@ void construct_function(nb::pointer_and_handle<PythonFunction> self, const std::
     }
   }
   new (self.p) PythonFunction(self.h, arity, std::move(options));
+  name_parameters(self.p->get(), std::move(parameters));
 }
 
 constinit std::atomic<bool> runs_functions_eagerly = false;
 
+/// Whether a trace may give up, because a call with data is there to run the body in its place.
+thread_local bool call_has_data = false;
+
+class CallWithData {
+ public:
+  CallWithData() : outer_(std::exchange(call_has_data, call_has_data || executing_eagerly())) {}
+  ~CallWithData() { call_has_data = outer_; }
+  CallWithData(const CallWithData&) = delete;
+  CallWithData& operator=(const CallWithData&) = delete;
+
+ private:
+  bool outer_;
+};
+
 Any call_function(const PythonFunction& self, const nb::args& args, const nb::kwargs& kwargs) {
   if (runs_functions_eagerly) return self.call_eagerly(args, kwargs);
   const Nest arguments = self.pack(args, kwargs);
-  return nest_to_python(without_gil([&] { return self.get()(arguments); }));
+  try {
+    const CallWithData call;
+    return nest_to_python(without_gil([&] { return self.get()(arguments); }));
+  } catch (const nb::python_error& error) {
+    const nb::object needs_data = nb::module_::import_("tideflow._host").attr("NeedsData");
+    if (!executing_eagerly() || !error.matches(needs_data)) throw;
+  }
+  return nest_to_python(self.run_body(arguments));
+}
+
+nb::tuple trace_to_python(const TraceDescription& trace) {
+  return nb::make_tuple(nest_to_python(trace.parameters), nest_to_python(trace.results),
+                        trace.graph, trace.ops);
+}
+
+Any describe_call(const PythonFunction& self, const nb::list& flat) {
+  const Nest arguments = nest_from_python(flat, Leaves::keys);
+  return trace_to_python(without_gil([&] { return describe_trace(self.get(), arguments); }));
+}
+
+void prepare_call(const PythonFunction& self, const nb::list& flat) {
+  const Nest arguments = nest_from_python(flat, Leaves::keys);
+  without_gil([&] { trace_ahead(self.get(), arguments); });
+}
+
+nb::list describe_all(const PythonFunction& self) {
+  nb::list traces;
+  for (const TraceDescription& trace : without_gil([&] { return describe_traces(self.get()); })) {
+    traces.append(trace_to_python(trace));
+  }
+  return traces;
 }
 
 auto printer(std::string (Function::*print)(const Nest&) const) {
@@ -160,9 +211,14 @@ void bind_function(nb::module_& m) {
       "For debugging: every `tf.function` runs its Python body at each call, on all threads.");
   m.def("functions_run_eagerly", functions_run_eagerly,
         "What `run_functions_eagerly` was last given.");
+  m.def("call_has_data", [] { return call_has_data; });
   nb::class_<PythonFunction>(m, "Function", collector_slots<PythonFunction>())
-      .def("__init__", construct_function, "name"_a, "arity"_a, "specs"_a, "reduce_retracing"_a)
+      .def("__init__", construct_function, "name"_a, "arity"_a, "specs"_a, "reduce_retracing"_a,
+           "parameters"_a)
       .def("__call__", call_function)
+      .def("_prepare", prepare_call, "flat"_a)
+      .def("_describe", describe_call, "flat"_a)
+      .def("_describe_all", describe_all)
       .def("graph", printer(&Function::graph), "The graph for these arguments as it was traced.")
       .def("optimized_graph", printer(&Function::optimized_graph),
            "The graph for these arguments after the passes, as it runs.")

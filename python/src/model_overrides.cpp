@@ -1,3 +1,4 @@
+#include "autograph.h"
 #include "datasets.h"
 #include "model_data.h"
 #include "models.h"
@@ -25,7 +26,7 @@ std::optional<Nest> overridden_step(const Model& model, const char* method, cons
   const nb::gil_scoped_acquire gil;
   const nb::handle self = redefining(model, method);
   if (!self) return std::nullopt;
-  return nest_from_python(self.attr(method)(element_to_python(data)), Leaves::values);
+  return nest_from_python(converted(self.attr(method))(element_to_python(data)), Leaves::values);
 }
 
 std::optional<Tensor> overridden_loss(const Model& model, const Batch& batch, const Nest& y_pred,
@@ -45,9 +46,9 @@ std::optional<Nest> overridden_metrics_update(const Model& model, const Batch& b
   const nb::handle self = redefining(model, "compute_metrics");
   if (!self) return std::nullopt;
   const nb::tuple parts = hook_arguments(batch, y_pred);
-  return nest_from_python(
-      self.attr("compute_metrics")(parts[0], parts[1], parts[2], "sample_weight"_a = parts[3]),
-      Leaves::values);
+  return nest_from_python(converted(self.attr("compute_metrics"))(parts[0], parts[1], parts[2],
+                                                                  "sample_weight"_a = parts[3]),
+                          Leaves::values);
 }
 
 std::optional<Nest> overridden_result(const Model& model, const char* method) {

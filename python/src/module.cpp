@@ -10,6 +10,7 @@
 #include <new>
 #include <typeinfo>
 
+#include "module_contents.h"
 #include "modules.h"
 #include "options.h"
 #include "tideflow/checkpoint/checkpoint.h"
@@ -142,7 +143,10 @@ void adopt(Module& module, const nb::str& name, nb::handle value) {
   finder.search(name.c_str(), value);
   for (const Member& member : finder.found) {
     const auto* child = std::get_if<Ref<Module>>(&member.value);
-    if (child != nullptr && may_name(module, **child)) (*child)->suggest_name(member.name);
+    if (child != nullptr && may_name(module, **child)) {
+      // As in TensorFlow, a plain module is named after its class, whatever holds it.
+      (*child)->suggest_name(is_plain_module(**child) ? (*child)->name() : member.name);
+    }
   }
   if (finder.found.empty()) return;
   if (!module.trainable()) module.set_trainable(false);
@@ -182,9 +186,21 @@ void adopt_early_attributes(nb::handle self) {
   for (const nb::handle name : names) adopt(module, nb::str(name), attributes.attr("get")(name));
 }
 
+Variables variables_of(const Module& self) {
+  return is_plain_module(self) ? ModuleContents(self).variables() : self.variables();
+}
+
+template <bool kTrainable>
+Variables variables_if(const Module& self) {
+  Variables all = variables_of(self);
+  std::erase_if(all, [](const Variable& variable) { return variable.trainable() != kTrainable; });
+  return all;
+}
+
 nb::typed<nb::list, Module> submodules(const Module& self) {
   nb::list objects;
-  for (const Ref<Module>& module : self.submodules()) objects.append(module_to_python(*module));
+  const ModuleContents contents(self);
+  for (const Ref<Module>& module : contents.submodules()) objects.append(module_to_python(*module));
   return objects;
 }
 
@@ -266,20 +282,27 @@ void bind_module(nb::module_& m) {
           },
           "name"_a = nb::none())
       .def("__setattr__", set_attribute, "name"_a, "value"_a.none())
+      .def(
+          "__reduce__",
+          [](nb::handle self) {
+            const bool is_plain = is_plain_module(constructed(self));
+            return nb::module_::import_("tideflow._pickling").attr("reduce_module")(self, is_plain);
+          })
       .def("_adopt_early_attributes", adopt_early_attributes)
       .def_prop_ro("name", &Module::name, "For messages and name scopes; no part of any key.")
-      .def_prop_ro("name_scope",
-                   [](const Module& self) { return Scope::of<NameScope>(self.name()); })
+      .def_prop_ro(
+          "name_scope", [](const Module& self) { return Scope::of<NameScope>(self.name()); },
+          "For a `with` block in which its name leads those of new variables.")
       .def_static(
           "with_name_scope",
           [](const nb::callable& method) -> Any {
             return nb::module_::import_("tideflow._subclassing").attr("with_name_scope")(method);
           },
           "method"_a, "Decorates a method, so that it runs in its module's name scope.")
-      .def_prop_ro("variables", &Module::variables, "Each variable of the tree once.")
-      .def_prop_ro("trainable_variables", &Module::trainable_variables)
-      .def_prop_ro("non_trainable_variables", &Module::non_trainable_variables)
-      .def_prop_ro("submodules", submodules, "Each module below this one once, depth first.")
+      .def_prop_ro("variables", variables_of, "Each variable of the tree once.")
+      .def_prop_ro("trainable_variables", variables_if<true>, "Those of `variables` that train.")
+      .def_prop_ro("non_trainable_variables", variables_if<false>, "The rest of `variables`.")
+      .def_prop_ro("submodules", submodules, "Each module below this one once.")
       .def("named_variables", &Module::named_variables,
            "Each variable of the tree under its attribute path, which is its checkpoint key.")
       .def("state_dict", state_dict, kReleaseGil,

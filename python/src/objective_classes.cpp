@@ -1,6 +1,7 @@
 #include "objective_classes.h"
 
 #include <nanobind/stl/string.h>
+#include "autograph.h"
 
 namespace tideflow::python {
 namespace {
@@ -22,8 +23,9 @@ void set_objective_attribute(nb::handle self, const nb::str& name, nb::handle va
 
 nb::object override_of(const Module& module, nb::handle base, const char* method) {
   const nb::object self = module_to_python(const_cast<Module&>(module));
-  return nb::getattr(self.type(), method).is(nb::getattr(base, method)) ? nb::object()
-                                                                        : nb::getattr(self, method);
+  return nb::getattr(self.type(), method).is(nb::getattr(base, method))
+             ? nb::object()
+             : converted(nb::getattr(self, method));
 }
 
 void def_objective_base(nb::handle type) {

@@ -7,6 +7,7 @@
 #include "bindings.h"
 #include "numpy.h"
 #include "tideflow/core/error.h"
+#include "tideflow/data/strings.h"
 #include "tideflow/nn/input.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
@@ -41,15 +42,18 @@ void def_binary(nb::handle type, const char* name, Binary op, bool is_reflected)
 }
 
 /// The data, for a conversion that Python asks for.
-Tensor eager_value(Operand self, const char* use) {
+Tensor eager_value(Operand self, const char* use,
+                   const char* error = "OperatorNotAllowedInGraphError") {
   Tensor tensor = *self;
   if (!tensor.is_symbolic()) return tensor;
   if (comes_from_input(tensor)) tensor.array();  // For its error.
   const std::string message =
       std::string(use) + " needs a tensor's value, which a " + to_string(tensor.spec()) +
       " does not have while a function is traced. Use ops, such as tf.cond or tf.where for `if`, "
-      "tf.while_loop for `while` and tf.cast for int(), or pass the value as a Python argument.";
-  raise_error("OperatorNotAllowedInGraphError", message.c_str());
+      "tf.while_loop for `while` and tf.cast for int(), or pass the value as a Python argument. "
+      "Python's own statements are converted only in functions whose source can be read, and not "
+      "in generators or comprehensions, nor under autograph=False.";
+  raise_error(error, message.c_str());
 }
 
 /// The only element, as a Python number or bytes.
@@ -114,8 +118,11 @@ void bind_operators(nb::handle type) {
     const char* reflected_name = nullptr;
   };
   const Binary product = [](const Tensor& a, const Tensor& b) { return matmul(a, b); };
+  const Binary sum = [](const Tensor& a, const Tensor& b) {
+    return a.dtype() == DType::string ? strings::join({a, b}) : add(a, b);
+  };
   for (const auto& [name, op, reflected_name] : std::initializer_list<Operator>{
-           {"__add__", add, "__radd__"},
+           {"__add__", sum, "__radd__"},
            {"__sub__", subtract, "__rsub__"},
            {"__mul__", multiply, "__rmul__"},
            {"__truediv__", divide, "__rtruediv__"},
@@ -139,6 +146,7 @@ void bind_operators(nb::handle type) {
   def_unary(type, "__neg__", negative);
   def_unary(type, "__pos__", identity);
   def_unary(type, "__abs__", abs);
+  def_unary(type, "__round__", round);
   def_unary(type, "__invert__", logical_not);
 
   def_method(type, "__len__", length);
@@ -151,7 +159,10 @@ void bind_operators(nb::handle type) {
   def_method(type, "__float__", [](Operand self) { return nb::float_(item(self, "float()")); });
 
   def_method(
-      type, "numpy", [](Operand self) -> Any { return to_numpy(eager_value(self, "numpy()")); },
+      type, "numpy",
+      [](Operand self) -> Any {
+        return to_numpy(eager_value(self, "numpy()", "NoNumpyValueError"));
+      },
       "A writable copy, or for rank 0 a NumPy scalar. `np.asarray` gives a read-only view.");
   def_method(
       type, "__array__",

@@ -6,6 +6,7 @@
 #include <new>
 #include <utility>
 
+#include "autograph.h"
 #include "configs.h"
 #include "modules.h"
 #include "objective_classes.h"
@@ -29,7 +30,7 @@ class PythonOptimizer final : public Tracking<Optimizer> {
  protected:
   void update(const std::vector<Update>& updates, const Tensor& learning_rate) override {
     const nb::gil_scoped_acquire gil;
-    const nb::object update_step = object().attr("update_step");
+    const nb::object update_step = converted(object().attr("update_step"));
     for (const Update& update : updates) {
       update_step(update.gradient, update.variable, learning_rate);
     }

@@ -4,6 +4,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include "autograph.h"
 #include "configs.h"
 #include "modules.h"
 #include "plain_bases.h"
@@ -20,7 +21,7 @@ class PythonSchedule final : public Tracking<Base> {
 
   Tensor operator()(const Tensor& step) const override {
     const nb::gil_scoped_acquire gil;
-    return from_python<Tensor>(nb::handle(static_cast<PyObject*>(this->host_object()))(step));
+    return from_python<Tensor>(converted(static_cast<PyObject*>(this->host_object()))(step));
   }
 };
 

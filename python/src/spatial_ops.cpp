@@ -1,6 +1,7 @@
 // The functions of `tf.image`, and the rarer convolutions of `tf.nn`.
 
 #include "bindings.h"
+#include "composed_ops.h"
 #include "configs.h"
 #include "spatial.h"
 #include "tideflow/nn/resampling.h"
@@ -109,6 +110,7 @@ void bind_image_ops(nb::module_ m) {
 void bind_spatial_ops(nb::module_ core) {
   bind_convolution_ops(core.def_submodule("convolutions"));
   bind_image_ops(core.def_submodule("image"));
+  bind_composed_ops(core);
 }
 
 }  // namespace tideflow::python

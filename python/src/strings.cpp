@@ -7,6 +7,7 @@
 #include <nanobind/stl/string.h>
 
 #include "bindings.h"
+#include "tideflow/data/substrings.h"
 
 namespace tideflow::python {
 namespace {
@@ -47,6 +48,8 @@ void bind_strings(nb::module_ m) {
       m, "_characters",
       +[](const Tensor& text) { return padded_and_counts(strings::characters(text)); },
       "The padded characters, and their counts.", "input"_a);
+  def_op(m, "substr", strings::substr, "Up to `len` bytes of each string, from `pos` on.",
+         "input"_a, "pos"_a, "len"_a);
   def_op(m, "to_number", strings::to_number, "Parses numbers.", "input"_a,
          "out_type"_a = "float32");
   def_op(

@@ -22,7 +22,8 @@ nb::str describe(const Tensor& tensor, const char* pattern) {
     return nb::str("<tf.Tensor: shape={}, dtype={}, traced>").format(shape, dtype);
   }
   const nb::object value = to_numpy(tensor);
-  return nb::str(pattern).format(value, shape, dtype);
+  return nb::str(pattern).format(value, shape, dtype,
+                                 tensor.rank() == 0 ? element(tensor.array(), 0) : value);
 }
 
 SparseRows sparse_rows(const Tensor& tensor) {
@@ -48,11 +49,17 @@ OptionalDType usable_hint(Like<Tensor> value, OptionalDType hint) {
   }
 }
 
-void check_shape_hint(const Tensor& self, Like<std::optional<Shape>> hint) {
-  const std::optional<Shape> wanted = *hint;
-  if (!wanted || self.shape().is_compatible_with(*wanted)) return;
-  throw ShapeError("set_shape: the tensor is " + to_string(self.spec()) +
-                   ", which cannot have the shape " + to_string(*wanted) + ".");
+/// The object comes to stand for a tensor whose unknown sizes are filled in.
+void apply_shape_hint(Tensor& self, nb::handle hint) {
+  if (nb::getattr(hint, "rank", hint).is_none()) return;
+  const auto wanted = from_python<Shape>(hint);
+  if (!self.shape().is_compatible_with(wanted)) {
+    throw ShapeError("set_shape: the tensor is " + to_string(self.spec()) +
+                     ", which cannot have the shape " + to_string(wanted) + ".");
+  }
+  const Tensor given = self;
+  if (TensorSpec{wanted, given.dtype()}.covers(given.spec())) return;
+  self = without_gil([&] { return ensure_shape(given, wanted.sizes()); });
 }
 
 }  // namespace
@@ -68,12 +75,12 @@ void bind_tensor(nb::module_& m) {
                             "An immutable n-dimensional value. While a function is traced it "
                             "stands for a value of the graph, and has no data.");
   bind_operators(tensor);
-  tensor.def_prop_ro("shape", tensor_shape)
-      .def("get_shape", tensor_shape)
-      .def("set_shape", check_shape_hint, "shape"_a.none(),
-           "Checks that the shape is compatible. To fill in unknown sizes, use `tf.ensure_shape`.")
-      .def_prop_ro("dtype", &Tensor::dtype)
-      .def_prop_ro("ndim", &Tensor::rank)
+  tensor.def_prop_ro("shape", tensor_shape, "The size of each axis, or None if it is unknown.")
+      .def("get_shape", tensor_shape, "The older way to write `shape`.")
+      .def("set_shape", apply_shape_hint, "shape"_a.none(),
+           "Checks the shape, and fills in the sizes that are unknown while tracing.")
+      .def_prop_ro("dtype", &Tensor::dtype, "The type of its elements.")
+      .def_prop_ro("ndim", &Tensor::rank, "The number of axes.")
       .def_prop_ro(
           "name",
           [](const Tensor& self) {
@@ -87,7 +94,9 @@ void bind_tensor(nb::module_& m) {
       .def_prop_ro(
           "values", [](const Tensor& self) { return sparse_rows(self).values; },
           "Of a sparse gradient. Where an index repeats, its first entry holds the sum.")
-      .def_prop_ro("dense_shape", [](const Tensor& self) { return shape(self); })
+      .def_prop_ro(
+          "dense_shape", [](const Tensor& self) { return shape(self); },
+          "Of a sparse gradient: its shape, as a tensor.")
       .def_prop_rw(
           "_keras_mask", [](const Tensor& self) { return mask_of(self); },
           [](Tensor& self, Like<OptionalTensor> mask) {
@@ -112,7 +121,7 @@ void bind_tensor(nb::module_& m) {
              return describe(self, "tf.Tensor({0!s}, shape={1}, dtype={2})");
            })
       .def("__repr__", [](const Tensor& self) {
-        return describe(self, "<tf.Tensor: shape={1}, dtype={2}, numpy={0!r}>");
+        return describe(self, "<tf.Tensor: shape={1}, dtype={2}, numpy={3!r}>");
       });
 
   m.def("constant", constant_from_python, "value"_a, "dtype"_a = nb::none(), "shape"_a = nb::none(),

@@ -4,15 +4,20 @@
 #include <new>
 
 #include "bindings.h"
+#include "configs.h"
 #include "numpy.h"
 #include "subscripts.h"
 #include "tideflow/core/error.h"
+#include "tideflow/nn/constraints.h"
 #include "tideflow/ops/variables.h"
 
 namespace tideflow::python {
 namespace {
 
 using Class = nb::class_<PythonVariable>;
+
+/// TensorFlow ends a variable's name in ":0", and Keras does not. This attribute has the ending.
+constexpr const char* kNameEnding = "_name_ending";
 
 /// The value of `variable[indices]`, which remembers where it came from.
 struct VariableSlice : Tensor {
@@ -24,7 +29,7 @@ void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle 
                         Like<std::optional<bool>> trainable, Like<OptionalName> name,
                         Like<OptionalDType> dtype, nb::handle constraint,
                         Like<std::optional<Shape>> shape) {
-  require_default(constraint.is_none(), "constraint");
+  const auto rule = read_from_python<Constraint>(constraint);
   const VariableOptions options{.name = (*name).value_or("Variable"),
                                 .trainable = (*trainable).value_or(true)};
   const auto convert = [dtype = *dtype, shape = *shape](nb::handle value) {
@@ -46,7 +51,24 @@ void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle 
     const Tensor value = convert(initial_value);
     variable = without_gil([&] { return Variable(value, options); });
   }
+  set_constraint(variable, rule);
   new (self.p) PythonVariable(variable, self.h);
+  self.h.attr(kNameEnding) = ":0";
+  if (rule) self.h.attr("_constraint") = constraint;  // For copies.
+}
+
+std::string shown_name(nb::pointer_and_handle<PythonVariable> self) {
+  return self.p->get().name() +
+         from_python<std::string>(nb::getattr(self.h, kNameEnding, nb::str("")));
+}
+
+Any constraint_to_python(const PythonVariable& self) {
+  const Constraint constraint = constraint_of(self.get());
+  if (!constraint) return nb::none();
+  return nb::cpp_function([constraint](Like<Tensor> value) {
+    const Tensor x = *value;
+    return without_gil([&] { return constraint(x); });
+  });
 }
 
 Tensor value_of(const PythonVariable& self) {
@@ -55,13 +77,15 @@ Tensor value_of(const PythonVariable& self) {
 
 Shape shape_of(const PythonVariable& self) { return self.get().shape(); }
 
-nb::str describe_variable(const PythonVariable& self) {
-  const Variable& variable = self.get();
+nb::str describe_variable(nb::pointer_and_handle<PythonVariable> self) {
+  const Variable& variable = self.p->get();
   const nb::str head =
       nb::str("<tf.Variable {!r} shape={} dtype={}")
-          .format(variable.name(), variable.shape(), std::string(name_of(variable.dtype())));
+          .format(shown_name(self), variable.shape(), std::string(name_of(variable.dtype())));
   if (!executing_eagerly()) return nb::str("{}>").format(head);
-  return nb::str("{}, numpy={!r}>").format(head, to_numpy(value_of(self)));
+  const Tensor value = value_of(*self.p);
+  return nb::str("{}, numpy={!r}>")
+      .format(head, value.rank() == 0 ? element(value.array(), 0) : to_numpy(value));
 }
 
 void def_assign(Class& type, const char* name, void (*op)(const Variable&, const Tensor&),
@@ -122,7 +146,7 @@ void bind_updates(Class& type) {
 }  // namespace
 
 void bind_variable(nb::module_& m) {
-  Class type(m, "Variable", nb::is_weak_referenceable(),
+  Class type(m, "Variable", nb::is_weak_referenceable(), nb::dynamic_attr(),
              "A tensor that can be replaced by another of the same shape and dtype.");
 
   nb::class_<VariableSlice, Tensor>(m, "VariableSlice", "The value of a part of a variable.")
@@ -142,26 +166,32 @@ void bind_variable(nb::module_& m) {
            nb::kw_only(), "name"_a = nb::none(), "dtype"_a = nb::none(),
            "constraint"_a = nb::none(), "shape"_a = nb::none(),
            "`initial_value` may be a function, which runs once, outside any trace or tape.")
-      .def_prop_ro("name", [](const PythonVariable& self) { return self.get().name(); })
+      .def_prop_ro(
+          "name", shown_name,
+          "After the name scope in which it was made. That of a `tf.Variable` ends in \":0\".")
+      .def_prop_ro("constraint", constraint_to_python,
+                   "What optimizers apply after each update, or None.")
       .def_prop_ro(
           "path", [](const PythonVariable& self) { return self.get().name(); },
-          "Keras's word for `name`.")
-      .def_prop_ro("shape", shape_of)
-      .def("get_shape", shape_of)
-      .def("__deepcopy__",
-           [](const PythonVariable& self, nb::handle /*memo*/) {
-             const Variable& original = self.get();
-             return without_gil([&] {
-               return Variable(original.value(), {original.name(), original.trainable()});
-             });
+          "`name`, without any \":0\".")
+      .def_prop_ro("shape", shape_of, "It never changes.")
+      .def("get_shape", shape_of, "The older way to write `shape`.")
+      .def("__reduce__",
+           [](nb::handle self) {
+             return nb::module_::import_("tideflow._pickling").attr("reduce_variable")(self);
            })
-      .def_prop_ro("dtype", [](const PythonVariable& self) { return self.get().dtype(); })
-      .def_prop_ro("ndim", [](const PythonVariable& self) { return self.get().shape().rank(); })
+      .def_prop_ro(
+          "dtype", [](const PythonVariable& self) { return self.get().dtype(); },
+          "The type of its elements.")
+      .def_prop_ro(
+          "ndim", [](const PythonVariable& self) { return self.get().shape().rank(); },
+          "The number of axes.")
       .def_prop_rw(
           "trainable", [](const PythonVariable& self) { return self.get().trainable(); },
-          [](const PythonVariable& self, bool trainable) { self.get().set_trainable(trainable); })
+          [](const PythonVariable& self, bool trainable) { self.get().set_trainable(trainable); },
+          "Whether tapes watch it unasked.")
       .def("value", value_of, "The value at this point of the program. It never changes.")
-      .def("read_value", value_of)
+      .def("read_value", value_of, "The same as `value`.")
       .def(
           "__getitem__",
           [](const PythonVariable& self, Like<Indices> key) {

@@ -1,5 +1,7 @@
 """Tideflow: a training framework with TensorFlow's API. Use it as `import tideflow as tf`."""
 
+from tideflow import _core
+from tideflow import autograph as autograph
 from tideflow import config as config
 from tideflow import data as data
 from tideflow import debugging as debugging
@@ -25,6 +27,8 @@ from tideflow import summary as summary
 from tideflow import test as test
 from tideflow import train as train
 from tideflow import types as types
+from tideflow import version as version
+from tideflow._absent import explain_absent_names_in_package as _explain_absent_names
 from tideflow._autodiff import GradientTape as GradientTape
 from tideflow._autodiff import UnconnectedGradients as UnconnectedGradients
 from tideflow._autodiff import custom_gradient as custom_gradient
@@ -37,6 +41,7 @@ from tideflow._control import map_fn as map_fn
 from tideflow._control import recur as recur
 from tideflow._control import scan as scan
 from tideflow._control import switch_case as switch_case
+from tideflow._control import vectorized_map as vectorized_map
 from tideflow._control import while_loop as while_loop
 from tideflow._core import Module as Module
 from tideflow._core import Tensor as Tensor
@@ -50,7 +55,6 @@ from tideflow._core import init_scope as init_scope
 from tideflow._core import is_symbolic_tensor as is_symbolic_tensor
 from tideflow._core import is_tensor as is_tensor
 from tideflow._core import name_scope as name_scope
-from tideflow._core import version as _version
 from tideflow._core.arrays import *
 from tideflow._core.control import TensorArray as TensorArray
 from tideflow._core.indexing import *
@@ -61,12 +65,32 @@ from tideflow._function import function as function
 from tideflow._host import numpy_function as numpy_function
 from tideflow._host import py_function as py_function
 from tideflow._indexing import IndexedSlices as IndexedSlices
+from tideflow._indexing import strided_slice as strided_slice
 from tideflow._indexing import unique as unique
+from tideflow._printing import print as print
 from tideflow._shapes import TensorShape as TensorShape
 from tideflow._shapes import TensorSpec as TensorSpec
+from tideflow._utilities import broadcast_static_shape as broadcast_static_shape
+from tideflow._utilities import control_dependencies as control_dependencies
+from tideflow._utilities import get_current_name_scope as get_current_name_scope
+from tideflow._utilities import get_logger as get_logger
+from tideflow._utilities import get_static_value as get_static_value
+from tideflow._utilities import grad_pass_through as grad_pass_through
+from tideflow._utilities import group as group
+from tideflow._utilities import identity_n as identity_n
+from tideflow._utilities import inside_function as inside_function
+from tideflow._utilities import no_op as no_op
+from tideflow._utilities import shape_n as shape_n
+from tideflow._utilities import timestamp as timestamp
+from tideflow._utilities import type_spec_from_value as type_spec_from_value
+from tideflow.debugging import Assert as Assert
+from tideflow.debugging import assert_equal as assert_equal
+from tideflow.debugging import assert_greater as assert_greater
+from tideflow.debugging import assert_less as assert_less
+from tideflow.debugging import assert_rank as assert_rank
 from tideflow.dtypes import *
 
-__version__ = _version
+__version__ = version.VERSION
 newaxis = None
 as_string = strings.as_string
 
@@ -80,3 +104,7 @@ constant_initializer = initializers.Constant
 random_normal_initializer = initializers.RandomNormal
 random_uniform_initializer = initializers.RandomUniform
 SparseTensor = sparse.SparseTensor
+# These two need the extension, which needs the dtypes.
+vars(dtypes).update(cast=_core.arrays.cast, saturate_cast=_core.arrays.saturate_cast)
+
+_explain_absent_names()

@@ -13,6 +13,7 @@ import numpy as np
 
 from tideflow import _core, nest
 from tideflow._core import Tensor, Variable
+from tideflow.autograph._conversion import converted
 from tideflow.errors import DTypeError, FailedPreconditionError, InvalidArgumentError
 
 
@@ -147,7 +148,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
             for place, tensor in zip(places, inputs, strict=True):
                 if not isinstance(leaves[place], (int, float)):
                     leaves[place] = tensor
-            result, rule = f(*nest.pack_sequence_as(args, leaves), **kwargs)
+            result, rule = converted(f)(*nest.pack_sequence_as(args, leaves), **kwargs)
             structure = result
             return nest.flatten(result), functools.partial(
                 _apply_rule, rule, positional, len(places)
@@ -163,13 +164,13 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
     """Decorates `f` to trade time for memory: a tape keeps only its inputs.
 
     The gradient computes the rest again, with the same random draws and variable values, and
-    repeats no assignment or summary. Under a tape `f` is traced, even eagerly, so it must use
-    `tf.cond` and `tf.while_loop` to depend on a tensor's data.
+    repeats no assignment or summary. Under a tape `f` is traced, even eagerly, as the body of a
+    `tf.function` is.
     """
 
     @functools.wraps(f, updated=())
     def wrapped(*args: Any, **kwargs: Any) -> Any:
-        return _core.control.call_and_recompute(lambda: f(*args, **kwargs))
+        return _core.control.call_and_recompute(lambda: converted(f)(*args, **kwargs))
 
     return wrapped
 
@@ -192,13 +193,13 @@ def _apply_rule(
         return flat + [None] * (inputs - positional) if len(flat) == positional else flat
 
     if not variables:
-        return for_all_inputs(rule(*upstream))
+        return for_all_inputs(converted(rule)(*upstream))
     try:
         inspect.signature(rule).bind(*upstream, variables=variables)
     except TypeError:
-        names = ", ".join(variable.name for variable in variables)
+        names = ", ".join(variable.path for variable in variables)
         raise DTypeError(
             f"the function reads variables ({names}), so its gradient must take `variables=`."
         ) from None
-    of_inputs, of_variables = rule(*upstream, variables=variables)
+    of_inputs, of_variables = converted(rule)(*upstream, variables=variables)
     return [*for_all_inputs(of_inputs), *of_variables]

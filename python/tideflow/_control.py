@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from tideflow import _core, nest
 from tideflow._core import control
 from tideflow._shapes import TensorSpec
+from tideflow.autograph._conversion import converted
 from tideflow.errors import DTypeError, InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -81,12 +82,12 @@ def while_loop(
         )
 
     def step(values: Sequence[Any]) -> Any:
-        result = body(*values)
+        result = converted(body)(*values)
         return result if len(values) > 1 or isinstance(result, (list, tuple)) else [result]
 
     with _scope(name):
         results = control.while_loop(
-            lambda values: cond(*values),
+            lambda values: converted(cond)(*values),
             step,
             loop_vars,
             shape_invariants,
@@ -121,7 +122,7 @@ def recur(
     """
     _require_callable("recur", step=step)
     with _scope(name):
-        return control.recur(step, initial, inputs, steps, reverse, until)
+        return control.recur(converted(step), initial, inputs, steps, reverse, converted(until))
 
 
 def scan(
@@ -141,7 +142,7 @@ def scan(
     """
     _require_callable("scan", fn=fn)
     with _scope(name):
-        return _detached_unless(back_prop, control.scan(fn, elems, initializer, reverse))
+        return _detached_unless(back_prop, control.scan(converted(fn), elems, initializer, reverse))
 
 
 def foldl(
@@ -156,7 +157,9 @@ def foldl(
     """The last total of `tf.scan`."""
     _require_callable("foldl", fn=fn)
     with _scope(name):
-        return _detached_unless(back_prop, control.fold(fn, elems, initializer, reverse=False))
+        return _detached_unless(
+            back_prop, control.fold(converted(fn), elems, initializer, reverse=False)
+        )
 
 
 def foldr(
@@ -171,7 +174,9 @@ def foldr(
     """As `tf.foldl`, from the last row to the first."""
     _require_callable("foldr", fn=fn)
     with _scope(name):
-        return _detached_unless(back_prop, control.fold(fn, elems, initializer, reverse=True))
+        return _detached_unless(
+            back_prop, control.fold(converted(fn), elems, initializer, reverse=True)
+        )
 
 
 def _as_promised(promise: Any, value: Any) -> Any:
@@ -204,11 +209,22 @@ def map_fn(
     signature = dtype if fn_output_signature is None else fn_output_signature
 
     def checked(row: Any) -> Any:
-        return nest.map_structure(_as_promised, signature, fn(row))
+        return nest.map_structure(_as_promised, signature, converted(fn)(row), check_types=False)
 
     with _scope(name):
-        results = control.map_fn(fn if signature is None else checked, elems)
+        results = control.map_fn(converted(fn) if signature is None else checked, elems)
         return _detached_unless(back_prop, results)
+
+
+def vectorized_map(
+    fn: Callable[[Any], Any], elems: Any, fallback_to_while_loop: bool = True, warn: bool = True
+) -> Any:
+    """`tf.map_fn`. It is always a loop, whose products a compiled function merges over the rows."""
+    if not fallback_to_while_loop:
+        raise InvalidArgumentError(
+            "vectorized_map is a loop, so it needs `fallback_to_while_loop`."
+        )
+    return map_fn(fn, elems)
 
 
 def cond(
@@ -224,7 +240,7 @@ def cond(
     """
     _require_callable("cond", true_fn=true_fn, false_fn=false_fn)
     with _scope(name):
-        return control.cond(pred, true_fn, false_fn)
+        return control.cond(pred, converted(true_fn), converted(false_fn))
 
 
 def _pairs(op: str, pairs: Any) -> tuple[tuple[Any, Any], ...]:
@@ -232,7 +248,7 @@ def _pairs(op: str, pairs: Any) -> tuple[tuple[Any, Any], ...]:
     for item in items:
         if not isinstance(item, (list, tuple)) or len(item) != 2:
             raise DTypeError(f"{op}: expected a pair that ends in a function, but got {item!r}.")
-    return tuple((key, function) for key, function in items)
+    return tuple((key, converted(function)) for key, function in items)
 
 
 def _unwrapping(branch: Any) -> Any:
@@ -258,6 +274,7 @@ def case(
     result that is a list of one item becomes that item.
     """
     pairs = _pairs("case", pred_fn_pairs)
+    default = converted(default)
     if not strict:
         pairs = tuple((predicate, _unwrapping(branch)) for predicate, branch in pairs)
         default = _unwrapping(default)
@@ -285,5 +302,5 @@ def switch_case(
     branches = tuple(map(dict(pairs).get, numbers))
     with _scope(name):
         return control.switch_case(
-            branch_index, branches if default is None else (*branches, default)
+            branch_index, branches if default is None else (*branches, converted(default))
         )

@@ -4,74 +4,31 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
+import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, overload
 
-from tideflow import _core, nest
-from tideflow._core.saved_model import placeholder
-from tideflow._shapes import TensorSpec
+from tideflow import _core, _host, nest
+from tideflow._concrete import ConcreteFunction, Trace
+from tideflow._signatures import (
+    as_blanks,
+    conform,
+    flat_arguments,
+    has_unknown_rank,
+    signature_of,
+    specs_in,
+    split_arguments,
+    takes_keywords,
+)
+from tideflow.autograph._conversion import call_converted, converted
 from tideflow.errors import DTypeError, InvalidArgumentError
 
 _Kind = inspect.Parameter
 
-
-def _signature(python_function: Callable[..., Any]) -> inspect.Signature:
-    try:
-        # A decorator's wrapper may take other arguments than what it wraps.
-        return inspect.signature(python_function, follow_wrapped=False)
-    except ValueError:
-        return inspect.signature(lambda *args, **kwargs: None)
-
-
-def _specs(signature: Any) -> Iterator[TensorSpec]:
-    """In the order of the library's nests, where a dict keeps its own order."""
-    if isinstance(signature, TensorSpec):
-        yield signature
-    elif nest.is_nested(signature):
-        for part in signature.values() if isinstance(signature, dict) else signature:
-            yield from _specs(part)
-    else:
-        raise DTypeError(f"an input_signature holds TensorSpecs, not {signature!r}.")
-
-
-def _takes_keywords(signature: inspect.Signature) -> bool:
-    kinds = (_Kind.KEYWORD_ONLY, _Kind.VAR_KEYWORD)
-    return any(parameter.kind in kinds for parameter in signature.parameters.values())
-
-
-def flat_arguments(
-    signature: inspect.Signature, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> list[Any]:
-    """One form for all the ways to write a call, so that they share a trace."""
-    bound = signature.bind(*args, **kwargs)
-    bound.apply_defaults()
-    keywords = [dict(sorted(bound.kwargs.items()))] if _takes_keywords(signature) else []
-    return [*bound.args, *keywords]
-
-
-def _as_blank(value: Any) -> Any:
-    return placeholder(value) if isinstance(value, TensorSpec) else value
-
-
-class ConcreteFunction:
-    """A function that has been traced for some arguments. It takes those that were tensors."""
-
-    def __init__(self, function: Function, bound: inspect.BoundArguments) -> None:
-        self._function = function
-        self._bound = bound
-        self.specs = {
-            name: value
-            for name, value in bound.arguments.items()
-            if any(hasattr(leaf, "dtype") for leaf in nest.flatten(value))
-        }
-        parameters = [_Kind(name, _Kind.POSITIONAL_OR_KEYWORD) for name in self.specs]
-        self.__signature__ = inspect.Signature(parameters)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        bound = inspect.BoundArguments(self._bound.signature, self._bound.arguments.copy())
-        bound.arguments.update(self.__signature__.bind(*args, **kwargs).arguments)
-        return self._function(*bound.args, **bound.kwargs)
+#: Those that are tried for a spec of unknown rank, when there is no call to tell.
+_COMMON_RANKS = range(6)
 
 
 def unbound(function: Any) -> Function:
@@ -91,45 +48,111 @@ class Function(_core.Function):
         python_function: Callable[..., Any],
         input_signature: Sequence[Any] | None,
         reduce_retracing: bool,
+        autograph: bool = True,
     ) -> None:
+        if not callable(python_function):
+            raise DTypeError(f"tf.function takes a function, not {python_function!r}.")
         functools.update_wrapper(self, python_function, updated=())
+        self.name: str = getattr(python_function, "__name__", type(python_function).__name__)
         self.python_function = python_function
         self.input_signature = None if input_signature is None else tuple(input_signature)
         self._reduce_retracing = reduce_retracing
-        self._signature = _signature(python_function)
+        self._autograph = autograph
+        self._signature = signature_of(python_function)
         self._methods: dict[int, Function] = {}
+        self._host_ranks: _host.Ranks = {}
 
-        kinds = [parameter.kind for parameter in self._signature.parameters.values()]
-        self._takes_keywords = _takes_keywords(self._signature)
-        is_plain = not (self._takes_keywords or _Kind.VAR_POSITIONAL in kinds)
+        parameters = self._signature.parameters.values()
+        self._positional = [p.name for p in parameters if p.kind < _Kind.VAR_POSITIONAL]
+        is_plain = len(self._positional) == len(parameters)
+        specs = None if input_signature is None else list(specs_in(self.input_signature))
+        self._has_unknown_rank = has_unknown_rank(specs)
+        is_variadic = any(p.kind is _Kind.VAR_POSITIONAL for p in parameters)
         super().__init__(
-            name=getattr(python_function, "__name__", type(python_function).__name__),
-            arity=len(kinds) if is_plain and input_signature is None else None,
-            specs=None if input_signature is None else list(_specs(self.input_signature)),
+            name=self.name,
+            arity=len(parameters) if is_plain and input_signature is None else None,
+            specs=None if self._has_unknown_rank else specs,
             reduce_retracing=reduce_retracing,
+            parameters=self._positional + ([] if is_variadic else ["**kwargs"]),
         )
 
+    def _flat(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+        return flat_arguments(self._signature, args, kwargs)
+
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        flat = flat_arguments(self._signature, args, kwargs)
-        if self.input_signature is not None:
-            if len(flat) - self._takes_keywords < (count := len(self.input_signature)):
-                raise InvalidArgumentError(
-                    f"the input_signature has {count} arguments, but the call has {len(flat)}."
-                )
-            flat[:count] = map(_conform, self.input_signature, flat)
+        flat = self._flat(args, kwargs)
+        if self.input_signature is None:
+            return flat
+        if len(flat) - takes_keywords(self._signature) < (count := len(self.input_signature)):
+            raise InvalidArgumentError(
+                f"the input_signature has {count} arguments, but the call has {len(flat)}."
+            )
+        names = itertools.chain(self._positional, itertools.repeat("*args"))
+        flat[:count] = map(conform, names, self.input_signature, flat)
+        if self._has_unknown_rank:
+            self._trace_for_ranks([*self.input_signature, *flat[count:]], flat)
         return flat
 
+    def _trace_for_ranks(self, specs: list[Any], flat: list[Any]) -> None:
+        """A graph's ranks are known, so a spec without one has a trace for each that it meets."""
+        if _core.executing_eagerly() and not _core.functions_run_eagerly():
+            pairs = zip(nest.flatten(specs), nest.flatten(flat), strict=True)
+            ranks = (value.ndim for spec, value in pairs if has_unknown_rank(spec))
+            self._prepare(as_blanks(specs, ranks))
+
+    def _traces_for(self, specs: list[Any]) -> Iterator[Trace]:
+        """The one trace or, if a rank is unknown, one for each common rank that the body takes."""
+        errors = []
+        ranks = _COMMON_RANKS if has_unknown_rank(specs) else [0]
+        for rank in ranks:
+            try:
+                yield Trace(*self._describe(as_blanks(specs, itertools.repeat(rank))))
+            except (ValueError, IndexError) as error:
+                errors.append(error)
+        if len(errors) == len(ranks):
+            raise errors[-1]
+
     def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
-        """Traces it for these arguments, which may be `TensorSpec`s, or for its signature."""
-        if not args and not kwargs:
-            args = self.input_signature or ()
-        blank_args, blank_kwargs = nest.map_structure(_as_blank, (args, kwargs))
-        self.graph(*blank_args, **blank_kwargs)
-        return ConcreteFunction(self, self._signature.bind(*args, **kwargs))
+        """Traces it for these arguments, which may be `TensorSpec`s, or for its signature.
+
+        If a spec leaves the rank unknown, the trace waits for a call.
+        """
+        if self.input_signature is not None:
+            if args or kwargs:
+                blanks = as_blanks((args, kwargs), itertools.repeat(0))
+                self._bind(*blanks)
+            args, kwargs = self.input_signature, {}
+        concrete = ConcreteFunction(self, self._signature.bind(*args, **kwargs))
+        if not concrete._has_unknown_rank:
+            self._prepare(as_blanks(concrete._flat_specs, iter(())))
+        return concrete
+
+    def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
+        """The parameters and the result of each trace."""
+        calls = [split_arguments(self._signature, trace[0]) for trace in self._describe_all()]
+        return "\n\n".join(
+            ConcreteFunction(self, self._signature.bind(*args, **kwargs)).pretty_printed_signature(
+                verbose
+            )
+            for args, kwargs in calls
+        )
 
     def _trace(self, flat: list[Any]) -> Any:
-        kwargs = flat.pop() if self._takes_keywords else {}
-        return self.python_function(*flat, **kwargs)
+        args, kwargs = split_arguments(self._signature, flat)
+        with _host.remembering_ranks(self._host_ranks):
+            return call_converted(self.python_function, args, kwargs, enabled=self._autograph)
+
+    def __reduce__(self) -> Any:
+        """As a plain function, one that a module defines goes by its name. Traces are not kept."""
+        name = getattr(self, "__qualname__", "")
+        home: Any = sys.modules.get(self.__module__)
+        if (
+            functools.reduce(lambda at, part: getattr(at, part, None), name.split("."), home)
+            is self
+        ):
+            return name
+        options = self.input_signature, self._reduce_retracing, self._autograph
+        return Function, (self.python_function, *options)
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None:
@@ -146,25 +169,10 @@ class Function(_core.Function):
 
         @functools.wraps(unbound)
         def method(*args: Any, **kwargs: Any) -> Any:
-            return unbound(alive(), *args, **kwargs)
+            return converted(unbound)(alive(), *args, **kwargs)
 
-        method.__signature__ = _signature(functools.partial(unbound, None))  # type: ignore[attr-defined]
-        return Function(method, self.input_signature, self._reduce_retracing)
-
-
-def _conform(spec: Any, value: Any) -> Any:
-    """`value` as tensors of the dtypes in `spec`, and in its containers."""
-    if isinstance(spec, TensorSpec):
-        return _core.convert_to_tensor(value, spec.dtype)
-    keys = list(spec) if isinstance(spec, dict) else range(len(spec))
-    if not nest.is_nested(value) or set(keys) != set(
-        value if isinstance(value, dict) else range(len(value))
-    ):
-        raise InvalidArgumentError(f"the argument {value!r} lacks the structure of {spec!r}.")
-    items = [_conform(spec[key], value[key]) for key in keys]
-    if isinstance(spec, dict):
-        return dict(zip(keys, items, strict=True))
-    return getattr(spec, "_make", type(spec))(items)
+        method.__signature__ = signature_of(functools.partial(unbound, None))  # type: ignore[attr-defined]
+        return Function(method, self.input_signature, self._reduce_retracing, self._autograph)
 
 
 class _Method:
@@ -179,9 +187,17 @@ class _Method:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._function(*args, **kwargs)
 
+    def __reduce__(self) -> Any:
+        return getattr, (self.__self__, self._function.name)
+
     def __getattr__(self, name: str) -> Any:
         value = getattr(self._function, name)
         return _Method(value, self.__self__) if callable(value) else value
+
+    def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
+        concrete = self._function.get_concrete_function(*args, **kwargs)
+        concrete.__self__ = self.__self__
+        return concrete
 
 
 @overload
@@ -192,6 +208,8 @@ def function(
     autograph: bool = ...,
     jit_compile: bool | None = None,
     reduce_retracing: bool = False,
+    experimental_compile: bool | None = None,
+    experimental_relax_shapes: bool = False,
 ) -> Function: ...
 @overload
 def function(
@@ -201,6 +219,8 @@ def function(
     autograph: bool = ...,
     jit_compile: bool | None = None,
     reduce_retracing: bool = False,
+    experimental_compile: bool | None = None,
+    experimental_relax_shapes: bool = False,
 ) -> Callable[[Callable[..., Any]], Function]: ...
 def function(
     func: Callable[..., Any] | None = None,
@@ -209,6 +229,8 @@ def function(
     autograph: bool = True,
     jit_compile: bool | None = None,
     reduce_retracing: bool = False,
+    experimental_compile: bool | None = None,
+    experimental_relax_shapes: bool = False,
 ) -> Any:
     """Compiles a function or a method. It is a decorator, with or without arguments.
 
@@ -219,10 +241,14 @@ def function(
         func: The function.
         input_signature: A `TensorSpec`, or a nest of them, for each leading argument. The function
             is traced once for them; sizes may be None.
-        autograph: Either way, Python's `if` and `while` on a traced tensor raise an error.
+        autograph: Whether Python's `if`, `for` and `while` on tensors become branches and loops, in
+            the function and in all that it calls.
         jit_compile: A hint with no effect: every function is optimised.
         reduce_retracing: When a call differs only in sizes, trace once with those sizes unknown.
+        experimental_compile: The older name of `jit_compile`.
+        experimental_relax_shapes: The older name of `reduce_retracing`.
     """
+    reduce_retracing = reduce_retracing or experimental_relax_shapes
     if func is None:
-        return lambda func: Function(func, input_signature, reduce_retracing)
-    return Function(func, input_signature, reduce_retracing)
+        return lambda func: Function(func, input_signature, reduce_retracing, autograph)
+    return Function(func, input_signature, reduce_retracing, autograph)

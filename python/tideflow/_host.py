@@ -2,48 +2,137 @@
 
 from __future__ import annotations
 
+import contextlib
+import contextvars
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from tideflow import _core
+from tideflow._autodiff import GradientTape, custom_gradient
+from tideflow._core import Tensor
 from tideflow._core.data import host_function
-from tideflow._pipelines import has_eager_fallback
 from tideflow._shapes import TensorSpec
 from tideflow.errors import InvalidArgumentError, OperatorNotAllowedInGraphError
 
+#: Those of the results of the host functions that one `tf.function` calls, where `Tout` has none.
+Ranks = dict[Hashable, list[int]]
 
-def _call(op: str, func: Callable[..., Any], inp: Sequence[Any], types: Any) -> Any:
-    is_list = isinstance(types, (list, tuple))
-    declared = list(types) if is_list else [] if types is None else [types]
-    specs = [t if isinstance(t, TensorSpec) else TensorSpec((), t) for t in declared]
-    is_traced = not _core.executing_eagerly()
-    if is_traced and has_eager_fallback.get() and specs != declared:
-        raise OperatorNotAllowedInGraphError(f"{op} needs data to find the ranks of its results.")
+_ranks: contextvars.ContextVar[Ranks | None] = contextvars.ContextVar("ranks", default=None)
+#: Whether the running code will be called on real elements if it cannot be traced.
+has_eager_fallback = contextvars.ContextVar("has_eager_fallback", default=False)
 
-    def run(tensors: list[Any]) -> list[Any]:
-        returned = func(*tensors)
+
+class NeedsData(OperatorNotAllowedInGraphError):
+    """Gives up a trace. The caller runs the body on real tensors, which shows the missing ranks."""
+
+
+@contextlib.contextmanager
+def remembering_ranks(ranks: Ranks) -> Iterator[None]:
+    token = _ranks.set(ranks)
+    try:
+        yield
+    finally:
+        _ranks.reset(token)
+
+
+class _HostCall:
+    """`func` takes tensors. `code` tells it from other functions."""
+
+    def __init__(self, op: str, func: Callable[..., Any], code: object, types: Any) -> None:
+        self._op, self._func, self._code = op, func, code
+        self._is_list = isinstance(types, (list, tuple))
+        declared = list(types) if self._is_list else [] if types is None else [types]
+        self._specs = [t if isinstance(t, TensorSpec) else TensorSpec(None, t) for t in declared]
+
+    def __call__(self, inp: Sequence[Any], has_gradient: bool) -> Any:
+        tensors = [_core.convert_to_tensor(value) for value in inp]
+        if _core.executing_eagerly():
+            results = self._run(self._specs, tensors)
+            if (known := _ranks.get()) is not None:
+                known[self._key(tensors)] = [result.ndim for result in results]
+        else:
+            results = self._trace(tensors, has_gradient)
+        return results if self._is_list else results[0] if results else None
+
+    def _key(self, tensors: list[Tensor]) -> Hashable:
+        return self._code, *(x.ndim for x in tensors), *(spec.dtype for spec in self._specs)
+
+    def _run(self, specs: list[TensorSpec], tensors: list[Tensor]) -> list[Tensor]:
+        returned = self._func(*tensors)
         if not specs:
             return []
-        is_several = isinstance(returned, (list, tuple)) and (is_list or len(returned) == 1)
+        is_several = isinstance(returned, (list, tuple)) and (self._is_list or len(returned) == 1)
         values = returned if is_several else [returned]
         if len(values) != len(specs):
             raise InvalidArgumentError(
-                f"{op}: the function returns {len(values)} values, but Tout has {len(specs)}."
+                f"{self._op}: the function returns {len(values)} values, but Tout has {len(specs)}."
             )
         results = [_core.convert_to_tensor(v, s.dtype) for v, s in zip(values, specs, strict=True)]
-        for result, spec, given in zip(results, specs, declared, strict=True):
-            if (is_traced or given is spec) and not spec.is_compatible_with(result):
+        for result, spec in zip(results, specs, strict=True):
+            if not spec.is_compatible_with(result):
                 raise InvalidArgumentError(
-                    f"{op}: a result has the shape {result.shape}, not {spec.shape}. Declare its "
-                    "shape with a tf.TensorSpec in Tout; a compiled function takes a dtype alone "
-                    "for a scalar."
+                    f"{self._op}: a result has the shape {result.shape}, not {spec.shape}. Declare "
+                    "its shape with a tf.TensorSpec in Tout."
                 )
         return results
 
-    tensors = [_core.convert_to_tensor(value) for value in inp]
-    results = host_function(op, run, tensors, specs) if is_traced else run(tensors)
-    return results if is_list else results[0] if results else None
+    def _specs_with_ranks(self, tensors: list[Tensor]) -> list[TensorSpec]:
+        """A graph must know every rank."""
+        if all(spec.shape.rank is not None for spec in self._specs):
+            return self._specs
+        ranks = (_ranks.get() or {}).get(self._key(tensors))
+        if ranks is None and (has_eager_fallback.get() or _core.call_has_data()):
+            raise NeedsData(f"{self._op} needs data to find the ranks of its results.")
+        guess = [tensors[0].ndim if tensors else 0] * len(self._specs)
+        return [
+            TensorSpec([None] * rank, spec.dtype) if spec.shape.rank is None else spec
+            for spec, rank in zip(self._specs, ranks or guess, strict=True)
+        ]
+
+    def _trace(self, tensors: list[Tensor], has_gradient: bool) -> list[Tensor]:
+        specs = self._specs_with_ranks(tensors)
+
+        def forward(*inputs: Tensor) -> list[Tensor]:
+            return host_function(self._op, functools.partial(self._run, specs), inputs, specs)
+
+        if not (has_gradient and _floats(tensors) and _floats(specs)):
+            return forward(*tensors)
+
+        @custom_gradient
+        def differentiable(*inputs: Tensor) -> Any:
+            return forward(*inputs), functools.partial(self._trace_gradients, list(inputs))
+
+        results: list[Tensor] = differentiable(*tensors)
+        return results
+
+    def _trace_gradients(self, inputs: list[Tensor], *upstream: Tensor) -> list[Tensor | None]:
+        """The function runs again, under a tape."""
+
+        def backward(tensors: list[Tensor]) -> Any:
+            given, weights = tensors[: len(inputs)], tensors[len(inputs) :]
+            with GradientTape() as tape:
+                tape.watch(_floats(given))
+                results = self._run(self._specs, given)
+            return tape.gradient(_floats(results), _floats(given), weights, "zero")
+
+        weights = [x for x, spec in zip(upstream, self._specs, strict=True) if _floats([spec])]
+        specs = [TensorSpec.from_tensor(x) for x in _floats(inputs)]
+        gradients = iter(host_function(self._op, backward, [*inputs, *weights], specs))
+        return [next(gradients) if x.dtype.is_floating else None for x in inputs]
+
+
+def _floats(values: Sequence[Any]) -> list[Any]:
+    return [value for value in values if value.dtype.is_floating]
+
+
+def _code_of(func: Any) -> object:
+    """What stays the same when a body defines the function anew, or is converted."""
+    while isinstance(func, functools.partial):
+        func = func.func
+    if code := getattr(func, "__code__", None):
+        return code.co_filename, code.co_firstlineno, code.co_name
+    return getattr(func, "__name__", type(func))
 
 
 def _call_or_decorate(
@@ -66,17 +155,21 @@ def py_function(
 ) -> Any:
     """Calls `func` on tensors that have data, even from a compiled function.
 
-    No gradient flows through it there. Without `inp` it is a decorator.
+    Gradients flow to `inp`; there, by running `func` again. Without `inp` it is a decorator.
 
     Args:
         func: Takes one tensor for each of `inp`.
         inp: The arguments.
-        Tout: A `TensorSpec` or a dtype for the result, or a list of them for several. A compiled
-            function must know ranks, and takes a dtype alone for a scalar. `Dataset.map` instead
-            calls its whole function for each element, so any rank will do.
+        Tout: A `TensorSpec` or a dtype for the result, or a list of them for several. A graph must
+            know ranks. To learn those of dtypes, a `tf.function` runs its first call eagerly, and
+            `Dataset.map` its first element. `fit` and saving assume that of the first of `inp`.
         name: Leads error messages.
     """
-    return _call_or_decorate(lambda f, args: _call(name or "py_function", f, args, Tout), func, inp)
+
+    def call(f: Callable[..., Any], args: Sequence[Any]) -> Any:
+        return _HostCall(name or "py_function", f, _code_of(f), Tout)(args, has_gradient=True)
+
+    return _call_or_decorate(call, func, inp)
 
 
 def numpy_function(
@@ -86,12 +179,14 @@ def numpy_function(
     stateful: bool = True,
     name: str | None = None,
 ) -> Any:
-    """Like `py_function`, but `func` takes NumPy arrays. `stateful` is a hint with no effect."""
+    """Like `py_function`, on NumPy arrays and with no gradient. `stateful` is only a hint."""
 
     def call(f: Callable[..., Any], args: Sequence[Any]) -> Any:
         def on_tensors(*tensors: Any) -> Any:
             return f(*(tensor.numpy() for tensor in tensors))
 
-        return _call(name or "numpy_function", on_tensors, args, Tout)
+        return _HostCall(name or "numpy_function", on_tensors, _code_of(f), Tout)(
+            args, has_gradient=False
+        )
 
     return _call_or_decorate(call, func, inp)

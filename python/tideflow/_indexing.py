@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tideflow import _core, dtypes
-from tideflow._core import Tensor, indexing, reductions
+from tideflow._core import Tensor, arrays, indexing, reductions
 from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -36,6 +36,31 @@ def top_k(
 ) -> TopK:
     """The `k` largest elements along the last axis, and their positions. They are always sorted."""
     return TopK(*indexing._top_k(input, k, index_type, name))
+
+
+def strided_slice(
+    input_: TensorLike,
+    begin: Any,
+    end: Any,
+    strides: Any = None,
+    *,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    name: str | None = None,
+) -> Tensor:
+    """`input_[begin[0]:end[0]:strides[0], ...]`. Bit i of a mask drops that bound or that axis."""
+    key = [
+        begin[i]
+        if shrink_axis_mask >> i & 1
+        else slice(
+            None if begin_mask >> i & 1 else begin[i],
+            None if end_mask >> i & 1 else end[i],
+            None if strides is None else strides[i],
+        )
+        for i in range(len(begin))
+    ]
+    return arrays.identity(_core.convert_to_tensor(input_)[tuple(key)], name)
 
 
 class _MatchesSparseGradients(type):

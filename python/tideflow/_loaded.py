@@ -7,7 +7,7 @@ from typing import Any
 
 from tideflow import _core
 from tideflow._core.saved_model import LoadedModel, SavedFunction
-from tideflow._function import flat_arguments
+from tideflow._signatures import flat_arguments
 
 
 def _parameter(name: str, kind: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:

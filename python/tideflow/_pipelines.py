@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextvars
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -11,13 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from tideflow import _core, nest
-from tideflow._shapes import TensorShape
+from tideflow import _core, _host, nest
 from tideflow._shapes import TensorSpec as TensorSpec
+from tideflow._signatures import has_unknown_rank
+from tideflow.autograph._conversion import converted
 from tideflow.errors import DTypeError, InvalidArgumentError
-
-#: Whether the running code will be called on real elements if it cannot be traced.
-has_eager_fallback = contextvars.ContextVar("has_eager_fallback", default=False)
 
 
 @dataclass(frozen=True)
@@ -47,16 +44,29 @@ class ElementCallback:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
+        self._ranks: _host.Ranks = {}
+        self._needed_data = self._has_seen_data = False
+
+    @property
+    def has_learned_ranks(self) -> bool:
+        """Whether a trace gave up for want of ranks, and an element has been seen since."""
+        return self._needed_data and self._has_seen_data
 
     def __call__(self, element: Any) -> Any:
-        token = has_eager_fallback.set(True)
+        function = converted(self._function)
+        self._has_seen_data |= _core.executing_eagerly()
+        token = _host.has_eager_fallback.set(True)
         try:
-            result = self._function(*element) if type(element) is tuple else self._function(element)
+            with _host.remembering_ranks(self._ranks):
+                result = function(*element) if type(element) is tuple else function(element)
+        except _host.NeedsData:
+            self._needed_data = True
+            raise
         except StopIteration as error:
             # It would end the caller's loop as if the dataset had ended.
             raise RuntimeError("the function of a dataset raised StopIteration.") from error
         finally:
-            has_eager_fallback.reset(token)
+            _host.has_eager_fallback.reset(token)
         return tuple(result) if isinstance(result, list) else result
 
 
@@ -122,7 +132,8 @@ class GeneratorRuns:
         self._peeked: list[Iterator[Any]] = []
         if signature is None:
             signature = self._signature_from(types, shapes)
-        self.signature = _map_like(signature, self._checked_spec, signature, "output_signature")
+        specs = _map_like(signature, self._checked_spec, signature, "output_signature")
+        self.signature = self._with_ranks(specs)
 
     @staticmethod
     def _checked_spec(spec: Any, _: Any) -> TensorSpec:
@@ -133,15 +144,15 @@ class GeneratorRuns:
     def _signature_from(self, types: Any, shapes: Any) -> Any:
         if shapes is None:
             shapes = nest.map_structure(lambda _: None, types)
-        given = [TensorShape(shape) for shape in per_tensor(types, shapes, "output_shapes")]
-        if any(shape.rank is None for shape in given):
-            first = per_tensor(types, self._peek(), "what the generator yields")
-            given = [
-                TensorShape([None] * _rank(value)) if shape.rank is None else shape
-                for shape, value in zip(given, first, strict=True)
-            ]
-        found = iter(given)
-        return _map_like(types, lambda dtype, _: TensorSpec(next(found), dtype), types, "types")
+        return _map_like(types, lambda t, shape: TensorSpec(shape, t), shapes, "output_shapes")
+
+    def _with_ranks(self, specs: Any) -> Any:
+        def with_rank(spec: TensorSpec, value: Any) -> TensorSpec:
+            return spec if spec.shape else TensorSpec([None] * _rank(value), spec.dtype)
+
+        if not has_unknown_rank(specs):
+            return specs
+        return _map_like(specs, with_rank, self._peek(), "what the generator yields")
 
     def _peek(self) -> Any:
         """The first element, for its ranks. The first pass goes on from it, so none is lost."""
@@ -150,7 +161,9 @@ class GeneratorRuns:
             for first in run:
                 self._peeked.append(itertools.chain([first], run))
                 return first
-        raise InvalidArgumentError("the generator yields nothing, so it needs `output_shapes`.")
+        raise InvalidArgumentError(
+            "the generator yields nothing, so it needs `output_shapes` of known ranks."
+        )
 
     def advance(self, key: int) -> tuple[Any] | None:
         """The next element of a pass, or None at its end."""

@@ -13,6 +13,7 @@ from tideflow._cloning import record_arguments
 from tideflow._core import Layer, Module, Tensor
 from tideflow._core.models import InputLayer
 from tideflow._shapes import TensorShape, TensorSpec
+from tideflow.autograph._conversion import converted
 from tideflow.dtypes import DType
 from tideflow.errors import InvalidArgumentError
 
@@ -89,8 +90,8 @@ def invoke(layer: Layer, inputs: Any, training: bool | None, named: dict[str, An
             named[mask_name] = getattr(value, "_keras_mask", None)
     if extra := named.pop(_EXTRA, None):
         leading = [named.pop(name, None) for name in signature.args[2:]]
-        return layer.call(inputs, *leading, *extra, **named)
-    return layer.call(inputs, **named)
+        return converted(layer.call)(inputs, *leading, *extra, **named)
+    return converted(layer.call)(inputs, **named)
 
 
 def prepare(subclass: type[Layer]) -> None:
@@ -172,7 +173,7 @@ def with_name_scope(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def scoped(self: Module, /, *args: Any, **kwargs: Any) -> Any:
         with self.name_scope:
-            return method(self, *args, **kwargs)
+            return converted(method)(self, *args, **kwargs)
 
     return scoped
 

@@ -41,18 +41,26 @@ class DType:
         self.is_integer = self.dtype.kind in "iu"
         self.is_unsigned = self.dtype.kind == "u"
         self.is_bool = self.dtype.kind == "b"
+        self.is_complex = False
         self.is_numeric = self.is_floating or self.is_integer
 
     @property
     def base_dtype(self) -> DType:
+        """Itself: no dtype is a reference to another."""
         return self
+
+    def is_compatible_with(self, other: DTypeLike) -> builtins.bool:
+        """Whether `other` names the same dtype."""
+        return self is as_dtype(other)
 
     @property
     def min(self) -> Any:
+        """The lowest finite value."""
         return self._limits().min
 
     @property
     def max(self) -> Any:
+        """The highest finite value."""
         return self._limits().max
 
     def _limits(self) -> Any:

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from tideflow import _core, nest, saved_model
+from tideflow._concrete import ConcreteFunction
 from tideflow._core import onnx as _native
 from tideflow._core.models import Model
 from tideflow._core.saved_model import placeholder
-from tideflow._function import ConcreteFunction, function
+from tideflow._function import function
 from tideflow._loaded import LoadedFunction
 from tideflow._shapes import TensorSpec
 from tideflow.errors import DTypeError, InvalidArgumentError

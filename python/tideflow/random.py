@@ -23,15 +23,25 @@ class Generator(Module):
         self._stream = _core.random._Stream(seed)
         self.state = self._stream.state
 
+    def __getstate__(self) -> Tensor:
+        return self.state.value()
+
+    def __setstate__(self, state: Tensor) -> None:
+        Generator.__init__(self, 0)
+        self.state.assign(state)
+
     @classmethod
     def from_seed(cls, seed: int) -> Self:
+        """One that always gives the same draws for this seed."""
         return cls(seed)
 
     @classmethod
     def from_non_deterministic_state(cls) -> Self:
+        """One that the operating system seeds."""
         return cls(int.from_bytes(os.urandom(8), signed=True))
 
     def reset_from_seed(self, seed: int) -> None:
+        """Starts again, as if it had been made from this seed."""
         self._stream.reset(seed)
 
     def as_default(self) -> Scope:
@@ -55,6 +65,7 @@ class Generator(Module):
         dtype: DTypeLike = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
+        """As `tf.random.normal`."""
         return _core.random.stateless_normal(shape, self.next_key(), mean, stddev, dtype, name)
 
     def truncated_normal(
@@ -65,6 +76,7 @@ class Generator(Module):
         dtype: DTypeLike = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
+        """As `tf.random.truncated_normal`."""
         key = self.next_key()
         return _core.random.stateless_truncated_normal(shape, key, mean, stddev, dtype, name)
 
@@ -76,4 +88,27 @@ class Generator(Module):
         dtype: DTypeLike = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
+        """As `tf.random.uniform`."""
         return _core.random.stateless_uniform(shape, self.next_key(), minval, maxval, dtype, name)
+
+
+_global_generator: list[Generator] = []
+
+
+def get_global_generator() -> Generator:
+    """One generator for the whole process. The operating system seeds it at the first request."""
+    if not _global_generator:
+        with _core.init_scope():
+            _global_generator.append(Generator.from_non_deterministic_state())
+    return _global_generator[0]
+
+
+def set_global_generator(generator: Generator) -> None:
+    """Replaces it. Functions that were already traced keep the old one."""
+    _global_generator[:] = [generator]
+
+
+def split(seed: TensorLike, num: int = 2) -> Tensor:
+    """`num` seeds for stateless draws, as the rows of a matrix, from one."""
+    dtype = _core.convert_to_tensor(seed).dtype
+    return _core.random.stateless_uniform([num, 2], seed, dtype.min, dtype.max, dtype)

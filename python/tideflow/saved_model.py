@@ -8,8 +8,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from tideflow import _core
+from tideflow._concrete import ConcreteFunction
 from tideflow._core import saved_model as _native
-from tideflow._function import ConcreteFunction, Function, unbound
+from tideflow._function import Function, unbound
 from tideflow._loaded import as_named_outputs
 from tideflow.errors import DTypeError, InvalidArgumentError
 
@@ -33,7 +34,7 @@ def _functions_of(module: _core.Module) -> Iterator[_Entry]:
             continue
         function = unbound(getattr(module, name))
         if function.input_signature is not None:
-            function.get_concrete_function()
+            function.get_concrete_function()._trace_every_rank()
         if function.experimental_get_tracing_count() > 0:
             yield _entry(name, function, module)
 
@@ -52,7 +53,7 @@ def _signature(name: str, given: Any, root: _core.Module) -> _Entry:
 
     serve.__signature__ = given.__signature__  # type: ignore[attr-defined]
     function = Function(serve, None, reduce_retracing=False)
-    function.get_concrete_function(**given.specs)
+    function.get_concrete_function(**given.specs)._trace_every_rank()
     return _entry(f"signatures/{name}", function, root)
 
 

@@ -10,6 +10,7 @@ from tideflow._core.arrays import sequence_mask as _sequence_mask
 from tideflow._core.arrays import shape as _shape
 from tideflow._core.indexing import where as _where
 from tideflow._core.strings import *
+from tideflow._printing import format as format
 from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -23,13 +24,17 @@ class Parts:
         self._padded, self._counts = padded, counts
 
     def to_tensor(self, default_value: TensorLike = "") -> Tensor:
+        """With `default_value` after the last part of each string."""
         is_part = _sequence_mask(self._counts, _shape(self._padded)[-1])
         return _where(is_part, self._padded, convert_to_tensor(default_value))
 
     def row_lengths(self) -> Tensor:
+        """How many parts each string has."""
         return self._counts
 
     def to_list(self) -> list[Any]:
+        """As nested lists of bytes."""
+
         def cut(rows: list[Any], counts: Any) -> list[Any]:
             return rows[:counts] if isinstance(counts, int) else list(map(cut, rows, counts))
 

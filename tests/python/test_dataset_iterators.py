@@ -153,7 +153,7 @@ def test_restoring_a_shuffle_computes_only_its_buffer():
     seen = []
 
     def note(x):
-        seen.append(int(x))
+        seen.append(x.numpy())
         return x
 
     iterator = iter(Dataset.range(100).map(note).shuffle(5))

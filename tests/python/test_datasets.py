@@ -216,7 +216,7 @@ MISTAKES = [
     (lambda: THREE.flat_map(lambda x: x), TypeError, "must return a dataset"),
     (lambda: THREE.map(lambda x, y: x), TypeError, "missing 1 required"),
     (lambda: THREE.map(lambda x: next(iter([]))), RuntimeError, "StopIteration"),
-    (lambda: list(THREE.map(lambda x: 1.0 if x else 1)), TypeError, "float32"),
+    (lambda: list(THREE.map(lambda x: 1.0 if x.numpy() else 1)), TypeError, "float32"),
     (lambda: THREE.concatenate(THREE.batch(1)), ValueError, "where the other"),
     (lambda: THREE.reduce(0.0, lambda state, x: x), TypeError, "state of float32"),
     (lambda: THREE.get_single_element(), ValueError, "more than one"),

@@ -167,7 +167,7 @@ def test_init_scope_escapes_the_trace():
 @pytest.mark.parametrize("use", [bool, int, float, np.asarray, lambda x: x.numpy(), range])
 def test_a_traced_tensor_has_no_value(use):
     with pytest.raises(tf.errors.OperatorNotAllowedInGraphError, match=r"tf\.where"):
-        tf.function(lambda x: use(x))(tf.constant(1))
+        tf.function(lambda x: use(x), autograph=False)(tf.constant(1))
 
 
 def test_an_exception_in_the_body_arrives_unchanged():

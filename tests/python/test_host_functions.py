@@ -67,6 +67,6 @@ def test_in_map_a_dtype_stands_for_any_rank():
 
 def test_results_are_checked():
     with pytest.raises(ValueError, match="TensorSpec"):
-        tf.function(lambda: tf.py_function(lambda: [1.0, 2.0], [], tf.float32))()
+        tf.function(lambda: tf.py_function(lambda: [1.0, 2.0], [], tf.TensorSpec([])))()
     with pytest.raises(ValueError, match="returns 1 values, but Tout has 2"):
         tf.py_function(lambda: 1.0, [], [tf.float32, tf.float32])

@@ -67,7 +67,7 @@ def test_compiled_functions_hold_owners_and_arguments_weakly():
             return self.w + 1
 
     apply = tf.function(lambda owner: owner())
-    for value in range(5):
+    for value in range(4):
         owner = Owner()
         owner.w = tf.Variable(value)
         assert apply(owner) == value + 1

@@ -292,7 +292,7 @@ def test_a_method_can_run_in_its_modules_name_scope():
         def create(self):
             return tf.Variable(1.0, name="w")
 
-    assert Lazy(name="lazy").create().name == "lazy/w"
+    assert Lazy(name="lazy").create().name == "lazy/w:0"
 
 
 def test_a_restored_value_waits_for_its_attribute(tmp_path):

@@ -321,7 +321,8 @@ def test_the_table_leaves_no_op_out():
     # These are random, and test_losses.py has them.
     covered |= {tf.nn.nce_loss, tf.nn.sampled_softmax_loss, tf.random.uniform_candidate_sampler}
     covered |= {tf.random.log_uniform_candidate_sampler, tf.random.fixed_unigram_candidate_sampler}
-    differential = Path(__file__).parent.glob("differential/test_*.py")
+    here = Path(__file__).parent
+    differential = [*here.glob("differential/test_*.py"), *here.glob("programs/*/*.py")]
     compared = set(re.findall(r"\.(\w+)\(", "".join(path.read_text() for path in differential)))
     for module in (tf, tf.math, tf.linalg, tf.nn, tf.keras.activations):
         for name, op in vars(module).items():

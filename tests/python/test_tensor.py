@@ -100,7 +100,7 @@ def test_printing():
     x = tf.constant([1.0, 2.0])
     assert str(x) == "tf.Tensor([1. 2.], shape=(2,), dtype=float32)"
     assert repr(x) == "<tf.Tensor: shape=(2,), dtype=float32, numpy=array([1., 2.], dtype=float32)>"
-    assert repr(tf.Variable([1], name="v")).startswith("<tf.Variable 'v' shape=(1,) dtype=int32")
+    assert repr(tf.Variable([1], name="v")).startswith("<tf.Variable 'v:0' shape=(1,) dtype=int32")
 
 
 def test_dtypes_compare_with_numpys_and_with_names():
@@ -124,7 +124,7 @@ def test_shapes():
     assert tf.TensorSpec([None, 4, 5]).is_compatible_with(tf.constant(CUBE))
     assert not shape.is_compatible_with([None, 4])
     with pytest.raises(ValueError, match="rank"):
-        tf.TensorSpec(None)
+        tf.TensorSpec(None).shape.as_list()
 
 
 @BOTH
@@ -139,7 +139,7 @@ def test_assignments():
     before = v.value()
     assert v.assign([3, 4]).assign_add([1, 1]).assign_sub(np.array([2, 0])) is v
     assert_close([v, before], [[2, 5], [1, 2]])
-    assert (v.dtype, v.shape, v.trainable, v.name) == (tf.float64, (2,), False, "v")
+    assert (v.dtype, v.shape, v.trainable, v.name) == (tf.float64, (2,), False, "v:0")
     with pytest.raises(ValueError, match=r"\[3\]"):
         v.assign([1, 2, 3])
     with pytest.raises(RuntimeError, match="assign_add"):
@@ -196,5 +196,7 @@ def test_optional_arguments_of_variables():
         v.assign_sub([1.0], use_locking=True)
     with pytest.raises(ValueError, match="`shape`"):
         tf.Variable([1.0], shape=[None])
-    with pytest.raises(ValueError, match="`constraint`"):
-        tf.Variable([1.0], constraint=tf.abs)
+    positive = tf.Variable([1.0], constraint=tf.abs)
+    tf.keras.optimizers.SGD(1.0).apply([tf.constant([3.0])], [positive])
+    assert_close([positive, positive.constraint([-4.0])], [[2], [4]])
+    assert v.constraint is None

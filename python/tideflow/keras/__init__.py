@@ -1,9 +1,11 @@
 """Models and their parts, under Keras 3's names."""
 
+from tideflow._core import name_scope as name_scope
 from tideflow._core import version as _version
 from tideflow.keras import activations as activations
 from tideflow.keras import backend as backend
 from tideflow.keras import callbacks as callbacks
+from tideflow.keras import config as config
 from tideflow.keras import constraints as constraints
 from tideflow.keras import initializers as initializers
 from tideflow.keras import layers as layers

@@ -10,6 +10,7 @@ from typing import Any, Self
 from tideflow import nest
 from tideflow._core import Layer, arrays, is_tensor, layers
 from tideflow._shapes import TensorShape
+from tideflow.autograph._conversion import converted
 from tideflow.errors import DTypeError
 from tideflow.keras import activations
 from tideflow.keras._serialization import plain
@@ -71,7 +72,7 @@ class Lambda(Layer):
     def call(self, inputs: Any, mask: Any = None, training: bool | None = None) -> Any:
         context = {"mask": mask, "training": training}
         wanted = {name: value for name, value in context.items() if name in self._parameters}
-        outputs = self.function(inputs, **(wanted | self.arguments))
+        outputs = converted(self.function)(inputs, **(wanted | self.arguments))
         declared = self._declared_shape
         if callable(declared):
             shapes = nest.map_structure(lambda x: tuple(x.shape), inputs)

@@ -9,6 +9,7 @@ from typing import Any
 
 from tideflow._cloning import record_arguments
 from tideflow._core import metrics
+from tideflow.autograph._conversion import converted
 from tideflow.errors import DTypeError
 from tideflow.keras._serialization import deserialize_keras_object, is_serialized
 
@@ -31,7 +32,7 @@ def _matched(method: Any) -> Callable[..., Any]:
     @functools.wraps(method, updated=())
     def update_state(self: Any, /, *args: Any, **kwargs: Any) -> Any:
         given = kwargs | dict(zip(names, args, strict=False))
-        update = functools.partial(method.__get__(self, type(self)), *args, **kwargs)
+        update = functools.partial(converted(method.__get__(self, type(self))), *args, **kwargs)
         return metrics._update_matched(update, *map(given.get, names))
 
     return update_state

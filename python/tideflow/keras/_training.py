@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tideflow import nest
+from tideflow.autograph._conversion import converted
 from tideflow.errors import InvalidArgumentError
 
 
@@ -100,7 +101,7 @@ def call_compute_loss(model: Any, parts: tuple[Any, ...], training: bool) -> Any
     arguments = dict(zip(("x", "y", "y_pred", "sample_weight"), parts, strict=True))
     if "training" in inspect.signature(model.compute_loss).parameters:
         arguments["training"] = training
-    return model.compute_loss(**arguments)
+    return converted(model.compute_loss)(**arguments)
 
 
 class CompiledArguments:

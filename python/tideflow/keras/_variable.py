@@ -28,4 +28,6 @@ def Variable(
             raise InvalidArgumentError("A variable that is made by an initializer needs a `shape`.")
         make: Any = initializers.get(initializer)
         value = functools.partial(make, shape, dtype=dtype or "float32")
-    return _core.Variable(value, trainable, name=name, dtype=dtype, shape=shape)
+    variable = _core.Variable(value, trainable, name=name, dtype=dtype, shape=shape)
+    del vars(variable)["_name_ending"]
+    return variable

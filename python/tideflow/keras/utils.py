@@ -12,6 +12,10 @@ from tideflow._core import is_tensor, layers, linalg, math
 from tideflow._core.random import set_seed
 from tideflow.errors import InvalidArgumentError
 from tideflow.keras import ops
+from tideflow.keras._array_datasets import split_dataset as split_dataset
+from tideflow.keras._array_datasets import (
+    timeseries_dataset_from_array as timeseries_dataset_from_array,
+)
 from tideflow.keras._image_folder import (
     image_dataset_from_directory as image_dataset_from_directory,
 )

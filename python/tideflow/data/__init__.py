@@ -1,7 +1,5 @@
 """Input pipelines."""
 
-from types import SimpleNamespace as _Namespace
-
 from tideflow._core.data import AUTOTUNE as AUTOTUNE
 from tideflow._core.data import INFINITE_CARDINALITY as INFINITE_CARDINALITY
 from tideflow._core.data import UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY
@@ -20,15 +18,4 @@ from tideflow._files import CsvTable as CsvTable
 from tideflow._pipelines import DatasetSpec as DatasetSpec
 from tideflow._pipelines import NumpyIterator as NumpyIterator
 from tideflow._pipelines import Options as Options
-
-#: The paths that older TensorFlow programs use.
-experimental = _Namespace(
-    AUTOTUNE=AUTOTUNE,
-    INFINITE_CARDINALITY=INFINITE_CARDINALITY,
-    UNKNOWN_CARDINALITY=UNKNOWN_CARDINALITY,
-    Counter=Dataset.counter,
-    CsvDataset=CsvDataset,
-    make_csv_dataset=make_csv_dataset,
-    cardinality=Dataset.cardinality,
-    get_single_element=Dataset.get_single_element,
-)
+from tideflow.data import experimental as experimental

@@ -1,0 +1,46 @@
+"""How `pickle` and `copy` take variables and plain modules apart."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tideflow import _core
+from tideflow._core import Module, Tensor, Variable
+from tideflow.errors import DTypeError
+
+
+def _rebuild_variable(
+    cls: type[Variable], value: Tensor, name: str, trainable: bool, constraint: Any
+) -> Variable:
+    variable = cls.__new__(cls)
+    Variable.__init__(variable, value, trainable, name=name, constraint=constraint)
+    vars(variable).clear()  # The original's attributes follow.
+    return variable
+
+
+def reduce_variable(variable: Variable) -> tuple[Any, ...]:
+    with _core.init_scope():
+        value = variable.value()
+    options = variable.path, variable.trainable, vars(variable).get("_constraint")
+    return _rebuild_variable, (type(variable), value, *options), vars(variable) or None
+
+
+def _blank(cls: type[Module]) -> Module:
+    return cls.__new__(cls)
+
+
+def _rebuild_module(cls: type[Module], name: str) -> Module:
+    module = _blank(cls)
+    Module.__init__(module, name)
+    return module
+
+
+def reduce_module(module: Module, is_plain: bool) -> tuple[Any, ...]:
+    """All the state of a plain module is in its attributes."""
+    if not is_plain and hasattr(type(module), "__setstate__"):
+        return _blank, (type(module),), module.__getstate__()
+    if not is_plain:
+        raise DTypeError(f"a {type(module).__name__} cannot be pickled or copied.")
+    has_own_state = type(module).__getstate__ is not object.__getstate__
+    state = module.__getstate__() if has_own_state else vars(module)
+    return _rebuild_module, (type(module), module.name), state
