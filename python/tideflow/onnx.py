@@ -25,6 +25,8 @@ _Path = str | os.PathLike[str]
 def _as_spec(value: Any) -> TensorSpec:
     """An example or an `InputSpec` does too."""
     if isinstance(value, TensorSpec):
+        if value.shape.rank is None:
+            raise InvalidArgumentError(f"exporting needs each input's rank, which {value} lacks.")
         return value
     if getattr(value, "shape", None) is None or not hasattr(value, "dtype"):
         raise DTypeError(f"an input_signature holds TensorSpecs or tensors, not {value!r}.")
@@ -61,9 +63,10 @@ def _arguments(source: Callable[..., Any], input_signature: Any) -> list[Any]:
 
 def _positional(source: Callable[..., Any]) -> Any:
     """As a compiled function that takes nothing but a list of arguments."""
+    compiled = function(source)
 
     def call(*arguments: Any) -> Any:
-        return source(*arguments)
+        return compiled(*arguments)
 
     call.__name__ = getattr(source, "__name__", "function")
     return function(call)

@@ -162,6 +162,29 @@ def test_every_kind_of_function(path):
     assert_close(run_session(open_session(path), x), [x / 2])
 
 
+def test_pythons_statements_become_loops_and_branches(path):
+    def positive_sum(rows):
+        tf.debugging.assert_less(rows, 100.0)
+        total = tf.zeros([2])
+        for row in rows:
+            if row[0] > 0:
+                total += row
+        return total
+
+    tf.onnx.export(positive_sum, path, [tf.TensorSpec([None, 2])])
+    x = floats(9, 2)
+    assert_close(run_session(open_session(path), x), [x[x[:, 0] > 0].sum(0)])
+
+    class Summer(keras.Model):
+        def call(self, rows):
+            return positive_sum(rows)
+
+    Summer().export(path, input_signature=[tf.TensorSpec([None, 2])])
+    assert_close(run_session(open_session(path), x), [x[x[:, 0] > 0].sum(0)])
+    with pytest.raises(ValueError, match="each input's rank"):
+        tf.onnx.export(positive_sum, path, [tf.TensorSpec(None)])
+
+
 def test_opsets(path):
     model = stirred(cnn())
     for version in (19, 21):
