@@ -58,7 +58,7 @@ Any slots_with_owners(const Optimizer& optimizer) {
   return slots;
 }
 
-Any weights_with_options(const Layer& layer) {
+Any weights_with_options(Layer& layer) {
   nb::list weights;
   for (const AddedWeight& weight : added_weights(layer)) {
     weights.append(nb::make_tuple(weight.name, weight.variable,
@@ -68,14 +68,16 @@ Any weights_with_options(const Layer& layer) {
   return weights;
 }
 
-void adopt_listed_weights(Self<Layer> layer, const nb::list& listed, const nb::callable& build) {
+void adopt_listed_weights(const nb::list& listed, const nb::callable& build) {
   std::vector<AddedWeight> weights;
   for (const nb::handle entry : listed) {
-    weights.push_back({from_python<std::string>(entry[0]), from_python<Variable>(entry[1]),
-                       read_from_python<Regularizer>(entry[2], layer.h),
-                       read_from_python<Constraint>(entry[3], layer.h)});
+    const nb::object layer = entry[0];
+    weights.push_back({nb::cast<Layer&>(layer), from_python<std::string>(entry[1]),
+                       from_python<Variable>(entry[2]),
+                       read_from_python<Regularizer>(entry[3], layer),
+                       read_from_python<Constraint>(entry[4], layer)});
   }
-  adopt_weights(*layer.p, std::move(weights), [&] { build(); });
+  adopt_weights(weights, [&] { build(); });
 }
 
 Any inputs_as_data(const Layer& layer) {
@@ -129,8 +131,9 @@ void bind_layer_copies(nb::module_ m) {
   m.def("add_variables", add_missing_variables, "module"_a, "variables"_a, "Those that it lacks.");
   m.def("added_weights", weights_with_options, "layer"_a,
         "Each as (name, variable, regularizer, constraint).");
-  m.def("adopt_weights", adopt_listed_weights, "layer"_a, "weights"_a, "build"_a,
-        "Runs `build`, in which `add_weight` takes these, and then adds the rest of them.");
+  m.def("adopt_weights", adopt_listed_weights, "weights"_a, "build"_a,
+        "Runs `build`, in which `add_weight` takes these, and then adds the rest of them. "
+        "Each starts with its layer.");
   m.def("built_inputs", inputs_as_data, "layer"_a, "What `build_again` takes, or None.");
   m.def("build_again", build_again, "layer"_a, "structure"_a.none(), "specs"_a);
   m.def(

@@ -12,23 +12,18 @@
 namespace tideflow {
 namespace {
 
-struct WeightAdoption {
-  const Layer& layer;
-  std::vector<AddedWeight> waiting;
-};
-
-thread_local WeightAdoption* innermost_adoption = nullptr;
+thread_local const std::vector<AddedWeight>* weights_to_adopt = nullptr;
 
 }  // namespace
 
-std::vector<AddedWeight> added_weights(const Layer& layer) {
+std::vector<AddedWeight> added_weights(Layer& layer) {
   std::vector<AddedWeight> weights;
   // NOLINTNEXTLINE(bugprone-parent-virtual-call): only what was added.
   for (const Member& member : layer.Module::members()) {
     const auto* variable = std::get_if<Variable>(&member.value);
     if (variable == nullptr) continue;
     const auto& state = LayerAccess::state(layer);
-    weights.push_back({member.name, *variable});
+    weights.push_back({layer, member.name, *variable});
     if (state.constraints.contains(member.name)) {
       weights.back().constraint = state.constraints.at(member.name);
     }
@@ -47,32 +42,28 @@ std::optional<InputSpecs> built_inputs(const Layer& layer) {
   return InputSpecs::of(arguments.is_none() ? arguments : arguments.at(0));
 }
 
-void adopt_weights(Layer& layer, std::vector<AddedWeight> weights,
-                   const std::function<void()>& build) {
-  WeightAdoption adoption{layer, std::move(weights)};
-  const Override adopting(innermost_adoption, &adoption);
+void adopt_weights(const std::vector<AddedWeight>& weights, const std::function<void()>& build) {
+  const Override adopting(weights_to_adopt, &weights);
   build();
-  const std::vector<AddedWeight> made = added_weights(layer);
-  for (const AddedWeight& weight : std::vector(adoption.waiting)) {
+  for (const AddedWeight& weight : weights) {
+    const std::vector<AddedWeight> made = added_weights(*weight.layer);
     if (std::ranges::count(made, weight.name, &AddedWeight::name) > 0) continue;
-    layer.add_weight(weight.name, weight.variable.shape(),
-                     {.regularizer = weight.regularizer,
-                      .constraint = weight.constraint,
-                      .dtype = weight.variable.dtype()});
+    weight.layer->add_weight(weight.name, weight.variable.shape(),
+                             {.regularizer = weight.regularizer,
+                              .constraint = weight.constraint,
+                              .dtype = weight.variable.dtype()});
   }
 }
 
 Variable take_adopted_weight(const Layer& layer, const std::string& name, const TensorSpec& spec) {
-  if (innermost_adoption == nullptr || &innermost_adoption->layer != &layer) return {};
-  std::vector<AddedWeight>& waiting = innermost_adoption->waiting;
-  const auto found = std::ranges::find(waiting, name, &AddedWeight::name);
-  if (found == waiting.end()) return {};
-  Variable variable = found->variable;
-  if (variable.spec() != spec) {
-    fail<ShapeError>("add_weight", "\"{}\" was {}, but is now {}.", name, variable.spec(), spec);
+  if (weights_to_adopt == nullptr) return {};
+  for (const AddedWeight& weight : *weights_to_adopt) {
+    if (weight.layer.get() != &layer || weight.name != name) continue;
+    if (weight.variable.spec() == spec) return weight.variable;
+    fail<ShapeError>("add_weight", "\"{}\" was {}, but is now {}.", name, weight.variable.spec(),
+                     spec);
   }
-  waiting.erase(found);
-  return variable;
+  return {};
 }
 
 }  // namespace tideflow

@@ -13,12 +13,13 @@ namespace tideflow {
 
 /// A weight that a layer has itself, under the name that `add_weight` was given.
 struct AddedWeight {
+  Ref<Layer> layer;
   std::string name;
   Variable variable;
   Regularizer regularizer{};
   Constraint constraint{};
 };
-std::vector<AddedWeight> added_weights(const Layer& layer);
+std::vector<AddedWeight> added_weights(Layer& layer);
 
 /// Whether it trains unless it is frozen.
 bool was_made_trainable(const Variable& variable);
@@ -26,9 +27,8 @@ bool was_made_trainable(const Variable& variable);
 /// The inputs that a layer was built for. Nothing if it is not built.
 std::optional<InputSpecs> built_inputs(const Layer& layer);
 
-/// While `build` runs, the layer's `add_weight` takes the weight of that name, and runs no
+/// While `build` runs, `add_weight` takes the weight of that layer and name, and runs no
 /// initializer. The others are added afterwards. Throws ShapeError if one has another spec.
-void adopt_weights(Layer& layer, std::vector<AddedWeight> weights,
-                   const std::function<void()>& build);
+void adopt_weights(const std::vector<AddedWeight>& weights, const std::function<void()>& build);
 
 }  // namespace tideflow

@@ -94,30 +94,32 @@ class _BuiltLayer:
             if not isinstance(layer, Network) and not any(part is other for other in given)
         }
 
-    def build(self, layer: Any) -> None:
-        early = copies.added_layers(layer).keys() & self.parts.keys()
-        self._restore_parts(layer, early)
-        copies.adopt_weights(layer, self.weights, lambda: self._run_build(layer))
-        self._restore_parts(layer, self.parts.keys() - early)
+    def build(self, layer: Layer) -> None:
+        pairs = list(self._paired(layer))
+
+        def build_all() -> None:
+            for built, part in pairs:
+                if built.inputs is not None:
+                    with _stock_build(part):
+                        copies.build_again(part, *built.inputs)
+
+        weights = [(part, *weight) for built, part in pairs for weight in built.weights]
+        copies.adopt_weights(weights, build_all)
 
     def finish(self, layer: Any) -> None:
-        if layer.supports_masking != self.supports_masking:
-            layer.supports_masking = self.supports_masking
+        for built, part in reversed(list(self._paired(layer))):
+            if part.supports_masking != built.supports_masking:
+                part.supports_masking = built.supports_masking
+            if not built.trainable:
+                _freeze(part)
         if layer.input_spec is not None:
             layer.input_spec = layer.input_spec  # Tells the library.
-        if not self.trainable:
-            _freeze(layer)
 
-    def _restore_parts(self, layer: Layer, names: set[str]) -> None:
-        for name, part in copies.added_layers(layer).items():
-            if name in names:
-                self.parts[name].build(part)
-                self.parts[name].finish(part)
-
-    def _run_build(self, layer: Layer) -> None:
-        if self.inputs is not None:
-            with _stock_build(layer):
-                copies.build_again(layer, *self.inputs)
+    def _paired(self, layer: Layer) -> Iterator[tuple[_BuiltLayer, Layer]]:
+        """Each layer before its parts, whose sizes it may decide as it builds."""
+        yield self, layer
+        for name, built in self.parts.items():
+            yield from built._paired(copies.added_layers(layer)[name])
 
 
 class _OptimizerState:
