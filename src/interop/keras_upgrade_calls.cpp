@@ -153,6 +153,9 @@ bool has_older_calls(const Json& config) {
 }  // namespace
 
 void upgrade_calls(Json& config, const std::string& version) {
+  for (const Json& layer : config.at("layers")) {
+    if (!layer.at("inbound_nodes").is_array()) throw ValueError("a layer's calls are damaged.");
+  }
   if (has_older_calls(config)) {
     const OlderCalls calls(config);
     std::map<std::string, std::int64_t> shifts;

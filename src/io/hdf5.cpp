@@ -12,6 +12,7 @@
 #include <mutex>
 
 #include "io/bytes.h"
+#include "io/hdf5_heap.h"
 #include "io/stream.h"
 
 namespace tideflow::io {
@@ -107,9 +108,27 @@ hid_t hdf5_type_of(DType dtype) {
   }
 }
 
+/// Reading a text of variable length as this gives its place in the file, for `heap_text`.
+hid_t heap_reference_type() {
+  static const hid_t type = [] {
+    const auto leave_as_is = [](hid_t from, hid_t to, H5T_cdata_t* step, std::size_t, std::size_t,
+                                std::size_t, void*, void*, hid_t) -> herr_t {
+      const bool is_refused =
+          step->command == H5T_CONV_INIT && H5Tget_size(from) != H5Tget_size(to);
+      return is_refused ? -1 : 0;
+    };
+    const hid_t raw = checked(H5Tcreate(H5T_OPAQUE, kHeapReferenceSize));
+    const Handle text(H5Tcreate(H5T_STRING, H5T_VARIABLE));
+    checked(H5Tregister(H5T_PERS_SOFT, "heap reference", text, raw, leave_as_is));
+    return raw;
+  }();
+  return type;
+}
+
 class Hdf5Reader {
  public:
-  explicit Hdf5Reader(std::uint64_t size) : size_(size), budget_(size * kMostDeflated) {}
+  explicit Hdf5Reader(std::string_view bytes)
+      : bytes_(bytes), budget_(bytes.size() * kMostDeflated) {}
 
   Hdf5Tree read(hid_t file) {
     Hdf5Tree tree;
@@ -135,7 +154,8 @@ class Hdf5Reader {
       if (std::ranges::count(path, '/') > kDeepestGroup) walk.objection = "is nested too deeply";
       return walk.objection != nullptr ? 1 : 0;
     };
-    checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, note, &walk));
+    // Asked to sort them, the library would crash on a wrong checksum.
+    checked(H5Lvisit(file, H5_INDEX_NAME, H5_ITER_NATIVE, note, &walk));
     if (walk.objection == nullptr) return walk.paths;
     throw ValueError(fmt::format("\"{}\" {}", walk.paths.back(), walk.objection));
   }
@@ -148,7 +168,7 @@ class Hdf5Reader {
     Ints sizes(extents.begin(), extents.end());
     if (H5Sget_simple_extent_type(space) == H5S_NULL) sizes = {0};
     const auto bytes = claimed_bytes(sizes, std::max<std::size_t>(H5Tget_size(type), 1));
-    if (!bytes || stored > size_ || *bytes > stored * packing || *bytes > budget_) {
+    if (!bytes || stored > bytes_.size() || *bytes > stored * packing || *bytes > budget_) {
       throw ValueError(fmt::format("\"{}\" claims more data than the file holds", name));
     }
     budget_ -= *bytes;
@@ -157,15 +177,17 @@ class Hdf5Reader {
 
   /// `read` fills a buffer with elements of the type that it is given.
   template <class Read>
-  static std::vector<std::string> texts(hid_t type, std::size_t count, const Read& read) {
+  std::vector<std::string> texts(hid_t type, std::size_t count, const Read& read) {
     std::vector<std::string> found;
     if (count == 0) return found;
     if (checked(H5Tis_variable_str(type)) > 0) {
-      std::vector<char*> pointers(count);
-      checked(read(type, static_cast<void*>(pointers.data())));
-      for (char* text : pointers) {
-        found.emplace_back(text != nullptr ? text : "");
-        H5free_memory(text);
+      std::string references(count * kHeapReferenceSize, '\0');
+      checked(read(heap_reference_type(), references.data()));
+      for (std::size_t at = 0; at < references.size(); at += kHeapReferenceSize) {
+        const std::string_view text = heap_text(bytes_, references.substr(at, kHeapReferenceSize));
+        if (text.size() > budget_) throw ValueError("its texts are longer than the file can hold");
+        budget_ -= text.size();
+        found.emplace_back(text);
       }
       return found;
     }
@@ -261,24 +283,26 @@ class Hdf5Reader {
     return numbers;
   }
 
-  std::uint64_t size_;
+  std::string_view bytes_;
   /// Many names may lead to the same data.
   std::uint64_t budget_;
 };
 
+/// Texts of fixed length lie beside their names, where a checksum covers them.
 void write_hdf5_attribute(hid_t object, const std::string& name, const Hdf5Attribute& value) {
   const auto* list = std::get_if<std::vector<std::string>>(&value);
-  std::vector<const char*> texts;
-  if (list == nullptr) texts.push_back(std::get<std::string>(value).c_str());
-  for (std::size_t i = 0; list != nullptr && i < list->size(); ++i)
-    texts.push_back((*list)[i].c_str());
+  const auto texts = list != nullptr ? *list : std::vector{std::get<std::string>(value)};
+  std::size_t width = 1;
+  for (const std::string& text : texts) width = std::max(width, text.size());
+  std::string padded;
+  for (const std::string& text : texts) padded.append(text).append(width - text.size(), '\0');
   const hsize_t count = texts.size();
   const Handle space(H5Screate_simple(list != nullptr ? 1 : 0, &count, nullptr));
-  const Handle type(H5Tcopy(H5T_C_S1));
-  checked(H5Tset_size(type, H5T_VARIABLE));
+  const Handle type(H5Tcreate(H5T_STRING, width));
+  checked(H5Tset_strpad(type, H5T_STR_NULLPAD));
   checked(H5Tset_cset(type, H5T_CSET_UTF8));
   const Handle attribute(H5Acreate2(object, name.c_str(), type, space, H5P_DEFAULT, H5P_DEFAULT));
-  if (count > 0) checked(H5Awrite(attribute, type, static_cast<const void*>(texts.data())));
+  if (count > 0) checked(H5Awrite(attribute, type, padded.data()));
 }
 
 void write_hdf5_array(hid_t file, hid_t linking, const std::string& path, const Array& array) {
@@ -330,7 +354,7 @@ Hdf5Tree decode_hdf5(std::string_view bytes) {
   const Handle access(H5Pcreate(H5P_FILE_ACCESS));
   checked(H5Pset_fapl_core(access, kChunkSize, /*backing_store=*/false));
   lend_image(access, bytes);
-  return Hdf5Reader(bytes.size()).read(Handle(H5Fopen(kImageName, H5F_ACC_RDONLY, access)));
+  return Hdf5Reader(bytes).read(Handle(H5Fopen(kImageName, H5F_ACC_RDONLY, access)));
 }
 
 std::string encode_hdf5(const Hdf5Tree& tree) {

@@ -119,6 +119,17 @@ def test_damage_is_named_or_harmless(name, tmp_path):
     assert_weights(twin, before)
 
 
+def test_a_damaged_heap_of_texts_is_named(tmp_path):
+    path = tmp_path / "model.weights.h5"
+    with h5py.File(path, "w") as file:
+        file.attrs["backend"] = "tensorflow"
+    whole = bytearray(path.read_bytes())
+    whole[whole.index(b"tensorflow") - 4] = 0x7F  # In the text's size.
+    path.write_bytes(whole)
+    with pytest.raises(tf.errors.DataLossError, match=r"model\.weights\.h5.*damaged"):
+        two_layers().load_weights(path)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

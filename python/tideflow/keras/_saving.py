@@ -9,7 +9,7 @@ from typing import Any
 
 from tideflow._core import activations, saved_model
 from tideflow._core.models import Model
-from tideflow.errors import DTypeError, InvalidArgumentError
+from tideflow.errors import DTypeError, FailedPreconditionError, InvalidArgumentError
 from tideflow.keras._serialization import (
     custom_object_scope,
     custom_objects_in_force,
@@ -45,7 +45,7 @@ class _Maker:
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
-        except (TypeError, ValueError, LookupError, AttributeError) as error:
+        except (TypeError, ValueError, LookupError, AttributeError, FailedPreconditionError) as error:
             cause = f"its config lacks {error}." if isinstance(error, KeyError) else error
             kind = DTypeError if isinstance(error, TypeError) else InvalidArgumentError
             raise kind(f'Cannot load the model "{self._path}": {cause}') from error
