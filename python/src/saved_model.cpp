@@ -3,6 +3,7 @@
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -32,26 +33,38 @@ void refuse_to_overwrite(const SavedPath& path, bool overwrite) {
   throw FileError("\"" + path.string() + "\" exists, and `overwrite` is off.");
 }
 
+/// Keras's older way to choose the format, which here the name does.
+void require_named_format(const SavedPath& path, const OptionalName& format) {
+  const SavedPath ending = path.extension() == ".hdf5" ? ".h5" : path.extension();
+  if (!format || (ending == "." + *format && (*format == "h5" || *format == "keras"))) return;
+  throw ValueError(R"(`save_format` can only be "h5" or "keras", with a name that ends alike.)");
+}
+
 void def_saving(nb::handle type) {
   const auto def = [&](const char* name, const auto& method, const auto&... extra) {
     nb::cpp_function_def(method, nb::scope(type), nb::name(name), nb::is_method(), extra...);
   };
   def(
       "save",
-      [](Model& self, const SavedPath& path, bool overwrite, bool include_optimizer) {
+      [](Model& self, const SavedPath& path, bool overwrite, bool include_optimizer,
+         const OptionalName& save_format) {
+        require_named_format(path, save_format);
         refuse_to_overwrite(path, overwrite);
         save_model(self, path, {include_optimizer});
       },
-      "filepath"_a, "overwrite"_a = true, nb::kw_only(), "include_optimizer"_a = true, kReleaseGil,
+      "filepath"_a, "overwrite"_a = true, nb::kw_only(), "include_optimizer"_a = true,
+      "save_format"_a = nb::none(), kReleaseGil,
       "Writes the model and its state of training, for `load_model`. A name that ends in `.keras` "
       "or `.h5` gives a file that Keras opens too.");
   def(
       "save_weights",
-      [](const Model& self, const SavedPath& path, bool overwrite) {
+      [](const Model& self, const SavedPath& path, bool overwrite,
+         const OptionalName& save_format) {
+        require_named_format(path, save_format);
         refuse_to_overwrite(path, overwrite);
         self.save_weights(path);
       },
-      "filepath"_a, "overwrite"_a = true, kReleaseGil,
+      "filepath"_a, "overwrite"_a = true, "save_format"_a = nb::none(), kReleaseGil,
       "Writes a checkpoint of the model's state, or as the name says `.weights.h5`, `.h5` or "
       "`.npz`.");
   def(

@@ -97,6 +97,7 @@ Archive read_hdf5(const io::Path& path) {
 
 Archive read_shards(const io::Path& index) {
   const auto json = nlohmann::json::parse(io::read_file(index), nullptr, false);
+  if (json.is_discarded()) reject_archive(index, "it is no valid JSON");
   if (!json.contains("weight_map")) reject_archive(index, "it has no \"weight_map\" of shards");
   std::set<io::Path> names;
   for (const auto& listed : json.at("weight_map")) {

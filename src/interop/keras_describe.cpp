@@ -48,8 +48,6 @@ Json shapes_in(const Nest& inputs, Json (*describe)(const Tensor&)) {
 
 /// None unless it is a model that has been built.
 Nest inputs_to_build(const Layer& layer) {
-  const auto* stack = dynamic_cast<const Sequential*>(&layer);
-  if (stack != nullptr && stack->input_layer()) return stack->input_layer()->output();
   const Nest first =
       dynamic_cast<const Model*>(&layer) != nullptr ? known_arguments(layer) : Nest();
   return first.is_none() ? first : first.at(0);
@@ -172,6 +170,14 @@ void make_names_unique(Json& layers) {
   }
 }
 
+/// Keras builds a `Sequential` only if it is told to, and only for the very shape of its input.
+void build_from_input(Json& stack) {
+  Json& layers = stack["config"]["layers"];
+  if (layers.empty() || class_of(layers[0]) != "InputLayer") return;
+  const Json shape = layers[0]["config"]["batch_shape"];
+  stack["build_config"] = {{"input_shape", shape}};
+}
+
 void translate_stock_layer(Json& entry) {
   const std::string name = class_of(entry);
   // Keras passes over what stands beside a config.
@@ -207,6 +213,7 @@ std::string translate_for_keras(Json& json) {
     Json& config = json["config"];
     if (config.contains("input_layers")) foreign_op = translate_ops(config);
     make_names_unique(config["layers"]);
+    if (!config.contains("input_layers")) build_from_input(json);
   } else if (is_entry(json) && json.value("module", Json()) == "keras.layers") {
     translate_stock_layer(json);
   }

@@ -11,6 +11,8 @@ namespace {
 
 constexpr const char* kOwnWeightsGroup = "top_level_model_weights";
 constexpr const char* kOptimizerGroup = "optimizer_weights";
+// Keras 3 reads the other into an optimizer that is built for no variables, and then cannot train.
+constexpr const char* kOwnOptimizerGroup = "tideflow_optimizer_weights";
 
 using NamedArrays = std::vector<std::pair<std::string, Array>>;
 
@@ -141,14 +143,16 @@ void write_legacy_optimizer(const Model& model, io::Hdf5Tree& tree) {
   for (const Array& value : optimizer_values(*model.optimizer(), model.weights())) {
     arrays.emplace_back(fmt::format("{}/{}", model.optimizer()->name(), arrays.size()), value);
   }
-  write_listed(kOptimizerGroup, arrays, tree);
+  write_listed(kOwnOptimizerGroup, arrays, tree);
 }
 
 void read_legacy_optimizer(const Archive& archive, Model& model, const LayerOrder& order,
                            WeightsAssignment& assignment) {
-  if (model.optimizer() == nullptr || !archive.tree.groups.contains(kOptimizerGroup)) return;
+  const char* group =
+      archive.tree.groups.contains(kOptimizerGroup) ? kOptimizerGroup : kOwnOptimizerGroup;
+  if (model.optimizer() == nullptr || !archive.tree.groups.contains(group)) return;
   OptimizerValues saved;
-  for (const auto& [name, value] : listed_arrays(archive.tree, kOptimizerGroup)) {
+  for (const auto& [name, value] : listed_arrays(archive.tree, group)) {
     saved.is_oldest = saved.is_oldest || name.ends_with("/iter:0");
     saved.values.push_back(value);
   }

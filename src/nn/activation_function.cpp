@@ -7,6 +7,7 @@
 
 #include "tideflow/core/error.h"
 #include "tideflow/nn/activations.h"
+#include "tideflow/nn/layer.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/softmax.h"
@@ -78,7 +79,21 @@ ActivationFunction::ActivationFunction(Tensor (*function)(const Tensor&))
     : TensorFunction(function, name_if_stock(function)) {}
 
 void read_option(const Nest& option, ActivationFunction& value) {
-  if (object_of(option)) return read_option(option, static_cast<TensorFunction&>(value));
+  if (const auto object = object_of(option)) {
+    auto* layer = dynamic_cast<Layer*>(object->module());
+    // A host calls its own layers, and keeps their weights.
+    if (layer == nullptr || layer->host_object() != nullptr) {
+      return read_option(option, static_cast<TensorFunction&>(value));
+    }
+    const auto activate = [held = Ref<Layer>(*layer)](const Tensor& x) {
+      Tensor result = (*held)(x);
+      if (held->weights().empty()) return result;
+      throw ValueError(fmt::format(
+          "The activation \"{}\" has weights, so it must be a layer of the model.", held->name()));
+    };
+    value = ActivationFunction(activate, option);
+    return;
+  }
   value = option.is_none() ? ActivationFunction() : class_config_of(option).class_name;
 }
 

@@ -40,7 +40,7 @@ class KerasFiles : public ::testing::TestWithParam<const char*> {
 TEST_P(KerasFiles, AFunctionalModelComesBackAndTrainsOn) {
   const Tensor steps = Input({.shape = {4, 2}});
   Dense both({.units = 2, .activation = "tanh"});
-  const Tensor code = GRU({.units = 2})(BatchNormalization()(steps));
+  const Tensor code = steps >> BatchNormalization() >> GRU({.units = 2});
   Model model(steps, both(both(code)) * 2 + code);
   model.compile({.optimizer = Adam({.learning_rate = 0.1}), .loss = "mse", .metrics = {"mae"}});
   const Batch batch{fixed_draws({6, 4, 2}), fixed_draws({6, 2})};
@@ -70,6 +70,16 @@ TEST_P(KerasFiles, AClassOfYourOwnComesFromYouOrFromItsGraph) {
   const Ref<Model> loaded = load_model(path, {.custom_layers = make});
   EXPECT_NE(dynamic_cast<Gain*>(loaded->layers().at(0).get()), nullptr);
   EXPECT_TRUE(has_values((*loaded)(x), {3, 3}));
+}
+
+TEST_P(KerasFiles, ALayerCanBeAnActivation) {
+  LeakyReLU leaky({.negative_slope = 0.5});
+  ActivationFunction activation;
+  read_option(to_option(leaky), activation);
+  Sequential model{Activation({.activation = activation})};
+  model.build({kUnknown, 2});
+  model.save(path);
+  EXPECT_TRUE(has_values((*load_model(path))(-ones({1, 2})), {-0.5, -0.5}));
 }
 
 TEST_P(KerasFiles, ANativeFileOfStockLayersConverts) {

@@ -87,6 +87,13 @@ def test_the_optimizer_can_be_left_out(ending, tmp_path):
     assert not load_model(tmp_path / f"bare{ending}").compiled
 
 
+def test_save_format_must_agree_with_the_name(tmp_path):
+    keras.models.save_model(two_layers(), tmp_path / "model.h5", save_format="h5")
+    with pytest.raises(ValueError, match="save_format"):
+        two_layers().save(tmp_path / "model", save_format="tf")
+    assert [path.name for path in tmp_path.iterdir()] == ["model.h5"]
+
+
 def test_model_checkpoint_writes_them(tmp_path):
     model = two_layers()
     model.compile("sgd", "mse")

@@ -70,8 +70,8 @@ def _stock_build(layer: Layer) -> Iterator[None]:
 
 def _freeze(layer: Layer) -> None:
     """Leaves as they are the parts that were thawed, and lets the others thaw with the layer."""
-    parts = [part for part in layer.submodules if isinstance(part, Layer)]
-    flags = [(part, part.trainable) for part in (*parts, *layer.weights)]
+    parts: list[Any] = [part for part in layer.submodules if isinstance(part, Layer)]
+    flags: list[tuple[Any, bool]] = [(part, part.trainable) for part in (*parts, *layer.weights)]
     for weight in layer.weights:
         weight.trainable = copies.was_made_trainable(weight)
     layer.trainable = False
@@ -94,7 +94,7 @@ class _BuiltLayer:
             if not isinstance(layer, Network) and not any(part is other for other in given)
         }
 
-    def build(self, layer: Layer) -> None:
+    def build(self, layer: Any) -> None:
         pairs = list(self._paired(layer))
 
         def build_all() -> None:

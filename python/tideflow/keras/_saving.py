@@ -45,7 +45,13 @@ class _Maker:
     def _naming_the_file(self) -> Iterator[None]:
         try:
             yield
-        except (TypeError, ValueError, LookupError, AttributeError, FailedPreconditionError) as error:
+        except (
+            TypeError,
+            ValueError,
+            LookupError,
+            AttributeError,
+            FailedPreconditionError,
+        ) as error:
             cause = f"its config lacks {error}." if isinstance(error, KeyError) else error
             kind = DTypeError if isinstance(error, TypeError) else InvalidArgumentError
             raise kind(f'Cannot load the model "{self._path}": {cause}') from error
@@ -63,7 +69,12 @@ def describe(instance: Any) -> Any:
         activations, name
     ):
         return name
-    return serialize_keras_object(instance)
+    entry = serialize_keras_object(instance)
+    # Keras finds its own functions only by their bare names.
+    is_stock_function = (
+        isinstance(entry, dict) and entry["class_name"] == "function" and entry["module"]
+    )
+    return entry["config"] if is_stock_function else entry
 
 
 def load_model(
@@ -87,8 +98,9 @@ def save_model(
     overwrite: bool = True,
     *,
     include_optimizer: bool = True,
+    save_format: str | None = None,
 ) -> None:
-    model.save(filepath, overwrite, include_optimizer=include_optimizer)
+    model.save(filepath, overwrite, include_optimizer=include_optimizer, save_format=save_format)
 
 
 def save_weights(model: Model, filepath: str | os.PathLike[str], overwrite: bool = True) -> None:

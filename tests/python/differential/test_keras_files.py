@@ -153,6 +153,13 @@ def test_training_goes_on_where_it_stopped(optimizer, writer, reader, ending, tm
     assert_same(train(reader.models.load_model(path)), expected, 1e-4)
 
 
+def test_keras_can_train_our_legacy_file(tmp_path):
+    model = in_training(ours, ours.optimizers.SGD(0.1))
+    model.save(tmp_path / "model.h5")
+    with quietly():
+        assert_same(train(keras3.models.load_model(tmp_path / "model.h5")), train(model), 1e-4)
+
+
 @pytest.mark.parametrize("name", ["Adam", "SGD"])
 def test_the_oldest_optimizers_go_on(name, tmp_path):
     with quietly():
@@ -175,7 +182,10 @@ def test_each_output_keeps_its_loss_and_metrics(writer, reader, ending, tmp_path
     y = {"kind": np.array([0, 2, 1]), "age": floats(3, 1)}
     randomized(model).compile(
         "adam",
-        {"kind": writer.losses.SparseCategoricalCrossentropy(from_logits=True), "age": "mse"},
+        {
+            "kind": writer.losses.SparseCategoricalCrossentropy(from_logits=True),
+            "age": writer.losses.mse,
+        },
         loss_weights={"kind": 2.0, "age": 0.5},
         metrics={"kind": ["accuracy"], "age": ["mae"]},
         run_eagerly=True,
