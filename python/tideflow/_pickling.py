@@ -10,10 +10,11 @@ from tideflow.errors import DTypeError
 
 
 def _rebuild_variable(
-    cls: type[Variable], value: Tensor, name: str, trainable: bool, constraint: Any
+    cls: type[Variable], value: Tensor, name: str, may_train: bool, trainable: bool, constraint: Any
 ) -> Variable:
     variable = cls.__new__(cls)
-    Variable.__init__(variable, value, trainable, name=name, constraint=constraint)
+    Variable.__init__(variable, value, may_train, name=name, constraint=constraint)
+    variable.trainable = trainable
     vars(variable).clear()  # The original's attributes follow.
     return variable
 
@@ -21,16 +22,17 @@ def _rebuild_variable(
 def reduce_variable(variable: Variable) -> tuple[Any, ...]:
     with _core.init_scope():
         value = variable.value()
-    options = variable.path, variable.trainable, vars(variable).get("_constraint")
+    may_train = _core.copies.was_made_trainable(variable)  # A frozen weight can thaw.
+    options = variable.path, may_train, variable.trainable, vars(variable).get("_constraint")
     return _rebuild_variable, (type(variable), value, *options), vars(variable) or None
 
 
-def _blank(cls: type[Module]) -> Module:
+def blank(cls: type[Module]) -> Module:
     return cls.__new__(cls)
 
 
 def _rebuild_module(cls: type[Module], name: str) -> Module:
-    module = _blank(cls)
+    module = blank(cls)
     Module.__init__(module, name)
     return module
 
@@ -38,7 +40,7 @@ def _rebuild_module(cls: type[Module], name: str) -> Module:
 def reduce_module(module: Module, is_plain: bool) -> tuple[Any, ...]:
     """All the state of a plain module is in its attributes."""
     if not is_plain and hasattr(type(module), "__setstate__"):
-        return _blank, (type(module),), module.__getstate__()
+        return blank, (type(module),), module.__getstate__()
     if not is_plain:
         raise DTypeError(f"a {type(module).__name__} cannot be pickled or copied.")
     has_own_state = type(module).__getstate__ is not object.__getstate__

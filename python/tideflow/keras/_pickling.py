@@ -20,6 +20,7 @@ from tideflow import _core, nest
 from tideflow._core import Layer, Module, Tensor, Variable, copies, saved_model
 from tideflow._core.models import Model, Network, Sequential, describe_calls, read_calls
 from tideflow._core.optimizers import Optimizer
+from tideflow._pickling import blank
 from tideflow.errors import DTypeError
 
 #: Attributes that the library's constructors and `compile` make again.
@@ -232,17 +233,13 @@ def _graphs_of(module: Module) -> bytes:
         return path.read_bytes()
 
 
-def _blank(cls: type[Module]) -> Module:
-    return cls.__new__(cls)
-
-
 def reduce(module: Module) -> tuple[Any, ...]:
     home = _native_class(module).__module__
     if home == saved_model.__name__:
         return _load_graphs, (_graphs_of(module),)
     if home == _core.seq2seq.__name__:
         raise DTypeError(f"a {type(module).__name__} cannot be pickled or copied.")
-    return _blank, (type(module),), _state(module)
+    return blank, (type(module),), _state(module)
 
 
 def shallow_copy(module: Module) -> Module:

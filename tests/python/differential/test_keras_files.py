@@ -157,7 +157,8 @@ def test_keras_can_train_our_legacy_file(tmp_path):
     model = in_training(ours, ours.optimizers.SGD(0.1))
     model.save(tmp_path / "model.h5")
     with quietly():
-        assert_same(train(keras3.models.load_model(tmp_path / "model.h5")), train(model), 1e-4)
+        _, weights = train(keras3.models.load_model(tmp_path / "model.h5"))
+    assert_same(weights, train(model)[1], 1e-4)
 
 
 @pytest.mark.parametrize("name", ["Adam", "SGD"])
@@ -184,7 +185,7 @@ def test_each_output_keeps_its_loss_and_metrics(writer, reader, ending, tmp_path
         "adam",
         {
             "kind": writer.losses.SparseCategoricalCrossentropy(from_logits=True),
-            "age": writer.losses.mse,
+            "age": writer.losses.mean_squared_error,
         },
         loss_weights={"kind": 2.0, "age": 0.5},
         metrics={"kind": ["accuracy"], "age": ["mae"]},
