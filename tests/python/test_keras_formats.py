@@ -68,6 +68,28 @@ def test_custom_classes_load_with_or_without_their_code(has_classes, ending, tmp
     assert_close(loaded.predict(X[:3], verbose=0), model.predict(X[:3], verbose=0))
 
 
+class Heavy(keras.optimizers.Optimizer):
+    def build(self, variables):
+        super().build(variables)
+        self.speeds = [self.add_variable_from_reference(variable) for variable in variables]
+
+    def update_step(self, gradient, variable, learning_rate):
+        speed = self.speeds[self._get_variable_index(variable)]
+        variable.assign_sub(learning_rate * speed.assign(0.9 * speed + gradient))
+
+
+@in_either_file
+def test_an_optimizer_of_your_own_keeps_its_state(ending, tmp_path):
+    model = two_layers()
+    model.compile(Heavy(0.1), "mse")
+    model.train_on_batch(X, Y)
+    model.save(tmp_path / f"model{ending}")
+    loaded = load_model(tmp_path / f"model{ending}", {"Heavy": Heavy})
+    for each in (model, loaded):
+        each.train_on_batch(X, Y)
+    assert_weights(loaded, model.get_weights())
+
+
 @in_either_file
 def test_a_lambda_of_ours_is_saved_as_its_graph(ending, tmp_path):
     model, _ = stack(keras, X, layers.Dense(2), layers.Lambda(lambda x: tf.sin(x) * 3))

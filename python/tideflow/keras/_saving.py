@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -40,6 +41,9 @@ class _Maker:
         # A subclass's own `compile` may take other arguments.
         with self._naming_the_file():
             Model.compile(model, **revived(arguments))
+        # The library cannot make the variables of a subclass, which its saved state needs.
+        if inspect.ismethod(getattr(model.optimizer, "build", None)) and model.trainable_weights:
+            model.optimizer.build(model.trainable_weights)
 
     @contextlib.contextmanager
     def _naming_the_file(self) -> Iterator[None]:
