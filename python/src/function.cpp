@@ -132,7 +132,7 @@ Any call_function(const PythonFunction& self, const nb::args& args, const nb::kw
     const CallWithData call;
     return nest_to_python(without_gil([&] { return self.get()(arguments); }));
   } catch (const nb::python_error& error) {
-    const nb::object needs_data = nb::module_::import_("tideflow._host").attr("NeedsData");
+    const nb::object needs_data = nb::module_::import_("tideflow._fallback").attr("NeedsData");
     if (!executing_eagerly() || !error.matches(needs_data)) throw;
   }
   return nest_to_python(self.run_body(arguments));

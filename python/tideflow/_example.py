@@ -83,14 +83,20 @@ class _List(_Message):
 
 
 class BytesList(_List):
+    """The strings of a `Feature`."""
+
     _convert = staticmethod(_as_bytes)
 
 
 class FloatList(_List):
+    """The float32 values of a `Feature`."""
+
     _convert = staticmethod(_as_float)
 
 
 class Int64List(_List):
+    """The integers of a `Feature`."""
+
     _convert = staticmethod(_as_int64)
 
 

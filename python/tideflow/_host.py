@@ -12,19 +12,16 @@ from tideflow import _core
 from tideflow._autodiff import GradientTape, custom_gradient
 from tideflow._core import Tensor
 from tideflow._core.data import host_function
+from tideflow._fallback import NeedsData, has_eager_fallback
 from tideflow._shapes import TensorSpec
-from tideflow.errors import InvalidArgumentError, OperatorNotAllowedInGraphError
+from tideflow.errors import InvalidArgumentError
 
 #: Those of the results of the host functions that one `tf.function` calls, where `Tout` has none.
 Ranks = dict[Hashable, list[int]]
 
 _ranks: contextvars.ContextVar[Ranks | None] = contextvars.ContextVar("ranks", default=None)
-#: Whether the running code will be called on real elements if it cannot be traced.
-has_eager_fallback = contextvars.ContextVar("has_eager_fallback", default=False)
-
-
-class NeedsData(OperatorNotAllowedInGraphError):
-    """Gives up a trace. The caller runs the body on real tensors, which shows the missing ranks."""
+#: Whether a layer's `call` is running.
+is_in_layer = contextvars.ContextVar("is_in_layer", default=False)
 
 
 @contextlib.contextmanager
@@ -84,7 +81,8 @@ class _HostCall:
         ranks = (_ranks.get() or {}).get(self._key(tensors))
         if ranks is None and (has_eager_fallback.get() or _core.call_has_data()):
             raise NeedsData(f"{self._op} needs data to find the ranks of its results.")
-        guess = [tensors[0].ndim if tensors else 0] * len(self._specs)
+        # A layer mostly transforms its input, and a loss or a metric mostly sums it up.
+        guess = [tensors[0].ndim if tensors and is_in_layer.get() else 0] * len(self._specs)
         return [
             TensorSpec([None] * rank, spec.dtype) if spec.shape.rank is None else spec
             for spec, rank in zip(self._specs, ranks or guess, strict=True)
@@ -162,7 +160,8 @@ def py_function(
         inp: The arguments.
         Tout: A `TensorSpec` or a dtype for the result, or a list of them for several. A graph must
             know ranks. To learn those of dtypes, a `tf.function` runs its first call eagerly, and
-            `Dataset.map` its first element. `fit` and saving assume that of the first of `inp`.
+            `Dataset.map` its first element. `fit` and saving assume a scalar, or in a layer the
+            rank of the first of `inp`.
         name: Leads error messages.
     """
 

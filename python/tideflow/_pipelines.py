@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tideflow import _core, _host, nest
+from tideflow._fallback import NeedsData, has_eager_fallback
 from tideflow._shapes import TensorSpec as TensorSpec
 from tideflow._signatures import has_unknown_rank
 from tideflow.autograph._conversion import converted
@@ -55,18 +56,18 @@ class ElementCallback:
     def __call__(self, element: Any) -> Any:
         function = converted(self._function)
         self._has_seen_data |= _core.executing_eagerly()
-        token = _host.has_eager_fallback.set(True)
+        token = has_eager_fallback.set(True)
         try:
             with _host.remembering_ranks(self._ranks):
                 result = function(*element) if type(element) is tuple else function(element)
-        except _host.NeedsData:
+        except NeedsData:
             self._needed_data = True
             raise
         except StopIteration as error:
             # It would end the caller's loop as if the dataset had ended.
             raise RuntimeError("the function of a dataset raised StopIteration.") from error
         finally:
-            _host.has_eager_fallback.reset(token)
+            has_eager_fallback.reset(token)
         return tuple(result) if isinstance(result, list) else result
 
 

@@ -12,6 +12,7 @@ from tideflow import nest
 from tideflow._cloning import record_arguments
 from tideflow._core import Layer, Module, Tensor
 from tideflow._core.models import InputLayer
+from tideflow._host import is_in_layer
 from tideflow._shapes import TensorShape, TensorSpec
 from tideflow.autograph._conversion import converted
 from tideflow.dtypes import DType
@@ -88,10 +89,13 @@ def invoke(layer: Layer, inputs: Any, training: bool | None, named: dict[str, An
         mask_name = f"{name}_mask"
         if mask_name in parameters and named.get(mask_name) is None:
             named[mask_name] = getattr(value, "_keras_mask", None)
-    if extra := named.pop(_EXTRA, None):
-        leading = [named.pop(name, None) for name in signature.args[2:]]
+    extra = named.pop(_EXTRA, None) or ()
+    leading = [named.pop(name, None) for name in signature.args[2:]] if extra else []
+    token = is_in_layer.set(True)
+    try:
         return converted(layer.call)(inputs, *leading, *extra, **named)
-    return converted(layer.call)(inputs, **named)
+    finally:
+        is_in_layer.reset(token)
 
 
 def prepare(subclass: type[Layer]) -> None:

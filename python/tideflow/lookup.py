@@ -32,6 +32,8 @@ class KeyValueTensorInitializer:
 
 
 class TextFileIndex:
+    """What a table takes from each line of a file, in place of a column."""
+
     WHOLE_LINE = -2
     LINE_NUMBER = -1
 

@@ -39,6 +39,24 @@ def _functions_of(module: _core.Module) -> Iterator[_Entry]:
             yield _entry(name, function, module)
 
 
+def _serving_parameters(function: ConcreteFunction) -> inspect.Signature:
+    """A spec's name replaces its parameter's, if Python can pass it."""
+    names = [getattr(spec, "name", None) or name for name, spec in function.specs.items()]
+    try:
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        return inspect.Signature([inspect.Parameter(name, kind) for name in names])
+    except ValueError:
+        return function.__signature__
+
+
+def _default_signature(root: _core.Module) -> Any:
+    """As in TensorFlow, a plain module's only function, if it has an `input_signature`."""
+    functions = [function for _, function, _, _ in _functions_of(root)]
+    if len(functions) != 1 or isinstance(root, _core.Layer):
+        return None
+    return functions[0] if functions[0].input_signature is not None else None
+
+
 def _signature(name: str, given: Any, root: _core.Module) -> _Entry:
     if not isinstance(given, ConcreteFunction):
         if getattr(given, "input_signature", None) is None:
@@ -48,12 +66,12 @@ def _signature(name: str, given: Any, root: _core.Module) -> _Entry:
             )
         given = given.get_concrete_function()
 
-    def serve(*args: Any, **kwargs: Any) -> dict[str, Any]:
-        return as_named_outputs(given(*args, **kwargs))
+    def serve(*args: Any) -> dict[str, Any]:
+        return as_named_outputs(given(**dict(zip(given.specs, args, strict=True))))
 
-    serve.__signature__ = given.__signature__  # type: ignore[attr-defined]
+    serve.__signature__ = _serving_parameters(given)  # type: ignore[attr-defined]
     function = Function(serve, None, reduce_retracing=False)
-    function.get_concrete_function(**given.specs)._trace_every_rank()
+    function.get_concrete_function(*given.specs.values())._trace_every_rank()
     return _entry(f"signatures/{name}", function, root)
 
 
@@ -61,10 +79,13 @@ def save(obj: _core.Module, export_dir: str | os.PathLike[str], signatures: Any 
     """Writes one file at exactly this path, with the state and the `tf.function`s of the tree.
 
     Each layer that has been called keeps its call, and each compiled model its steps. `signatures`
-    is a function, or a dict of them, to be loaded under `signatures`.
+    is a function, or a dict of them, to be loaded under `signatures`. It defaults to a plain
+    module's only function, if that has an `input_signature`.
     """
     if not isinstance(obj, _core.Module):
         raise DTypeError(f"saved_model.save takes a tf.Module, a layer or a model, not {obj!r}.")
+    if signatures is None:
+        signatures = _default_signature(obj)
     if not isinstance(signatures, Mapping):
         signatures = {} if signatures is None else {DEFAULT_SERVING_SIGNATURE_DEF_KEY: signatures}
     entries = [_signature(name, function, obj) for name, function in signatures.items()]

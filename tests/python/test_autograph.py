@@ -218,6 +218,18 @@ def test_a_value_that_only_the_loop_assigns_is_its_last():
     assert last_square(tf.constant(4)) == 9
 
 
+def test_a_dataset_of_the_functions_own_tensors_makes_it_run_eagerly():
+    @tf.function
+    def sum_of_maxima(x):
+        total = 0.0
+        for pair in tf.data.Dataset.from_tensor_slices(x).batch(2):
+            total += tf.reduce_max(pair)
+        return total
+
+    with pytest.warns(UserWarning, match="runs eagerly"):
+        assert [sum_of_maxima(tf.range(5.0) * scale) for scale in (1, 2)] == [8, 16]
+
+
 def test_assert_is_checked_at_every_call():
     @tf.function
     def root(x):

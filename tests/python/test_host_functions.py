@@ -70,3 +70,14 @@ def test_results_are_checked():
         tf.function(lambda: tf.py_function(lambda: [1.0, 2.0], [], tf.TensorSpec([])))()
     with pytest.raises(ValueError, match="returns 1 values, but Tout has 2"):
         tf.py_function(lambda: 1.0, [], [tf.float32, tf.float32])
+
+
+def test_in_fit_a_layers_result_is_like_its_input_and_a_metrics_a_scalar():
+    def worst(y_true, y_pred):
+        error = tf.numpy_function(lambda a, b: np.abs(a - b).max(), [y_true, y_pred], tf.float32)
+        return tf.ensure_shape(error, [])
+
+    root = tf.keras.layers.Lambda(lambda x: tf.numpy_function(np.sqrt, [x], tf.float32))
+    model = tf.keras.Sequential([root])
+    model.compile(loss="mae", metrics=[worst])
+    assert model.evaluate(np.float32([[4], [16]]), np.float32([[1], [1]]), verbose=0) == [2, 3]

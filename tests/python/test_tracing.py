@@ -110,3 +110,13 @@ def test_a_host_function_without_ranks_compiles_after_its_first_call():
     for _ in range(4):
         assert_close(outer(tf.constant([1.0, 2.0])), [[2, 3], [3, 5]])
     assert modes == [False, True, False]
+
+
+@pytest.mark.parametrize("count", [0, 2])
+def test_a_modules_only_function_is_its_default_signature(count, tmp_path):
+    module = tf.Module()
+    module.total = tf.function(lambda *parts: sum(parts, 1.0), [tf.TensorSpec([])] * count)
+    tf.saved_model.save(module, tmp_path / "saved")
+    loaded = tf.saved_model.load(tmp_path / "saved")
+    assert list(loaded.signatures) == ["serving_default"]
+    assert loaded.total(*[tf.constant(2.0)] * count) == 1 + 2 * count

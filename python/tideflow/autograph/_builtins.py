@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Callable
 from typing import Any
 
-from tideflow import _core, dtypes
+from tideflow import _core, dtypes, nest
 from tideflow._core import Tensor, Variable, arrays, math, reductions
 from tideflow._core.data import Dataset, TracedPass
+from tideflow._fallback import NeedsData, has_eager_fallback
 from tideflow._printing import Assert
 
 
@@ -95,6 +97,23 @@ def _iter(source: Any, /, *sentinel: Any) -> Any:
     return TracedIterator(source) if isinstance(source, Dataset) else iter(source, *sentinel)
 
 
+def _source(make: Callable[..., Dataset]) -> Callable[..., Dataset]:
+    """A graph cannot read a dataset of its own tensors, but the function's body can."""
+
+    def checked(*args: Any, **kwargs: Any) -> Dataset:
+        is_unreadable = any(map(is_traced, nest.flatten((args, kwargs))))
+        if is_unreadable and _core.call_has_data() and not has_eager_fallback.get():
+            warnings.warn(
+                "A tf.function that makes a dataset from its own tensors runs eagerly, which is "
+                "slow. Make the dataset outside, and pass it in.",
+                stacklevel=2,
+            )
+            raise NeedsData("a dataset needs the data of its tensors.")
+        return make(*args, **kwargs)
+
+    return checked
+
+
 OVERLOADS: dict[Any, Callable[..., Any]] = {
     int: _casting(int, dtypes.int32),
     float: _casting(float, dtypes.float32),
@@ -105,4 +124,7 @@ OVERLOADS: dict[Any, Callable[..., Any]] = {
     enumerate: _enumerate,
     zip: _zip,
     iter: _iter,
+    Dataset.from_tensor_slices: _source(Dataset.from_tensor_slices),
+    Dataset.from_tensors: _source(Dataset.from_tensors),
+    Dataset.range: _source(Dataset.range),
 }

@@ -92,7 +92,7 @@ def converted(callee: Any) -> Any:
         return functools.partial(converted(callee.func), *callee.args, **callee.keywords)
     if any(callee is mapper for mapper in _MAPPERS):
         return lambda function, *rest, **named: callee(converted(function), *rest, **named)
-    if type(callee) in (BuiltinFunctionType, type):
+    if type(callee) in (BuiltinFunctionType, type, type(_core.constant)):
         return OVERLOADS.get(callee, callee)
     call = inspect.getattr_static(type(callee), "__call__", None)
     if isinstance(call, FunctionType) and not _is_library(call):

@@ -142,32 +142,40 @@ def _has_labels(batch: Any) -> bool:
 
 
 def add(inputs: Sequence[Any], **kwargs: Any) -> Any:
+    """Calls a new `Add` layer on `inputs`."""
     return layers.Add(**kwargs)(inputs)
 
 
 def subtract(inputs: Sequence[Any], **kwargs: Any) -> Any:
+    """Calls a new `Subtract` layer on `inputs`."""
     return layers.Subtract(**kwargs)(inputs)
 
 
 def multiply(inputs: Sequence[Any], **kwargs: Any) -> Any:
+    """Calls a new `Multiply` layer on `inputs`."""
     return layers.Multiply(**kwargs)(inputs)
 
 
 def average(inputs: Sequence[Any], **kwargs: Any) -> Any:
+    """Calls a new `Average` layer on `inputs`."""
     return layers.Average(**kwargs)(inputs)
 
 
 def maximum(inputs: Sequence[Any], **kwargs: Any) -> Any:
+    """Calls a new `Maximum` layer on `inputs`."""
     return layers.Maximum(**kwargs)(inputs)
 
 
 def minimum(inputs: Sequence[Any], **kwargs: Any) -> Any:
+    """Calls a new `Minimum` layer on `inputs`."""
     return layers.Minimum(**kwargs)(inputs)
 
 
 def concatenate(inputs: Sequence[Any], axis: int = -1, **kwargs: Any) -> Any:
+    """Calls a new `Concatenate` layer on `inputs`."""
     return layers.Concatenate(axis, **kwargs)(inputs)
 
 
 def dot(inputs: Sequence[Any], axes: Any = -1, **kwargs: Any) -> Any:
+    """Calls a new `Dot` layer on `inputs`."""
     return layers.Dot(axes, **kwargs)(inputs)

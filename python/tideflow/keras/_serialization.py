@@ -199,6 +199,7 @@ def deserializer(home: str) -> Callable[..., Any]:
     """A stock module's `deserialize`: its own classes come first, and it takes their names too."""
 
     def deserialize(config: Any, custom_objects: Mapping[str, Any] | None = None) -> Any:
+        """The object that a config or a name describes."""
         if not isinstance(config, str):
             return deserialize_keras_object(config, custom_objects, _home=home)
         with custom_object_scope(custom_objects):

@@ -78,14 +78,17 @@ def backend() -> str:
 
 
 def epsilon() -> float:
+    """The small number that guards divisions and logarithms."""
     return 1e-7
 
 
 def floatx() -> str:
+    """The default dtype of layers."""
     return "float32"
 
 
 def image_data_format() -> str:
+    """The default layout of images."""
     return "channels_last"
 
 
@@ -95,14 +98,17 @@ def _require_unchanged(setting: str, value: object, present: object, advice: str
 
 
 def set_epsilon(value: float) -> None:
+    """Accepts only the present value: no setting is process-wide."""
     _require_unchanged("epsilon", value, epsilon(), "Pass `epsilon` to the layer or the optimizer.")
 
 
 def set_floatx(value: str) -> None:
+    """Accepts only the present value: no setting is process-wide."""
     _require_unchanged("floatx", value, floatx(), "Pass `dtype` to each layer.")
 
 
 def set_image_data_format(data_format: str) -> None:
+    """Accepts only the present value: no setting is process-wide."""
     _require_unchanged(
         "image_data_format", data_format, image_data_format(), "Pass it to each layer."
     )
@@ -115,14 +121,17 @@ def clear_session(free_memory: bool = True) -> None:
 
 
 def standardize_dtype(dtype: DTypeLike | None) -> str:
+    """The name of a dtype, or for None that of `floatx`."""
     return dtypes.as_dtype(dtype or floatx()).name
 
 
 def is_float_dtype(dtype: DTypeLike) -> bool:
+    """Whether it names a floating-point dtype."""
     return dtypes.as_dtype(dtype).is_floating
 
 
 def is_int_dtype(dtype: DTypeLike) -> bool:
+    """Whether it names an integer dtype."""
     return dtypes.as_dtype(dtype).is_integer
 
 
@@ -138,18 +147,22 @@ def is_keras_tensor(x: Any) -> bool:
 
 
 def int_shape(x: Any) -> tuple[int | None, ...]:
+    """The sizes as a tuple, with None for those that are unknown."""
     return tuple(x.shape)
 
 
 def count_params(x: Any) -> int:
+    """The number of elements."""
     return int(ops.size(x))
 
 
 def cast_to_floatx(x: Any) -> Any:
+    """As float32. What is no tensor becomes an array."""
     return cast(x, floatx()) if _core.is_tensor(x) else np.asarray(x, floatx())
 
 
 def get_value(x: Any) -> Any:
+    """As a NumPy array."""
     return x.numpy() if _core.is_tensor(x) else x
 
 
@@ -157,14 +170,17 @@ eval = get_value
 
 
 def set_value(x: Variable, value: TensorLike) -> None:
+    """Assigns to a variable, in its dtype."""
     x.assign(cast(value, x.dtype))
 
 
 def batch_get_value(tensors: Iterable[Any]) -> list[NDArray[Any]]:
+    """`get_value` of each."""
     return [get_value(x) for x in tensors]
 
 
 def batch_set_value(tuples: Iterable[tuple[Variable, TensorLike]]) -> None:
+    """`set_value` for each pair of a variable and a value."""
     for x, value in tuples:
         set_value(x, value)
 
@@ -172,10 +188,12 @@ def batch_set_value(tuples: Iterable[tuple[Variable, TensorLike]]) -> None:
 def variable(
     value: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Variable:
+    """A variable, by default of float32."""
     return Variable(cast(value, dtype or floatx()), name=name)
 
 
 def constant(value: TensorLike, dtype: DTypeLike | None = None, shape: Any = None) -> Tensor:
+    """A tensor, by default of float32."""
     return _core.constant(cast(value, dtype or floatx()), shape=shape)
 
 
@@ -203,6 +221,7 @@ def eye(size: int, dtype: DTypeLike | None = None, name: str | None = None) -> T
 
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: DTypeLike = "int32") -> Tensor:
+    """The numbers from `start` up to `stop`."""
     return ops.arange(start, stop, step, dtype)
 
 
@@ -212,16 +231,19 @@ def sqrt(x: TensorLike) -> Tensor:
 
 
 def pow(x: TensorLike, a: TensorLike) -> Tensor:
+    """x ** a"""
     return ops.power(x, a)
 
 
 def clip(x: TensorLike, min_value: TensorLike | None, max_value: TensorLike | None) -> Tensor:
+    """`x`, kept between the bounds."""
     return ops.clip(x, min_value, max_value)
 
 
 def relu(
     x: TensorLike, alpha: float = 0.0, max_value: float | None = None, threshold: float = 0.0
 ) -> Tensor:
+    """With a slope of `alpha` below `threshold`, and at most `max_value`."""
     return activations.relu(x, alpha, max_value, threshold)
 
 
@@ -231,18 +253,22 @@ def hard_sigmoid(x: TensorLike) -> Tensor:
 
 
 def argmax(x: TensorLike, axis: int = -1) -> Tensor:
+    """The position of the largest element along `axis`."""
     return _core.reductions.argmax(x, axis)
 
 
 def argmin(x: TensorLike, axis: int = -1) -> Tensor:
+    """The position of the smallest element along `axis`."""
     return _core.reductions.argmin(x, axis)
 
 
 def cumsum(x: TensorLike, axis: int = 0) -> Tensor:
+    """The running sums along `axis`."""
     return ops.cumsum(x, axis)
 
 
 def l2_normalize(x: TensorLike, axis: IntsLike | None = None) -> Tensor:
+    """`x`, scaled to length 1 along `axis`."""
     return linalg.l2_normalize(x, axis)
 
 
@@ -255,35 +281,43 @@ def batch_dot(x: TensorLike, y: TensorLike, axes: int | Sequence[int] | None = N
 
 
 def bias_add(x: TensorLike, bias: TensorLike) -> Tensor:
+    """Adds `bias` along the last axes."""
     return _core.nn.bias_add(x, bias) if ndim(bias) == 1 else ops.add(x, bias)
 
 
 def in_top_k(predictions: TensorLike, targets: TensorLike, k: int) -> Tensor:
+    """Whether each target is among the `k` highest predictions."""
     return ops.in_top_k(targets, predictions, k)
 
 
 def reshape(x: TensorLike, shape: DimsLike) -> Tensor:
+    """The same elements in another shape."""
     return arrays.reshape(x, shape)
 
 
 def batch_flatten(x: TensorLike) -> Tensor:
+    """Joins all axes but the first."""
     sizes = ops.shape(x)
     return arrays.reshape(x, [sizes[0], ops.prod(sizes[1:])])
 
 
 def permute_dimensions(x: TensorLike, pattern: IntsLike) -> Tensor:
+    """The axes in the order of `pattern`."""
     return arrays.transpose(x, pattern)
 
 
 def expand_dims(x: TensorLike, axis: int = -1) -> Tensor:
+    """With a new axis of size 1."""
     return arrays.expand_dims(x, axis)
 
 
 def concatenate(tensors: Iterable[TensorLike], axis: int = -1) -> Tensor:
+    """Joins the tensors along `axis`."""
     return ops.concatenate(tensors, axis)
 
 
 def tile(x: TensorLike, n: DimsLike) -> Tensor:
+    """`n[i]` copies along each axis i."""
     return arrays.tile(x, n)
 
 
@@ -293,14 +327,17 @@ def repeat(x: TensorLike, n: Any) -> Tensor:
 
 
 def repeat_elements(x: TensorLike, rep: int, axis: int) -> Tensor:
+    """Each element `rep` times along `axis`."""
     return arrays.repeat(x, rep, axis)
 
 
 def reverse(x: TensorLike, axes: IntsLike) -> Tensor:
+    """In the opposite order along `axes`."""
     return arrays.reverse(x, axes)
 
 
 def gather(reference: TensorLike, indices: TensorLike) -> Tensor:
+    """The rows at `indices`."""
     return indexing.gather(reference, indices)
 
 
@@ -326,6 +363,7 @@ def random_normal(
     dtype: DTypeLike | None = None,
     seed: int | None = None,
 ) -> Tensor:
+    """Draws from a normal distribution."""
     return random.normal(shape, mean, stddev, dtype or floatx(), seed)
 
 
@@ -336,6 +374,7 @@ def truncated_normal(
     dtype: DTypeLike | None = None,
     seed: int | None = None,
 ) -> Tensor:
+    """Normal draws within two standard deviations of the mean."""
     return random.truncated_normal(shape, mean, stddev, dtype or floatx(), seed)
 
 
@@ -346,16 +385,19 @@ def random_uniform(
     dtype: DTypeLike | None = None,
     seed: int | None = None,
 ) -> Tensor:
+    """Draws from [minval, maxval)."""
     return random.uniform(shape, minval, maxval, dtype or floatx(), seed)
 
 
 def random_bernoulli(
     shape: DimsLike, p: TensorLike = 0.0, dtype: DTypeLike | None = None, seed: int | None = None
 ) -> Tensor:
+    """1 with probability `p`, and otherwise 0."""
     return cast(random.uniform(shape, seed=seed) < p, dtype or floatx())
 
 
 def dropout(
     x: TensorLike, level: TensorLike, noise_shape: Any = None, seed: int | None = None
 ) -> Tensor:
+    """Zeroes a share `level` of the elements, and scales up the rest."""
     return random.dropout(x, level, noise_shape, seed)

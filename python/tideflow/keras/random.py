@@ -33,6 +33,7 @@ def normal(
     dtype: DTypeLike | None = None,
     seed: Seed = None,
 ) -> Tensor:
+    """Draws from a normal distribution."""
     return _draws.stateless_normal(shape, _key(seed), mean, stddev, dtype or "float32")
 
 
@@ -43,6 +44,7 @@ def truncated_normal(
     dtype: DTypeLike | None = None,
     seed: Seed = None,
 ) -> Tensor:
+    """Normal draws within two standard deviations of the mean."""
     return _draws.stateless_truncated_normal(shape, _key(seed), mean, stddev, dtype or "float32")
 
 
@@ -53,6 +55,7 @@ def uniform(
     dtype: DTypeLike | None = None,
     seed: Seed = None,
 ) -> Tensor:
+    """Draws from [minval, maxval)."""
     return _draws.stateless_uniform(shape, _key(seed), minval, maxval, dtype or "float32")
 
 
@@ -70,6 +73,7 @@ def randint(
 def categorical(
     logits: TensorLike, num_samples: int, dtype: DTypeLike = "int32", seed: Seed = None
 ) -> Tensor:
+    """`num_samples` classes for each row of `logits`."""
     return _draws.stateless_categorical(logits, num_samples, _key(seed), dtype)
 
 
@@ -84,5 +88,6 @@ def dropout(
 
 
 def shuffle(x: TensorLike, axis: int = 0, seed: Seed = None) -> Tensor:
+    """`x` in a random order along `axis`."""
     rows = _draws.stateless_shuffle(arrays.moveaxis(x, axis, 0), _key(seed))
     return arrays.moveaxis(rows, 0, axis)

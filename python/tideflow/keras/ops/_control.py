@@ -9,6 +9,7 @@ from tideflow import _control
 
 
 def cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> Any:
+    """The result of the function that `pred` picks."""
     return _control.cond(pred, true_fn, false_fn)
 
 
@@ -27,6 +28,7 @@ def while_loop(
 
 
 def fori_loop(lower: Any, upper: Any, body_fun: Callable[[Any, Any], Any], init_val: Any) -> Any:
+    """Folds the body over the counts from `lower` up to `upper`."""
     steps = while_loop(
         lambda i, _: i < upper, lambda i, x: (i + 1, body_fun(i, x)), (lower, init_val)
     )

@@ -60,4 +60,5 @@ def as_bool(x: TensorLike) -> Tensor:
 
 def named(name: str, function: _F) -> _F:
     function.__name__ = function.__qualname__ = name
+    function.__doc__ = f"Keras's `{name}`, which promotes dtypes."
     return function

@@ -140,17 +140,20 @@ def round(x: TensorLike, decimals: int = 0) -> Tensor:
 
 
 def clip(x: TensorLike, x_min: TensorLike | None, x_max: TensorLike | None) -> Tensor:
+    """As NumPy's `clip`."""
     raised = as_number(x) if x_min is None else maximum(x, x_min)
     return raised if x_max is None else minimum(raised, x_max)
 
 
 def isclose(x1: TensorLike, x2: TensorLike, rtol: float = 1e-5, atol: float = 1e-8) -> Tensor:
+    """As NumPy's `isclose`."""
     a, b = (as_float(x) for x in promoted(x1, x2))
     is_near = _tf_math.is_finite(b) & (_tf_math.abs(a - b) <= atol + rtol * _tf_math.abs(b))
     return _tf_math.logical_or(is_near, _tf_math.equal(a, b))
 
 
 def count_nonzero(x: TensorLike, axis: IntsLike | None = None) -> Tensor:
+    """As NumPy's `count_nonzero`."""
     return reductions.count_nonzero(x, axis, dtype=_dtypes.int32)
 
 
@@ -169,19 +172,23 @@ def dot(x1: TensorLike, x2: TensorLike) -> Tensor:
 
 
 def outer(x1: TensorLike, x2: TensorLike) -> Tensor:
+    """As NumPy's `outer`."""
     return multiply(arrays.reshape(x1, [-1, 1]), arrays.reshape(x2, [1, -1]))
 
 
 def tensordot(x1: TensorLike, x2: TensorLike, axes: Any = 2) -> Tensor:
+    """As NumPy's `tensordot`."""
     a, b = promoted(x1, x2)
     return _tf_linalg.tensordot(a, b, axes)
 
 
 def einsum(subscripts: str, *operands: TensorLike) -> Tensor:
+    """As NumPy's `einsum`."""
     return _tf_linalg.einsum(subscripts, *promoted(*operands))
 
 
 def trace(x: TensorLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+    """As NumPy's `trace`."""
     return reductions.reduce_sum(diagonal(as_total(x), offset, axis1, axis2), -1)
 
 

@@ -29,14 +29,17 @@ def norm(
 
 
 def cholesky(x: TensorLike) -> Tensor:
+    """The lower triangular L with `L @ L.T == x`."""
     return factorizations.cholesky(x)
 
 
 def det(x: TensorLike) -> Tensor:
+    """The determinant."""
     return factorizations.det(x)
 
 
 def inv(x: TensorLike) -> Tensor:
+    """The inverse. A singular matrix is an error."""
     return factorizations.inv(x)
 
 
@@ -49,6 +52,7 @@ def solve(a: TensorLike, b: TensorLike) -> Tensor:
 
 
 def qr(x: TensorLike, mode: str = "reduced") -> Any:
+    """An orthonormal and an upper triangular factor."""
     if mode not in ("reduced", "complete"):
         raise InvalidArgumentError(f'qr: `mode` is "reduced" or "complete", not {mode!r}.')
     return factorizations.qr(x, mode == "complete")

@@ -31,14 +31,17 @@ log_softmax = activations.log_softmax
 
 
 def relu(x: TensorLike) -> Tensor:
+    """max(x, 0)"""
     return _tf_nn.relu(x)
 
 
 def elu(x: TensorLike, alpha: float = 1.0) -> Tensor:
+    """x above 0, and alpha * (exp(x) - 1) below."""
     return activations.elu(x, alpha)
 
 
 def gelu(x: TensorLike, approximate: bool = True) -> Tensor:
+    """x times the normal distribution function of x."""
     return activations.gelu(x, approximate)
 
 
@@ -88,12 +91,14 @@ def conv(
 def max_pool(
     inputs: TensorLike, pool_size: IntsLike, strides: IntsLike | None = None, padding: str = "valid"
 ) -> Tensor:
+    """The largest value in each window."""
     return _tf_nn.max_pool(inputs, pool_size, strides or pool_size, padding.upper())
 
 
 def average_pool(
     inputs: TensorLike, pool_size: IntsLike, strides: IntsLike | None = None, padding: str = "valid"
 ) -> Tensor:
+    """The mean of each window."""
     return _tf_nn.avg_pool(inputs, pool_size, strides or pool_size, padding.upper())
 
 
@@ -105,11 +110,13 @@ def one_hot(
 
 
 def multi_hot(inputs: TensorLike, num_classes: Any, *, dtype: DTypeLike | None = None) -> Tensor:
+    """1 for each class that a row holds, and 0 for the others."""
     rows = one_hot(inputs, num_classes, dtype=dtype)
     return reductions.reduce_max(rows, 1 if rows.ndim > 2 else 0)
 
 
 def in_top_k(targets: TensorLike, predictions: TensorLike, k: int) -> Tensor:
+    """Whether each target is among the `k` highest predictions."""
     return _tf_nn.in_top_k(targets, predictions, k)
 
 
@@ -123,10 +130,12 @@ def binary_crossentropy(
 def categorical_crossentropy(
     target: TensorLike, output: TensorLike, from_logits: bool = False, axis: int = -1
 ) -> Tensor:
+    """For each example, from one-hot targets."""
     return losses.categorical_crossentropy(target, output, from_logits, axis=axis)
 
 
 def sparse_categorical_crossentropy(
     target: TensorLike, output: TensorLike, from_logits: bool = False, axis: int = -1
 ) -> Tensor:
+    """For each example, from the numbers of the classes."""
     return losses.sparse_categorical_crossentropy(target, output, from_logits, axis=axis)

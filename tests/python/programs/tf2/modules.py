@@ -28,7 +28,7 @@ class Network(tf.Module):
         self.heads = {"mean": Dense(1), "spread": Dense(1, tf.nn.softplus)}
         self.calls = tf.Variable(0, trainable=False)
 
-    @tf.function(input_signature=[tf.TensorSpec([None, 3], tf.float32)])
+    @tf.function(input_signature=[tf.TensorSpec([None, 3], tf.float32, name="features")])
     def __call__(self, x):
         self.calls.assign_add(1)
         for layer in self.hidden:
@@ -53,3 +53,4 @@ print(model(x)["spread"].numpy(), model.calls.numpy())
 tf.saved_model.save(model, "exported")
 loaded = tf.saved_model.load("exported")
 print(loaded(tf.ones([3, 3]))["mean"].numpy(), loaded.calls.numpy())
+print(list(loaded.signatures), loaded.signatures["serving_default"](features=x)["spread"].numpy())
