@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
 import itertools
@@ -12,6 +13,7 @@ from typing import Any, overload
 
 from tideflow import _core, _host, nest
 from tideflow._concrete import ConcreteFunction, Trace
+from tideflow._fallback import NeedsData, has_eager_fallback
 from tideflow._signatures import (
     as_blanks,
     conform,
@@ -98,7 +100,16 @@ class Function(_core.Function):
         if _core.executing_eagerly() and not _core.functions_run_eagerly():
             pairs = zip(nest.flatten(specs), nest.flatten(flat), strict=True)
             ranks = (value.ndim for spec, value in pairs if has_unknown_rank(spec))
-            self._prepare(as_blanks(specs, ranks))
+            self._trace_ahead(as_blanks(specs, ranks))
+
+    def _trace_ahead(self, blanks: list[Any]) -> None:
+        """Leaves it to a call if the body needs data to be traced."""
+        token = has_eager_fallback.set(True)
+        try:
+            with contextlib.suppress(NeedsData):
+                self._prepare(blanks)
+        finally:
+            has_eager_fallback.reset(token)
 
     def _traces_for(self, specs: list[Any]) -> Iterator[Trace]:
         """The one trace or, if a rank is unknown, one for each common rank that the body takes."""
@@ -124,7 +135,7 @@ class Function(_core.Function):
             args, kwargs = self.input_signature, {}
         concrete = ConcreteFunction(self, self._signature.bind(*args, **kwargs))
         if not concrete._has_unknown_rank:
-            self._prepare(as_blanks(concrete._flat_specs, iter(())))
+            self._trace_ahead(as_blanks(concrete._flat_specs, iter(())))
         return concrete
 
     def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:

@@ -182,12 +182,14 @@ def test_compiled_functions_advance_iterators_and_reduce_at_every_call():
     assert sorted(first) == sorted(second) == list("0123456789")
 
 
-def test_a_loop_over_a_dataset_cannot_be_traced():
+def test_what_a_graph_cannot_read_is_explained():
     for source in (Dataset.range(3), iter(Dataset.range(3))):
         with pytest.raises(tf.errors.FailedPreconditionError, match="Loop outside"):
             tf.function(lambda elements: sum(elements))(source)
     with pytest.raises(tf.errors.FailedPreconditionError, match="Make it outside"):
-        tf.function(lambda x: Dataset.from_tensors(x).get_single_element())(tf.ones(2))
+        tf.function(lambda x: Dataset.from_tensors(x).get_single_element(), autograph=False)(
+            tf.ones(2)
+        )
 
 
 def generated(*elements, spec=INT):

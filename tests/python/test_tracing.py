@@ -120,3 +120,9 @@ def test_a_modules_only_function_is_its_default_signature(count, tmp_path):
     loaded = tf.saved_model.load(tmp_path / "saved")
     assert list(loaded.signatures) == ["serving_default"]
     assert loaded.total(*[tf.constant(2.0)] * count) == 1 + 2 * count
+
+
+def test_a_concrete_function_waits_for_data_to_learn_a_host_functions_rank():
+    roots = tf.function(lambda x: tf.numpy_function(np.sqrt, [x], tf.float32))
+    concrete = roots.get_concrete_function(tf.TensorSpec([None]))
+    assert_close([concrete([4.0]), concrete([9.0, 1.0])], [[2], [3, 1]])
