@@ -211,6 +211,7 @@ for name, expected in {
     "linear": X,
     "exponential": np.exp(X),
     "hard_sigmoid": (X + 3).clip(0, 6) / 6,
+    "keras2_hard_sigmoid": (0.2 * X + 0.5).clip(0, 1),
     "hard_silu": X * (X + 3).clip(0, 6) / 6,
     "hard_swish": X * (X + 3).clip(0, 6) / 6,
     "mish": X * np.tanh(np.log1p(np.exp(X))),

@@ -104,10 +104,12 @@ def save_model(
     include_optimizer: bool = True,
     save_format: str | None = None,
 ) -> None:
+    """The same as `model.save`."""
     model.save(filepath, overwrite, include_optimizer=include_optimizer, save_format=save_format)
 
 
 def save_weights(model: Model, filepath: str | os.PathLike[str], overwrite: bool = True) -> None:
+    """The same as `model.save_weights`."""
     model.save_weights(filepath, overwrite)
 
 
@@ -118,4 +120,5 @@ def load_weights(
     *,
     by_name: bool = False,
 ) -> None:
+    """The same as `model.load_weights`."""
     model.load_weights(filepath, skip_mismatch, by_name=by_name)
