@@ -44,7 +44,7 @@ CheckpointFile read_state_only(const io::Path& path) {
 
 }  // namespace
 
-void require_eager(std::string_view op) {
+EagerWork::EagerWork(std::string_view op) {
   if (executing_eagerly()) return;
   fail<StateError>(op, "this would happen only once, while tracing. Call it outside the function.");
 }
@@ -96,7 +96,7 @@ void Checkpoint::write(const std::filesystem::path& path, const SaveOptions& opt
 
 void Checkpoint::write(const std::filesystem::path& path, std::int64_t save_counter,
                        const SaveOptions& options, std::function<void()> then) const {
-  require_eager("Checkpoint.write");
+  const EagerWork now("Checkpoint.write");
   sync();
   warn_of_lost_slots(*this);
   CheckpointFile contents{state(), save_counter};
@@ -137,7 +137,7 @@ std::filesystem::path Checkpoint::save(const std::filesystem::path& prefix,
 }
 
 StateDict Checkpoint::restore(const std::filesystem::path& path, const RestoreOptions& options) {
-  require_eager("Checkpoint.restore");
+  const EagerWork now("Checkpoint.restore");
   sync();
   const std::optional<io::Path> prefix = tensorflow_prefix(path);
   CheckpointFile contents = prefix ? read_tensorflow_state(*this, *prefix) : read_state_only(path);

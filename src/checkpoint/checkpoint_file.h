@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "runtime/open_graph.h"
 #include "tideflow/io/file.h"
 #include "tideflow/runtime/module.h"
 
@@ -20,8 +21,16 @@ struct CheckpointFile {
   bool is_model = false;
 };
 
-/// Throws StateError while a function is traced.
-void require_eager(std::string_view op);
+/// For work on files and present values. It steps out of a graph that is being built, and throws
+/// StateError while a function is traced.
+class EagerWork {
+ public:
+  explicit EagerWork(std::string_view op);
+
+ private:
+  OutsideGraph outside_;
+};
+
 /// Throws ValueError for a name that promises one of Keras's formats.
 void require_native_name(std::string_view op, const io::Path& path);
 

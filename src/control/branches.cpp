@@ -10,6 +10,7 @@
 #include "control/leaves.h"
 #include "ops/definition.h"
 #include "ops/rows.h"
+#include "runtime/open_graph.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
@@ -147,7 +148,10 @@ class BranchTracer {
 
 /// `choice` is an int32 scalar.
 Nest choose(std::string_view op, const Tensor& choice, const std::vector<BranchBody>& bodies) {
-  if (choice.is_symbolic()) return BranchTracer(op, bodies).emit(choice);
+  const GraphEntry entry(graph_to_join({&choice, 1}));
+  if (choice.is_symbolic()) {
+    return OpenGraph::keeping_effects([&] { return BranchTracer(op, bodies).emit(choice); });
+  }
   const auto index = static_cast<std::uint32_t>(choice.item<std::int32_t>());
   return with_numbers_as_tensors(bodies[std::min<std::size_t>(index, bodies.size() - 1)]());
 }

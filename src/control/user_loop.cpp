@@ -12,6 +12,7 @@
 #include "ops/definition.h"
 #include "ops/rows.h"
 #include "runtime/deferred.h"
+#include "runtime/open_graph.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/context.h"
@@ -33,7 +34,10 @@ class LoopTracer {
  public:
   LoopTracer(const UserLoop& loop, const Nest& state)
       : loop_(loop), carries_(loop), state_(state.with_tensors(state.flatten())) {
+    OpenGraph* graph = OpenGraph::around();
+    const std::function<void()> rewind = graph != nullptr ? graph->bookmark() : [] {};
     do {
+      rewind();
       guesses_ = {};
       guesses_.around([&] { trace(); });
     } while (learn_from_body());
@@ -198,7 +202,13 @@ Recurred run_eagerly(const UserLoop& loop, Nest state) {
 
 Recurred run_loop(const UserLoop& loop) {
   const Nest state = Carries(loop).initial();
-  return executing_eagerly() ? run_eagerly(loop, state) : LoopTracer(loop, state).emit();
+  const GraphEntry entry(graph_to_join_for(Nest::list({state, loop.inputs})));
+  if (executing_eagerly()) return run_eagerly(loop, state);
+  const Nest both = OpenGraph::keeping_effects([&] {
+    const Recurred all = LoopTracer(loop, state).emit();
+    return Nest::list({all.state, all.outputs});
+  });
+  return {both.at(0), both.at(1)};
 }
 
 }  // namespace tideflow

@@ -69,7 +69,7 @@ void copy_tensors(const TensorFile& source, const ConversionTarget& target) {
 }  // namespace
 
 void convert_file(const io::Path& source, const io::Path& target, const ConvertOptions& options) {
-  require_eager(kConvert);
+  const EagerWork now(kConvert);
   const ConversionTarget wanted = conversion_target(target);
   if (options.weights_only && wanted.must_hold_model) {
     fail<ValueError>(kConvert, "\"{}\" cannot hold only weights.", target.string());

@@ -90,7 +90,7 @@ void save_for_keras(Model& model, const io::Path& path, bool include_optimizer) 
 namespace tideflow {
 
 void save_model(Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
-  require_eager("save");
+  const EagerWork now("save");
   const EagerScope unrecorded;
   if (keras::has_keras_name(path))
     return keras::save_for_keras(model, path, options.include_optimizer);

@@ -138,7 +138,7 @@ Nest inference_inputs(Layer& layer) {
 }
 
 void export_onnx(Layer& layer, const io::Path& path, const OnnxOptions& options) {
-  require_eager(kExportOnnx);
+  const EagerWork now(kExportOnnx);
   const Nest inputs =
       options.input_signature ? blanks_for(*options.input_signature) : inference_inputs(layer);
   const auto trace = saved_model::trace_body(inference_call(layer), {inputs});
@@ -146,7 +146,7 @@ void export_onnx(Layer& layer, const io::Path& path, const OnnxOptions& options)
 }
 
 void export_onnx(const Function& function, const io::Path& path, const OnnxOptions& options) {
-  require_eager(kExportOnnx);
+  const EagerWork now(kExportOnnx);
   const FunctionOptions& own = FunctionAccess::options(function);
   Concretes traces = FunctionAccess::traces(function);
   if (options.input_signature) {
@@ -167,7 +167,7 @@ void export_onnx(const Function& function, const io::Path& path, const OnnxOptio
 
 void export_onnx(const saved_model::SavedFunction& function, const io::Path& path,
                  const OnnxOptions& options) {
-  require_eager(kExportOnnx);
+  const EagerWork now(kExportOnnx);
   const auto call = [&](const Nest& arguments) { return function(arguments.items()); };
   if (options.input_signature) return export_onnx(Function(call), path, options);
   if (function.traces().size() != 1) {

@@ -82,7 +82,7 @@ StateDict weights_by_key(const Model& model) {
 
 void load_weights(Model& model, const std::filesystem::path& path,
                   const LoadWeightsOptions& options) {
-  require_eager("load_weights");
+  const EagerWork now("load_weights");
   const auto [archive, plain] = ForeignWeights(path);
   if (options.by_name && !(archive && archive->is_legacy())) {
     fail<ValueError>("load_weights",
@@ -100,7 +100,7 @@ void load_weights(Model& model, const std::filesystem::path& path,
 }
 
 void save_weights(const Model& model, const std::filesystem::path& path) {
-  require_eager("save_weights");
+  const EagerWork now("save_weights");
   if (path.extension() == ".keras" || path.string().ends_with(".weights.json")) {
     fail<ValueError>("save_weights",
                      "cannot write \"{}\". End the name in \".weights.h5\", or call `save`.",

@@ -80,6 +80,12 @@ std::string encode_graph_event(double time, std::string_view graph_def) {
   });
 }
 
+std::string encode_summary_event(double time, std::int64_t step, std::string_view summary) {
+  return encode_event(time, step, [&](pbf_builder<fields::Event>& event) {
+    event.add_bytes(fields::Event::summary, summary.data(), summary.size());
+  });
+}
+
 std::string encode_scalar_event(const SummaryHead& head, float value) {
   return encode_summary(head, "", "", [&](pbf_builder<fields::Value>& entry) {
     entry.add_float(fields::Value::simple_value, value);

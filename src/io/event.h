@@ -26,6 +26,8 @@ std::string encode_version_event(double time);
 /// Says that a launch begins at `step`, and so voids what earlier launches logged from there on.
 std::string encode_start_event(double time, std::int64_t step);
 std::string encode_graph_event(double time, std::string_view graph_def);
+/// `summary` is a serialised `Summary`.
+std::string encode_summary_event(double time, std::int64_t step, std::string_view summary);
 
 std::string encode_scalar_event(const SummaryHead& head, float value);
 /// `plugin` is "histograms", "images", "audio" or "text", and decides what `tensor` must be.

@@ -1,7 +1,8 @@
 // The field numbers of TensorBoard's event.proto and summary.proto.
 #pragma once
 
-#include <protozero/types.hpp>
+#include <protozero/pbf_message.hpp>
+#include <string>
 
 namespace tideflow::io::event_fields {
 
@@ -28,5 +29,12 @@ enum class Value : protozero::pbf_tag_type {
 enum class Metadata : protozero::pbf_tag_type { plugin_data = 1, summary_description = 3 };
 enum class PluginData : protozero::pbf_tag_type { plugin_name = 1, content = 2 };
 // NOLINTEND(performance-enum-size)
+
+inline std::string plugin_named_in(protozero::pbf_message<Metadata> metadata) {
+  constexpr auto kNested = protozero::pbf_wire_type::length_delimited;
+  if (!metadata.next(Metadata::plugin_data, kNested)) return {};
+  protozero::pbf_message<PluginData> data = metadata.get_message();
+  return data.next(PluginData::plugin_name, kNested) ? data.get_string() : "";
+}
 
 }  // namespace tideflow::io::event_fields

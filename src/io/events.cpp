@@ -11,6 +11,7 @@
 #include "io/event_fields.h"
 #include "io/tensor_encoding.h"
 #include "tideflow/core/error.h"
+#include "tideflow/io/summary_proto.h"
 #include "tideflow/io/tfrecord.h"
 
 namespace tideflow::io {
@@ -40,13 +41,6 @@ std::optional<double> only_number(protozero::pbf_reader tensor) {
   return number;
 }
 
-std::string plugin_named_in(protozero::pbf_message<event_fields::Metadata> metadata) {
-  if (!metadata.next(event_fields::Metadata::plugin_data, length_delimited)) return {};
-  protozero::pbf_message<event_fields::PluginData> data = metadata.get_message();
-  return data.next(event_fields::PluginData::plugin_name, length_delimited) ? data.get_string()
-                                                                            : "";
-}
-
 LoggedPoint decode_point(protozero::pbf_message<event_fields::Value> entry) {
   using Field = event_fields::Value;
   LoggedPoint point;
@@ -64,7 +58,7 @@ LoggedPoint decode_point(protozero::pbf_message<event_fields::Value> entry) {
         point.value = only_number(entry.get_message());
         break;
       case tag_and_type(Field::metadata, length_delimited):
-        if (std::string name = plugin_named_in(entry.get_message()); !name.empty()) {
+        if (std::string name = event_fields::plugin_named_in(entry.get_message()); !name.empty()) {
           point.kind = std::move(name);
         }
         break;
@@ -102,6 +96,16 @@ std::optional<std::vector<LoggedPoint>> decode_event(const std::string& record) 
   return points;
 }
 
+std::optional<std::string> next_whole_record(TFRecordReader& reader, const Path& file) {
+  try {
+    return reader.next();
+  } catch (const DataLossError&) {
+    if (!reader.is_torn()) throw;
+    warn(fmt::format("\"{}\" is cut short in its last record, which is left out.", file.string()));
+    return std::nullopt;
+  }
+}
+
 std::vector<Path> event_files_in(const Path& path) {
   std::error_code error;
   if (!std::filesystem::is_directory(path, error)) return {path};
@@ -118,22 +122,36 @@ std::vector<Path> event_files_in(const Path& path) {
 
 }  // namespace
 
+std::vector<SummaryEvent> read_summary_events(const Path& file) {
+  using Field = event_fields::Event;
+  TFRecordReader reader(file);
+  std::vector<SummaryEvent> events;
+  while (const std::optional<std::string> record = next_whole_record(reader, file)) {
+    SummaryEvent& made = events.emplace_back();
+    try {
+      for (protozero::pbf_message<Field> event(*record); event.next();) {
+        switch (event.tag_and_type()) {
+          case tag_and_type(Field::wall_time, fixed64): made.wall_time = event.get_double(); break;
+          case tag_and_type(Field::step, varint): made.step = event.get_int64(); break;
+          case tag_and_type(Field::summary, length_delimited):
+            made.summary = Summary::parse(event.get_bytes());
+            break;
+          default: event.skip();
+        }
+      }
+    } catch (const std::exception&) {
+      throw DataLossError(fmt::format("\"{}\" is not an event file.", file.string()));
+    }
+  }
+  return events;
+}
+
 std::vector<LoggedPoint> read_events(const Path& file) {
   TFRecordReader reader(file);
-  const auto next_whole = [&]() -> std::optional<std::string> {
-    try {
-      return reader.next();
-    } catch (const DataLossError&) {
-      if (!reader.is_torn()) throw;
-      warn(
-          fmt::format("\"{}\" is cut short in its last record, which is left out.", file.string()));
-      return std::nullopt;
-    }
-  };
   std::vector<LoggedPoint> points;
   // Only a tag's first point need say what it is.
   std::map<std::string, std::string> kinds;
-  while (const std::optional<std::string> record = next_whole()) {
+  while (const std::optional<std::string> record = next_whole_record(reader, file)) {
     std::optional<std::vector<LoggedPoint>> decoded;
     try {
       decoded = decode_event(*record);

@@ -5,8 +5,10 @@
 #include "nn/deferred_calls.h"
 #include "nn/layer_state.h"
 #include "nn/weight_adoption.h"
+#include "nn/weight_source.h"
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
+#include "runtime/open_graph.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/thread_state.h"
 #include "tideflow/ops/math.h"
@@ -128,6 +130,7 @@ Config Layer::config() const {
 
 Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   if (is_deferred_call(inputs, arguments)) return defer_call(*this, inputs, arguments);
+  const GraphEntry entry(graph_to_join_for(inputs));
   const NameScope scope(name());
   if (!state_->input_rules.empty()) state_->check_inputs(inputs);
   if (!built()) build_in_scope(InputSpecs::of(inputs));
@@ -143,7 +146,7 @@ Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
     passed.named.emplace_back("mask", mask);
   }
   const Nest converted = cast_inputs(inputs);
-  const Nest outputs = call(converted, passed);
+  const Nest outputs = OpenGraph::keeping_effects([&] { return call(converted, passed); });
   if (!state_->has_returned) state_->note_first_call(converted, arguments, outputs);
   penalize_outputs(outputs);
   return mask_outputs(outputs, converted, mask);
@@ -217,12 +220,14 @@ Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOpt
       is_floating(spec.dtype) ? initializers::glorot_uniform() : initializers::zeros());
   const bool learns = options.trainable && is_floating(spec.dtype);
   Variable weight = take_adopted_weight(*this, name, spec);
+  const WeightSource& source = weight_source();
+  if (source) weight = source(name, spec, {initializer, options.regularizer, {}, {}, learns});
   if (!weight.defined()) {
     weight = Variable([&] { return initializer(spec); }, {.name = name, .trainable = learns});
   }
   add(name, weight);
   state_->constraints[std::move(name)] = options.constraint;
-  if (options.regularizer) state_->regularized.emplace_back(weight, options.regularizer);
+  if (options.regularizer && !source) state_->regularized.emplace_back(weight, options.regularizer);
   set_constraint(weight, options.constraint);
   if (!options.dtype) {
     dtype_ = spec.dtype;
@@ -232,11 +237,13 @@ Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOpt
 }
 
 Tensors Layer::get_weights() const {
+  const OutsideGraph outside;
   const Variables all = weights();
   return {all.begin(), all.end()};
 }
 
 void Layer::set_weights(const Tensors& values) {
+  const OutsideGraph outside;
   const Variables all = weights();
   if (values.size() != all.size()) {
     fail<ValueError>("set_weights", "\"{}\" has {} weights, but {} values were given.{}", name(),

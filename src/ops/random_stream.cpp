@@ -8,6 +8,7 @@
 
 #include "ops/random_keys.h"
 #include "runtime/apply.h"
+#include "runtime/open_graph.h"
 #include "runtime/variable_state.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/runtime/context.h"
@@ -34,14 +35,29 @@ struct Key {
   }
 };
 
-/// What a thread draws from outside any `RandomScope`.
+}  // namespace
+
 struct DefaultStreams {
   std::optional<std::int64_t> seed;
+  std::mutex mutex;
   std::optional<Key> main;
   std::unordered_map<std::int64_t, Key> by_op_seed;
 };
 
-thread_local DefaultStreams default_streams;
+std::shared_ptr<DefaultStreams> make_default_streams(std::optional<std::int64_t> seed) {
+  auto streams = std::make_shared<DefaultStreams>();
+  streams->seed = seed;
+  return streams;
+}
+
+std::shared_ptr<DefaultStreams>& borrowed_streams() {
+  thread_local std::shared_ptr<DefaultStreams> streams;
+  return streams;
+}
+
+namespace {
+
+thread_local std::shared_ptr<DefaultStreams> own_streams = make_default_streams(std::nullopt);
 thread_local const RandomScope* innermost_scope = nullptr;
 
 std::int64_t seed_from_system() {
@@ -71,7 +87,8 @@ Key take_key(graph::VariableResource& stream, std::optional<std::int64_t> op_see
 }
 
 Key take_default_key(std::optional<std::int64_t> op_seed) {
-  DefaultStreams& streams = default_streams;
+  DefaultStreams& streams = borrowed_streams() ? *borrowed_streams() : *own_streams;
+  const std::scoped_lock lock(streams.mutex);
   if (op_seed) {
     const Key first = {.seed = mix(streams.seed.value_or(0), *op_seed)};
     return streams.by_op_seed.try_emplace(*op_seed, first).first->second.advance();
@@ -139,8 +156,10 @@ Tensor RandomSource::next_key() const {
 }
 
 void random::set_seed(std::optional<std::int64_t> seed) {
+  if (OpenGraph* graph = OpenGraph::being_built()) graph->seed = seed;
+  const OutsideGraph outside;
   auto body = [seed](const Arrays& /*none*/) {
-    default_streams = {.seed = seed};
+    own_streams = make_default_streams(seed);
     return Arrays();
   };
   call_host({"set_seed", {}, graph::VariableAccess::writes, std::move(body)}, {});

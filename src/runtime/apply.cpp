@@ -6,6 +6,7 @@
 #include "graph/primitives.h"
 #include "runtime/deferred.h"
 #include "runtime/numerics.h"
+#include "runtime/open_graph.h"
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/trace.h"
@@ -83,10 +84,11 @@ Arrays run_now(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
 Tensors compute(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
   const Origin origin = origin_of(op, inputs);
   Trace* trace = thread_state().destination.trace;
+  if (OpenGraph* open = OpenGraph::being_built()) return open->add_op(op, inputs, attrs, origin);
   Tensors outputs;
   if (trace != nullptr && !is_size_arithmetic(op, inputs, attrs)) {
     for (const graph::Value value : trace->add_node(op, inputs, attrs)) {
-      outputs.push_back(make_symbol(trace->graph().spec(value), trace->id(), value, origin));
+      outputs.push_back(trace->symbol(value, origin));
     }
     return outputs;
   }
@@ -138,6 +140,7 @@ Tensors apply_multi(const OpDef& op, Tensors inputs, OpAttrs attrs) {
     if (std::any_of(inputs.begin(), inputs.end(), is_deferred)) {
       return defer_op(op, inputs, attrs.attrs);
     }
+    const GraphEntry entry(graph_to_join(inputs));
     if (op.with_residuals != nullptr && find_watcher(inputs) != nullptr) {
       attrs.attrs = op.with_residuals(attrs.attrs);
     }

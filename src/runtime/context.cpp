@@ -45,7 +45,7 @@ std::string scoped_name(std::string_view name) {
 }
 
 struct EagerScope::Saved {
-  Override<Destination> destination{thread_state().destination, {}};
+  Override<Destination> destination{thread_state().destination, {.is_fixed = true}};
 };
 
 EagerScope::EagerScope() : saved_(std::make_unique<Saved>()) {}

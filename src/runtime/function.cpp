@@ -6,6 +6,7 @@
 
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
+#include "runtime/open_graph.h"
 #include "runtime/retracing.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
@@ -219,8 +220,13 @@ Function::Function(Body body, FunctionOptions options)
 
 Nest Function::operator()(const Nest& arguments) const {
   // A matching must see the body's ops, which a compiled call would hide.
-  if (!executing_eagerly() || ExampleMatching::current() != nullptr)
-    return cache_->inline_call(arguments);
+  if (!executing_eagerly() || ExampleMatching::current() != nullptr) {
+    return OpenGraph::keeping_effects([&] { return cache_->inline_call(arguments); });
+  }
+  if (std::shared_ptr<OpenGraph> graph = graph_to_join_for(arguments)) {
+    const GraphEntry entry(std::move(graph));
+    return (*this)(arguments);
+  }
   cache_->retracing().count_call();
   const Tensors tensors = cache_->tensors_of(arguments);
   const auto concrete = cache_->concrete_for(arguments, tensors);

@@ -7,6 +7,7 @@
 #include "graph/primitives.h"
 #include "runtime/apply.h"
 #include "runtime/deferred.h"
+#include "runtime/open_graph.h"
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
@@ -96,8 +97,17 @@ Tensor Tensor::adapted_to(DType dtype) const {
 
 const Array& Tensor::array() const {
   const Impl& self = impl();
-  if (self.data.defined()) return self.data;
+  if (self.data.defined()) {
+    if (const auto graph = self.graph.lock()) graph->note_use_of_data(self.value);
+    return self.data;
+  }
   if (self.deferred) refuse_deferred(*this);
+  if (!self.graph.expired()) {
+    throw StateError(
+        fmt::format("This {} ({}) has no data: it stands for a value of a graph. Fetch it with a "
+                    "session's run.",
+                    self.spec, describe_origin(*this)));
+  }
   if (is_symbolic()) {
     throw TracingError(
         fmt::format("This {} ({}) has no data: it stands for a value inside a compiled function. "

@@ -22,6 +22,7 @@ struct Origin {
 };
 
 struct Deferred;
+class OpenGraph;
 
 /// Rises with each call, on any thread.
 std::uint64_t next_id();
@@ -42,6 +43,8 @@ struct Tensor::Impl {
   /// Of a symbolic tensor, the trace that it belongs to and its value there. Otherwise zero.
   std::uint64_t trace = 0;
   graph::Value value = 0;
+  /// Set if `value` is one of an open graph. The tensor may then have data too.
+  std::weak_ptr<OpenGraph> graph;
 
   /// Of a literal, the value before it was rounded to its default dtype.
   Array exact;

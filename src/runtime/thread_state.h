@@ -18,7 +18,9 @@ class Trace;
 /// Where ops go: into `trace` or, if that is null, straight to their kernels; and to `recorders`.
 struct Destination {
   Trace* trace = nullptr;
-  std::vector<std::shared_ptr<Recorder>> recorders;
+  std::vector<std::shared_ptr<Recorder>> recorders{};
+  /// Whether even ops on what belongs to an `OpenGraph` go here, and not into that.
+  bool is_fixed = false;
 };
 
 struct ThreadState {
@@ -36,6 +38,8 @@ struct ThreadState {
   std::uint64_t layer_call = 0;
   /// Whether the summaries that run now were found to be wanted, and need not ask again.
   bool runs_chosen_observers = false;
+  /// Whether a session is at work, which alone knows the values of an `OpenGraph`'s variables.
+  bool runs_session = false;
   bool check_numerics = false;
   std::size_t variables_created = 0;
 };

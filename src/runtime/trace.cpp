@@ -80,11 +80,16 @@ Arrays replay_nested(const graph::OpDef& op, const Tensors& inputs, const graph:
 Trace::Trace()
     : outer_(thread_state().destination.trace),
       id_(next_id()),
-      destination_(thread_state().destination, {this, {}}) {}
+      destination_(std::in_place, thread_state().destination, Destination{this}) {}
+
+Trace::Trace(Unattached /*tag*/) : outer_(nullptr), id_(next_id()) {}
 
 Tensor Trace::add_parameter(TensorSpec spec) {
-  const Value value = graph_.add_parameter(spec);
-  return make_symbol(std::move(spec), id_, value);
+  return symbol(graph_.add_parameter(std::move(spec)), {});
+}
+
+Tensor Trace::symbol(Value value, Origin origin) {
+  return make_symbol(graph_.spec(value), id_, value, std::move(origin));
 }
 
 graph::Values Trace::add_node(const graph::OpDef& op, const Tensors& inputs, graph::Attrs attrs) {
@@ -106,7 +111,7 @@ Value Trace::value_of(const Tensor& tensor) {
     return found->second;
 
   if (tensor.is_symbolic()) require_visible(tensor);
-  const bool is_constant = !tensor.is_symbolic() && tensor.id() > id_;
+  const bool is_constant = !tensor.is_symbolic() && (tensor.id() > id_ || !destination_);
   if (!is_constant) captures_.push_back(tensor);
   const Value value =
       is_constant ? graph_.add_constant(tensor.array()) : graph_.add_parameter(tensor.spec());
@@ -121,6 +126,10 @@ bool Trace::sees(const Tensor& symbol) const {
 void Trace::require_visible(const Tensor& symbol) const {
   if (sees(symbol)) return;
   if (is_deferred(symbol)) refuse_deferred(symbol);
+  if (!symbol.impl().graph.expired()) {
+    throw ValueError(fmt::format("A {} ({}) belongs to another graph than the one it is used in.",
+                                 symbol.spec(), describe_origin(symbol)));
+  }
   throw TracingError(fmt::format(
       "A {} ({}) is used outside the compiled function, loop body or branch that made it. "
       "Return it from there, or pass it as an argument. To collect the values of a loop, write "

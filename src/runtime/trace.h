@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
 
 #include "graph/graph.h"
@@ -8,6 +9,8 @@
 #include "tideflow/runtime/dims.h"
 
 namespace tideflow {
+
+struct Origin;
 
 /// A graph, and the outside tensors that it uses. Those are its last parameters.
 struct Traced {
@@ -20,14 +23,20 @@ struct Traced {
 class Trace {
  public:
   Trace();
+  virtual ~Trace() = default;
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
 
   /// Parameters come before any op.
   Tensor add_parameter(TensorSpec spec);
-  graph::Values add_node(const graph::OpDef& op, const Tensors& inputs, graph::Attrs attrs);
+  virtual graph::Values add_node(const graph::OpDef& op, const Tensors& inputs, graph::Attrs attrs);
+  /// A tensor that stands for one of its values.
+  virtual Tensor symbol(graph::Value value, Origin origin);
   Traced finish(const Tensors& results);
 
   std::uint64_t id() const { return id_; }
   bool is_region() const { return outer_ != nullptr; }
+  Trace& outermost() { return is_region() ? outer_->outermost() : *this; }
   const graph::Graph& graph() const { return graph_; }
   /// Whether a symbolic tensor belongs to this trace or to one around it.
   bool sees(const Tensor& symbol) const;
@@ -36,8 +45,14 @@ class Trace {
   /// it depends on a parameter, or on an assignment that has only been traced.
   Tensor evaluate_now(const Tensor& tensor);
 
+ protected:
+  /// For a trace that no thread is in yet. It captures nothing: all data is constant.
+  struct Unattached {};
+  explicit Trace(Unattached);
+
+  virtual graph::Value value_of(const Tensor& tensor);
+
  private:
-  graph::Value value_of(const Tensor& tensor);
   void require_unassigned(const graph::Node& read) const;
   void require_visible(const Tensor& symbol) const;
 
@@ -50,7 +65,7 @@ class Trace {
   std::unordered_map<std::uint64_t, graph::Value> imported_;
   /// By value: what `evaluate_now` has computed.
   Tensors evaluated_;
-  Override<Destination> destination_;
+  std::optional<Override<Destination>> destination_;
 };
 
 /// The entries of `tensors` for these values.

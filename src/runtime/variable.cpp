@@ -4,6 +4,7 @@
 #include "graph/primitives.h"
 #include "runtime/apply.h"
 #include "runtime/numerics.h"
+#include "runtime/open_graph.h"
 #include "runtime/recorder.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/trace.h"
@@ -33,6 +34,7 @@ Variable::State::State(const std::string& name, Array value, bool is_trainable)
       was_made_trainable(is_trainable) {}
 
 Variable::Variable(const Tensor& initial_value, const VariableOptions& options) {
+  const GraphEntry entry(graph_to_join({&initial_value, 1}));
   Trace* trace = thread_state().destination.trace;
   const Tensor value = trace != nullptr ? trace->evaluate_now(initial_value) : initial_value;
   state_ = std::make_shared<State>(scoped_name(options.name), value.array(), options.trainable);
@@ -59,11 +61,12 @@ void Variable::set_trainable(bool trainable) const {
 }
 
 Tensor Variable::value() const {
+  const GraphEntry entry(graph_to_join(*this));
   Origin origin{&graph::kReadVariable, nullptr, {state()->shared_name}};
   Tensor value;
   if (Trace* trace = thread_state().destination.trace) {
     const graph::Value read = trace->add_node(graph::kReadVariable, {}, attrs_of(*this)).front();
-    value = make_symbol(spec(), trace->id(), read, std::move(origin));
+    value = trace->symbol(read, std::move(origin));
   } else {
     value = make_tensor(state_->load(), std::move(origin));
     if (thread_state().check_numerics && is_floating(dtype())) require_sound(value, {});
@@ -75,6 +78,7 @@ Tensor Variable::value() const {
 
 void Variable::assign(const Tensor& value) const {
   composed("assign", [&] {
+    const GraphEntry entry(graph_to_join(*this));
     const Tensor adapted = value.adapted_to(dtype());
     if (Trace* trace = thread_state().destination.trace) {
       trace->add_node(graph::kAssignVariable, {adapted}, attrs_of(*this));
@@ -86,6 +90,7 @@ void Variable::assign(const Tensor& value) const {
 
 void update_variable(const Variable& variable, const graph::OpDef& op, const Tensors& operands,
                      OpAttrs attrs) {
+  const GraphEntry entry(graph_to_join(variable));
   if (!executing_eagerly() || thread_state().check_numerics) {
     Tensors inputs = {variable.value()};
     inputs.insert(inputs.end(), operands.begin(), operands.end());

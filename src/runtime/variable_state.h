@@ -11,6 +11,8 @@
 
 namespace tideflow {
 
+class OpenGraph;
+
 class Variable::State : public graph::VariableResource {
  public:
   State(const std::string& name, Array value, bool is_trainable);
@@ -24,6 +26,8 @@ class Variable::State : public graph::VariableResource {
   const bool was_made_trainable;
   /// What optimizers apply after each update, if anything.
   std::function<Tensor(const Tensor&)> constraint;
+  /// The graph that it was made for, if any. Each session of that has its own value.
+  std::weak_ptr<OpenGraph> graph;
 };
 
 /// Of a `read_variable` or an `assign_variable`.

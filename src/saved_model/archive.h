@@ -21,6 +21,8 @@ class ArchiveWriter {
   explicit ArchiveWriter(const std::map<std::string, Variable>& keys);
 
   Json function(const SavedFunction& function);
+  /// Its parameters after the first `arguments` become the constants `captures`.
+  Json graph(const graph::Graph& graph, const Tensors& captures, std::size_t arguments);
   /// Tensors give only their specs.
   Json nest(const Nest& nest);
   /// Its key.
@@ -32,7 +34,6 @@ class ArchiveWriter {
   const StateDict& constants() const { return constants_; }
 
  private:
-  Json graph(const graph::Graph& graph, const Tensors& captures, std::size_t arguments);
   Json attrs(const graph::Attrs& attrs);
   Json attr(const graph::Attr& attr);
   Json resource(const std::shared_ptr<graph::Resource>& resource);
@@ -56,10 +57,10 @@ class ArchiveReader {
       : tensors_(tensors), variable_(std::move(variable)) {}
 
   SavedFunction function(const std::string& name, const Json& json) const;
+  graph::Graph graph(const Json& json, int depth = 0) const;
   Nest nest(const Json& json, int depth = 0) const;
 
  private:
-  graph::Graph graph(const Json& json, int depth) const;
   graph::Attrs attrs(const Json& json, int depth) const;
   graph::Attr attr(const std::string& type, const Json& json, int depth) const;
   Array constant(const Json& json) const;

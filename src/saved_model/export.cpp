@@ -259,7 +259,7 @@ CheckpointFile contents_of(Module& root, const std::vector<NamedFunction>& funct
 
 void save(Module& root, const std::filesystem::path& path,
           const std::vector<NamedFunction>& functions) {
-  require_eager("save");
+  const EagerWork now("save");
   require_native_name("save", path);
   write_checkpoint_file(path, contents_of(root, functions));
 }

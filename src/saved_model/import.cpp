@@ -175,6 +175,7 @@ class Importer {
 };
 
 Ref<Module> load(const std::filesystem::path& path, const LoadOptions& options) {
+  const OutsideGraph outside;
   require_native_name("load", path);
   return from_contents(read_checkpoint_file(with_implied_suffix(path)), path, options);
 }

@@ -6,6 +6,7 @@
 
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
+#include "runtime/open_graph.h"
 #include "runtime/thread_state.h"
 #include "train/example_rows.h"
 #include "train/model_training.h"
@@ -15,7 +16,7 @@ namespace tideflow {
 namespace {
 
 Model& ready_to_run(Model& model, Phase phase, std::string_view method) {
-  if (!executing_eagerly()) {
+  if (!executing_eagerly() && OpenGraph::being_built() == nullptr) {
     fail<StateError>(method, "it cannot run inside a compiled function. Call the model instead.");
   }
   if (phase != Phase::predict && !model.compiled()) {
