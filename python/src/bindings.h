@@ -8,9 +8,11 @@
 #include <optional>
 #include <string>
 #include <type_traits>
+#include <utility>
 
 #include "arguments.h"
 #include "casters.h"
+#include "graph_mode.h"
 #include "python_value.h"
 #include "tideflow/runtime/context.h"
 
@@ -69,6 +71,7 @@ void bind_sequential(const nb::module_& m);
 void bind_factorizations(nb::module_ m);
 void bind_estimators(nb::module_ m);
 void bind_saved_model(nb::module_ m);
+void bind_v1(nb::module_ m);
 
 void bind_module(nb::module_& m);
 void bind_layer(nb::module_& m);
@@ -105,18 +108,67 @@ class OpCall {
   std::optional<NameScope> scope_;
 };
 
-/// Binds `op` with its parameters converted by `From`, and with TensorFlow's `name=` after them.
+/// `op` with its parameters converted by `From`, and with TensorFlow's `name=` after them.
+template <class Result, class... Parameters>
+struct BoundOp {
+  /// An op that returns nothing is an operation in a graph.
+  using Returned = std::conditional_t<std::is_void_v<Result>, Any, Result>;
+  static constexpr bool kGivesTensors =
+      std::is_void_v<Result> || std::is_same_v<Result, Tensor> || std::is_same_v<Result, Tensors>;
+
+  Returned operator()(Like<std::decay_t<Parameters>>... arguments, Like<OptionalName> name) const {
+    if constexpr (kGivesTensors) {
+      if (builds_graph()) [[unlikely]] {
+        return returned(add_to_graph(*this, nb::make_tuple(arguments.object...), *name));
+      }
+    }
+    if constexpr (std::is_void_v<Result>) {
+      run(*name, *arguments...);
+      return nb::none();
+    } else {
+      return run(*name, *arguments...);
+    }
+  }
+
+  Result run(const OptionalName& name, const std::decay_t<Parameters>&... values) const {
+    const OpCall call(name);
+    return op(values...);
+  }
+
+  template <std::size_t... kIndex>
+  Tensors on_objects(const nb::tuple& objects, std::index_sequence<kIndex...> /*all*/) const {
+    if constexpr (std::is_void_v<Result>) {
+      run({}, from_python<std::decay_t<Parameters>>(objects[kIndex])...);
+      return {};
+    } else {
+      return {run({}, from_python<std::decay_t<Parameters>>(objects[kIndex])...)};
+    }
+  }
+
+  operator OpOnObjects() const {
+    return [self = *this](const nb::tuple& objects) {
+      return self.on_objects(objects, std::index_sequence_for<Parameters...>());
+    };
+  }
+
+  static Returned returned(Tensors results) {
+    if constexpr (std::is_void_v<Result>) {
+      return results.empty() ? nb::none() : nb::cast(results[0]);
+    } else if constexpr (std::is_same_v<Result, Tensor>) {
+      return results[0];
+    } else {
+      return results;
+    }
+  }
+
+  Result (*op)(Parameters...);
+};
+
 /// Ops of one signature share their code, so pass lambdas as function pointers: `+[](...) {...}`.
 template <class Result, class... Parameters, class... Names>
 void def_op(nb::module_& m, const char* name, Result (*op)(Parameters...), const char* doc,
             const Names&... parameters) {
-  const auto bound = [op](Like<std::decay_t<Parameters>>... arguments, Like<OptionalName> scope) {
-    return [&](const std::decay_t<Parameters>&... values) {
-      const OpCall call(*scope);
-      return op(values...);
-    }(*arguments...);
-  };
-  m.def(name, bound, parameters..., "name"_a = nb::none(), doc);
+  m.def(name, BoundOp<Result, Parameters...>{op}, parameters..., "name"_a = nb::none(), doc);
 }
 
 /// A row in a table of ops that share their parameters.

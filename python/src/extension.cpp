@@ -73,4 +73,5 @@ NB_MODULE(_core, m) {
   bind_estimators(m.def_submodule("estimators"));
   bind_saved_model(m.def_submodule("saved_model"));
   bind_layer_copies(m.def_submodule("copies"));
+  bind_v1(m.def_submodule("v1"));
 }

@@ -31,12 +31,26 @@ void def_unary(nb::handle type, const char* name, Tensor (*op)(const Tensor&)) {
   });
 }
 
+Tensor apply_operator(Binary op, Operand left, Operand right) {
+  return BoundOp<Tensor, const Tensor&, const Tensor&>{op}(left, right, {nb::none()});
+}
+
 void def_binary(nb::handle type, const char* name, Binary op, bool is_reflected) {
   const auto method = [op, is_reflected](Operand self, Like<Tensor> other) {
     if (!is_tensor_like(other.object)) throw nb::next_overload();
-    const Tensor x = *self;
-    const Tensor y = *other;
-    return without_gil([&] { return is_reflected ? op(y, x) : op(x, y); });
+    return is_reflected ? apply_operator(op, other, self) : apply_operator(op, self, other);
+  };
+  def_method(type, name, method, nb::is_operator());
+}
+
+void def_equality(nb::handle type, const char* name, Binary op, bool if_same) {
+  const auto method = [op, if_same](Operand self,
+                                    Like<Tensor> other) -> nb::typed<nb::object, Tensor> {
+    if (compares_by_identity(self.object) || compares_by_identity(other.object)) {
+      return nb::bool_(are_same_elements(self.object, other.object) == if_same);
+    }
+    if (!is_tensor_like(other.object)) throw nb::next_overload();
+    return nb::cast(apply_operator(op, self, other));
   };
   def_method(type, name, method, nb::is_operator());
 }
@@ -47,6 +61,13 @@ Tensor eager_value(Operand self, const char* use,
   Tensor tensor = *self;
   if (!tensor.is_symbolic()) return tensor;
   if (comes_from_input(tensor)) tensor.array();  // For its error.
+  if (compares_by_identity(self.object)) {
+    const std::string message = std::string(use) + " needs a tensor's value, which a " +
+                                to_string(tensor.spec()) +
+                                " of a graph does not have. Fetch it "
+                                "with Session.run or eval(), or use ops such as tf.cond.";
+    raise_error(error, message.c_str());
+  }
   const std::string message =
       std::string(use) + " needs a tensor's value, which a " + to_string(tensor.spec()) +
       " does not have while a function is traced. Use ops, such as tf.cond or tf.where for `if`, "
@@ -133,8 +154,6 @@ void bind_operators(nb::handle type) {
            {"__and__", logical_and, "__rand__"},
            {"__or__", logical_or, "__ror__"},
            {"__xor__", logical_xor, "__rxor__"},
-           {"__eq__", equal},
-           {"__ne__", not_equal},
            {"__lt__", less},
            {"__le__", less_equal},
            {"__gt__", greater},
@@ -143,6 +162,8 @@ void bind_operators(nb::handle type) {
     def_binary(type, name, op, /*is_reflected=*/false);
     if (reflected_name != nullptr) def_binary(type, reflected_name, op, /*is_reflected=*/true);
   }
+  def_equality(type, "__eq__", equal, true);
+  def_equality(type, "__ne__", not_equal, false);
   def_unary(type, "__neg__", negative);
   def_unary(type, "__pos__", identity);
   def_unary(type, "__abs__", abs);
@@ -181,7 +202,7 @@ void bind_operators(nb::handle type) {
 
   // With a higher priority than its own, NumPy leaves `array + tensor` to the tensor.
   type.attr("__array_priority__") = 100;
-  type.attr("__hash__") = nb::none();
+  bind_graph_members(type);
   type.attr("device") = "/job:localhost/replica:0/task:0/device:CPU:0";
 }
 

@@ -3,6 +3,7 @@
 #include "bindings.h"
 #include "numpy.h"
 #include "subscripts.h"
+#include "tideflow/compat/operations.h"
 #include "tideflow/core/error.h"
 #include "tideflow/nn/input.h"
 #include "tideflow/ops/creation.h"
@@ -17,6 +18,11 @@ nb::str describe(const Tensor& tensor, const char* pattern) {
   const std::string dtype(name_of(tensor.dtype()));
   if (comes_from_input(tensor)) {
     return nb::str("<tf.Tensor: shape={}, dtype={}, from an Input>").format(shape, dtype);
+  }
+  if (v1::graph_of(tensor)) {
+    return nb::str(v1::is_operation(tensor) ? "<tf.Operation '{}'>"
+                                            : "<tf.Tensor '{}' shape={} dtype={}>")
+        .format(v1::name_of(tensor), shape, dtype);
   }
   if (tensor.is_symbolic()) {
     return nb::str("<tf.Tensor: shape={}, dtype={}, traced>").format(shape, dtype);
@@ -35,9 +41,15 @@ Tensor constant_from_python(Like<Tensor> value, Like<OptionalDType> dtype,
                             Like<std::optional<Dims>> shape, Like<OptionalName> name) {
   Tensor tensor = convert_to_tensor(value.object, *dtype);
   const std::optional<Dims> sizes = *shape;
-  if (!sizes) return tensor;
-  const OpCall call(*name);
-  return tensor.shape().size() == 1 ? fill(*sizes, reshape(tensor, {})) : reshape(tensor, *sizes);
+  if (!sizes && !builds_graph()) return tensor;
+  const OptionalName given = *name;
+  return without_gil([&] {
+    if (sizes) {
+      tensor =
+          tensor.shape().size() == 1 ? fill(*sizes, reshape(tensor, {})) : reshape(tensor, *sizes);
+    }
+    return v1::named(tensor, given.value_or("Const"));
+  });
 }
 
 /// The hint, if the value can take that dtype and keep its meaning.
@@ -53,6 +65,10 @@ OptionalDType usable_hint(Like<Tensor> value, OptionalDType hint) {
 void apply_shape_hint(Tensor& self, nb::handle hint) {
   if (nb::getattr(hint, "rank", hint).is_none()) return;
   const auto wanted = from_python<Shape>(hint);
+  if (v1::has_open_rank(self)) {
+    self = without_gil([&] { return v1::with_shape(self, wanted); });
+    return;
+  }
   if (!self.shape().is_compatible_with(wanted)) {
     throw ShapeError("set_shape: the tensor is " + to_string(self.spec()) +
                      ", which cannot have the shape " + to_string(wanted) + ".");
@@ -62,6 +78,19 @@ void apply_shape_hint(Tensor& self, nb::handle hint) {
   self = without_gil([&] { return ensure_shape(given, wanted.sizes()); });
 }
 
+nb::typed<nb::object, Shape> tensor_shape(const Tensor& self) {
+  const nb::object shape = to_python(self.shape());
+  if (!v1::is_inside_graph() && !v1::graph_of(self)) return shape;
+  const bool is_unknown = self.rank() == 0 && v1::has_open_rank(self);
+  return v1_helper("GraphShape")(is_unknown ? nb::none() : shape);
+}
+
+Tensors subscript_objects(const nb::tuple& objects) {
+  const auto x = from_python<Tensor>(objects[0]);
+  const auto indices = from_python<Indices>(objects[1]);
+  return {without_gil([&] { return subscript(x, indices); })};
+}
+
 }  // namespace
 
 void bind_tensor(nb::module_& m) {
@@ -69,7 +98,6 @@ void bind_tensor(nb::module_& m) {
       {Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)},
       {Py_bf_releasebuffer, reinterpret_cast<void*>(release_buffer)},
       {0, nullptr}};
-  const auto tensor_shape = [](const Tensor& self) { return self.shape(); };
 
   nb::class_<Tensor> tensor(m, "Tensor", nb::type_slots(buffer_slots),
                             "An immutable n-dimensional value. While a function is traced it "
@@ -85,9 +113,24 @@ void bind_tensor(nb::module_& m) {
           "name",
           [](const Tensor& self) {
             if (const Layer* layer = layer_behind(self)) return layer->name();
+            if (v1::graph_of(self)) return v1::name_of(self);
             throw nb::attribute_error("only an `Input` and what a layer makes of it have a name");
           },
-          "In a functional model, that of the layer that returned it.")
+          "In a functional model, that of the layer that returned it. In a graph, its own.")
+      .def_prop_ro(
+          "type",
+          [](const Tensor& self) {
+            if (v1::graph_of(self)) return v1::type_of(self);
+            throw nb::attribute_error("only an operation of a graph has a `type`");
+          },
+          "Of an operation, what kind it is.")
+      .def_prop_ro(
+          "run",
+          [](nb::handle_t<Tensor> self) -> Any {
+            if (v1::is_operation(*as_tensor(self))) return self.attr("eval");
+            throw nb::attribute_error("only an operation of a graph has `run`");
+          },
+          "Of an operation, its `eval`.")
       .def_prop_ro(
           "indices", [](const Tensor& self) { return sparse_rows(self).indices; },
           "Of a sparse gradient: the rows that are not zero.")
@@ -106,6 +149,9 @@ void bind_tensor(nb::module_& m) {
       .def(
           "__getitem__",
           [](const Tensor& self, Like<Indices> key) {
+            if (builds_graph() || v1::has_open_rank(self)) {
+              return call_for_any_rank(subscript_objects, nb::make_tuple(self, key.object))[0];
+            }
             const Indices indices = *key;
             return without_gil([&] { return subscript(self, indices); });
           },

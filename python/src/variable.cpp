@@ -7,6 +7,7 @@
 #include "configs.h"
 #include "numpy.h"
 #include "subscripts.h"
+#include "tideflow/compat/variables.h"
 #include "tideflow/core/error.h"
 #include "tideflow/nn/constraints.h"
 #include "tideflow/ops/variables.h"
@@ -46,10 +47,17 @@ void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle 
       const nb::gil_scoped_acquire gil;
       return convert(initial_value());
     };
-    variable = without_gil([&] { return Variable(initializer, options); });
+    variable = without_gil([&] {
+      return builds_graph() ? v1::variable_made_by(initializer, {options.name, options.trainable})
+                            : Variable(initializer, options);
+    });
   } else {
     const Tensor value = convert(initial_value);
-    variable = without_gil([&] { return Variable(value, options); });
+    variable = without_gil([&] {
+      const bool is_of_graph = builds_graph() || (value.is_symbolic() && v1::graph_of(value));
+      return is_of_graph ? v1::variable(value, {options.name, options.trainable})
+                         : Variable(value, options);
+    });
   }
   set_constraint(variable, rule);
   new (self.p) PythonVariable(variable, self.h);
@@ -57,7 +65,10 @@ void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle 
   if (rule) self.h.attr("_constraint") = constraint;  // For copies.
 }
 
+bool is_in_graph(const PythonVariable& self) { return v1::graph_of(self.get()) || builds_graph(); }
+
 std::string shown_name(nb::pointer_and_handle<PythonVariable> self) {
+  if (is_in_graph(*self.p)) return self.p->get().name() + ":0";
   return self.p->get().name() +
          from_python<std::string>(nb::getattr(self.h, kNameEnding, nb::str("")));
 }
@@ -75,14 +86,32 @@ Tensor value_of(const PythonVariable& self) {
   return without_gil([&] { return self.get().value(); });
 }
 
-Shape shape_of(const PythonVariable& self) { return self.get().shape(); }
+nb::typed<nb::object, Shape> shape_of(const PythonVariable& self) {
+  const nb::object shape = to_python(self.get().shape());
+  return is_in_graph(self) ? v1_helper("GraphShape")(shape) : shape;
+}
+
+/// Gives the variable or, in a graph, a tensor that has its value after the change.
+using Updated = nb::typed<nb::object, PythonVariable>;
+Updated updated(const Variable& variable, const Tensors& operands, const OptionalName& name,
+                const std::function<void(const Tensors&)>& change) {
+  if (!builds_graph() && !v1::graph_of(variable)) {
+    {
+      const OpCall call(name);
+      change(operands);
+    }
+    return to_python(variable);
+  }
+  return nb::cast(without_gil(
+      [&] { return v1::after_update(variable, operands, change, name.value_or("Assign")); }));
+}
 
 nb::str describe_variable(nb::pointer_and_handle<PythonVariable> self) {
   const Variable& variable = self.p->get();
   const nb::str head =
       nb::str("<tf.Variable {!r} shape={} dtype={}")
           .format(shown_name(self), variable.shape(), std::string(name_of(variable.dtype())));
-  if (!executing_eagerly()) return nb::str("{}>").format(head);
+  if (!executing_eagerly() || v1::graph_of(variable)) return nb::str("{}>").format(head);
   const Tensor value = value_of(*self.p);
   return nb::str("{}, numpy={!r}>")
       .format(head, value.rank() == 0 ? element(value.array(), 0) : to_numpy(value));
@@ -91,13 +120,14 @@ nb::str describe_variable(nb::pointer_and_handle<PythonVariable> self) {
 void def_assign(Class& type, const char* name, void (*op)(const Variable&, const Tensor&),
                 const char* parameter, const char* doc) {
   const auto method = [op](const PythonVariable& self, Like<Tensor> value, Like<bool> use_locking,
-                           Like<OptionalName> name, bool read_value) {
+                           Like<OptionalName> name, bool read_value) -> Updated {
     // A compiled update reads and assigns in two steps, so no lock could be promised.
     require_default(!*use_locking, "use_locking");
-    const Tensor tensor = *value;
-    const OpCall call(*name);
-    op(self.get(), tensor);
-    return read_value ? self.get() : Variable();
+    const nb::object result =
+        updated(self.get(), {*value}, *name,
+                [op, variable = self.get()](const Tensors& x) { op(variable, x[0]); });
+    if (read_value) return result;
+    return compares_by_identity(result) ? result.attr("op") : nb::object(nb::none());
   };
   type.def(name, method, nb::arg(parameter), "use_locking"_a = nb::none(), "name"_a = nb::none(),
            "read_value"_a = true, doc);
@@ -105,13 +135,10 @@ void def_assign(Class& type, const char* name, void (*op)(const Variable&, const
 
 using Scatter = void (*)(const Variable&, const Tensor&, const Tensor&);
 
-Variable scatter(Scatter op, const PythonVariable& self, nb::handle indices, nb::handle updates,
-                 const OptionalName& name) {
-  const auto positions = from_python<Tensor>(indices);
-  const auto values = from_python<Tensor>(updates);
-  const OpCall call(name);
-  op(self.get(), positions, values);
-  return self.get();
+Updated scatter(Scatter op, const PythonVariable& self, nb::handle indices, nb::handle updates,
+                const OptionalName& name) {
+  return updated(self.get(), {from_python<Tensor>(indices), from_python<Tensor>(updates)}, name,
+                 [op, variable = self.get()](const Tensors& x) { op(variable, x[0], x[1]); });
 }
 
 void bind_updates(Class& type) {
@@ -153,10 +180,10 @@ void bind_variable(nb::module_& m) {
       .def(
           "assign",
           [](const VariableSlice& self, Like<Tensor> value, Like<OptionalName> name) {
-            const Tensor tensor = *value;
-            const OpCall call(*name);
-            assign_at(self.variable, self.indices, tensor);
-            return self.variable;
+            return updated(self.variable, {*value}, *name,
+                           [variable = self.variable, indices = self.indices](const Tensors& x) {
+                             assign_at(variable, indices, x[0]);
+                           });
           },
           "value"_a, "name"_a = nb::none(), "Sets that part of the variable; `value` broadcasts.");
 
@@ -192,6 +219,29 @@ void bind_variable(nb::module_& m) {
           "Whether tapes watch it unasked.")
       .def("value", value_of, "The value at this point of the program. It never changes.")
       .def("read_value", value_of, "The same as `value`.")
+      .def("initialized_value", value_of, "The same, for the initial value of another variable.")
+      .def_prop_ro(
+          "initializer",
+          [](const PythonVariable& self) {
+            return without_gil(
+                [&] { return is_in_graph(self) ? v1::initializer_of(self.get()) : Tensor(); });
+          },
+          "In a graph, the operation that gives it its first value. Otherwise None.")
+      .def_prop_ro(
+          "initial_value",
+          [](const PythonVariable& self) {
+            if (!v1::graph_of(self.get())) {
+              throw nb::attribute_error("only a graph's variable keeps its `initial_value`");
+            }
+            return without_gil([&] { return v1::initial_value_of(self.get()); });
+          },
+          "What its initializer assigns.")
+      .def(
+          "load",
+          [](nb::handle_t<PythonVariable> self, nb::handle value, nb::handle session) {
+            v1_helper("load")(self, value, session);
+          },
+          "value"_a, "session"_a = nb::none(), "Sets its value in a session of `compat.v1`.")
       .def(
           "__getitem__",
           [](const PythonVariable& self, Like<Indices> key) {

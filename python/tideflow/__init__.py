@@ -1,5 +1,8 @@
 """Tideflow: a training framework with TensorFlow's API. Use it as `import tideflow as tf`."""
 
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
 from tideflow import _core
 from tideflow import autograph as autograph
 from tideflow import config as config
@@ -71,15 +74,12 @@ from tideflow._printing import print as print
 from tideflow._shapes import TensorShape as TensorShape
 from tideflow._shapes import TensorSpec as TensorSpec
 from tideflow._utilities import broadcast_static_shape as broadcast_static_shape
-from tideflow._utilities import control_dependencies as control_dependencies
 from tideflow._utilities import get_current_name_scope as get_current_name_scope
 from tideflow._utilities import get_logger as get_logger
 from tideflow._utilities import get_static_value as get_static_value
 from tideflow._utilities import grad_pass_through as grad_pass_through
-from tideflow._utilities import group as group
 from tideflow._utilities import identity_n as identity_n
 from tideflow._utilities import inside_function as inside_function
-from tideflow._utilities import no_op as no_op
 from tideflow._utilities import shape_n as shape_n
 from tideflow._utilities import timestamp as timestamp
 from tideflow._utilities import type_spec_from_value as type_spec_from_value
@@ -106,5 +106,28 @@ random_uniform_initializer = initializers.RandomUniform
 SparseTensor = sparse.SparseTensor
 # These two need the extension, which needs the dtypes.
 vars(dtypes).update(cast=_core.arrays.cast, saturate_cast=_core.arrays.saturate_cast)
+
+if _TYPE_CHECKING:
+    from tideflow import compat as compat
+    from tideflow import estimator as estimator
+    from tideflow.compat.v1._graph import Graph as Graph
+    from tideflow.compat.v1._graph import Operation as Operation
+    from tideflow.compat.v1._graph import control_dependencies as control_dependencies
+    from tideflow.compat.v1._graph import gradients as gradients
+    from tideflow.compat.v1._graph import group as group
+    from tideflow.compat.v1._graph import no_op as no_op
+    from tideflow.compat.v1._graph_def import import_graph_def as import_graph_def
+else:
+
+    def __getattr__(name: str) -> object:
+        """What is for graphs and sessions is loaded when it is first used."""
+        if name in ("compat", "estimator"):
+            return _import_module(f"tideflow.{name}")
+        if name in ("Graph", "Operation", "control_dependencies", "gradients", "group", "no_op"):
+            return getattr(_import_module("tideflow.compat.v1._graph"), name)
+        if name in ("graph_util", "import_graph_def"):
+            return getattr(_import_module("tideflow.compat.v1"), name)
+        raise AttributeError(name=name)
+
 
 _explain_absent_names()

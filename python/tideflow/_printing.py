@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from tideflow import _core, dtypes, nest
@@ -81,8 +82,10 @@ def print(
     sep: str = " ",
     end: str = "\n",
     name: str | None = None,
-) -> None:
+) -> Any:
     """Prints tensors, nests of them and Python values. A `tf.function` does so at every call.
+
+    In a graph of `compat.v1` it returns an operation, as assertions do.
 
     Args:
         inputs: What to print. All but the tensors become text at once.
@@ -100,9 +103,14 @@ def print(
             ends = 3 if summarize is None else summarize
             text = debugging._format(*_pattern(inputs, sep), _SLOT, ends, name)
     to_stdout = output_stream in ("stdout", sys.stdout)
-    debugging._print_text(
-        text, end, to_stdout, lambda line: write(line.decode(errors="backslashreplace"))
-    )
+
+    def emit() -> None:
+        debugging._print_text(
+            text, end, to_stdout, lambda line: write(line.decode(errors="backslashreplace"))
+        )
+
+    with _core.v1.implicit_graph(text) if _core.is_symbolic_tensor(text) else nullcontext():
+        return _core.v1.effects_of(emit, "PrintV2") if _core.v1.is_building_graph() else emit()
 
 
 def format(
@@ -119,8 +127,8 @@ def format(
 
 def Assert(
     condition: TensorLike, data: Any, summarize: int | None = None, name: str | None = None
-) -> None:
+) -> Any:
     """Raises `InvalidArgumentError`, showing the list `data`, unless `condition` is true."""
     values = ["assertion failed:", *(data if isinstance(data, (list, tuple)) else [data])]
     ends = 3 if summarize is None else summarize
-    debugging._assert(condition, *_pattern(values, " "), _SLOT, ends, name)
+    return debugging._assert(condition, *_pattern(values, " "), _SLOT, ends, name)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import time
 from collections.abc import Callable, Iterable
@@ -31,19 +30,6 @@ def get_logger() -> logging.Logger:
 def inside_function() -> bool:
     """Whether a function is being traced."""
     return not _core.executing_eagerly()
-
-
-def control_dependencies(control_inputs: Iterable[Any] | None) -> contextlib.nullcontext[None]:
-    """For a `with` block that follows these effects. Effects always keep the program's order."""
-    return contextlib.nullcontext()
-
-
-def group(*inputs: Any, name: str | None = None) -> None:
-    """None: the effects behind `inputs` happen whether or not anything uses them."""
-
-
-def no_op(name: str | None = None) -> None:
-    """None, as for the branch of a `tf.cond` that has nothing to do."""
 
 
 def type_spec_from_value(value: TensorLike) -> TensorSpec:

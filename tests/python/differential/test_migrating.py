@@ -27,7 +27,17 @@ def module_at(root, path):
 
 
 def public_names(module):
-    return {name for name in dir(module) if not name.startswith("_")} if module else set()
+    try:
+        return {name for name in dir(module) if not name.startswith("_")} if module else set()
+    except ImportError:  # It needs the Keras of older TensorFlows.
+        return set()
+
+
+def is_mirror(path, name):
+    """Whether it is a module of `compat.v1` that has all the names of its present counterpart."""
+    if path != "tf.compat.v1" or f"tf.{name}" not in ROWS:
+        return False
+    return public_names(getattr(tideflow, name)) <= public_names(getattr(tideflow.compat.v1, name))
 
 
 def matching(names, patterns):
@@ -58,7 +68,7 @@ def test_each_shared_module_has_a_row(path):
         name
         for name in public_names(theirs)
         if isinstance(inner := getattr(ours, name, None), types.ModuleType)
-        if inner not in described
+        if inner not in described and not is_mirror(path, name)
     ]
     assert missing == []
 
