@@ -118,7 +118,7 @@ struct BoundOp {
 
   Returned operator()(Like<std::decay_t<Parameters>>... arguments, Like<OptionalName> name) const {
     if constexpr (kGivesTensors) {
-      if (builds_graph()) [[unlikely]] {
+      if (may_build_graph()) [[unlikely]] {
         return returned(add_to_graph(*this, nb::make_tuple(arguments.object...), *name));
       }
     }

@@ -5,10 +5,14 @@
 #include "bindings.h"
 #include "tideflow/compat/operations.h"
 #include "tideflow/compat/variables.h"
+#include "tideflow/control/branches.h"
 #include "v1_calls.h"
 
 namespace tideflow::python {
 namespace {
+
+/// Until then no op's arguments need looking through. The interpreter lock guards it.
+bool has_placeholders = false;
 
 /// A copy of nested lists, tuples and slices, with `replace` of each tensor and variable.
 nb::object with_elements_replaced(nb::handle object,
@@ -35,7 +39,7 @@ std::optional<v1::Graph> owner_of(nb::handle element) {
 /// The tensor itself, or the one that has a variable's name.
 Tensor graph_tensor(nb::handle element, const char* attribute) {
   const Variable* variable = as_variable(element);
-  if (!owner_of(element) && (variable == nullptr || !builds_graph())) {
+  if (!owner_of(element) && (variable == nullptr || !v1::is_building_graph())) {
     const std::string message = "only what belongs to a graph has `" + std::string(attribute) + "`";
     throw nb::attribute_error(message.c_str());
   }
@@ -54,7 +58,9 @@ std::size_t hash_of_element(nb::handle self) {
 
 }  // namespace
 
-bool builds_graph() { return v1::is_building_graph(); }
+bool may_build_graph() { return has_placeholders || v1::is_building_graph(); }
+
+void note_placeholders() { has_placeholders = true; }
 
 Tensors call_for_any_rank(const OpOnObjects& op, const nb::tuple& arguments) {
   const Tensors elements = graph_elements_in(arguments).flatten();
@@ -75,22 +81,54 @@ Tensors call_for_any_rank(const OpOnObjects& op, const nb::tuple& arguments) {
 }
 
 Tensors add_to_graph(const OpOnObjects& op, const nb::tuple& arguments, const OptionalName& name) {
-  Tensors results;
-  const Nest done = without_gil([&] {
-    return v1::with_effects([&] {
+  const Nest elements = graph_elements_in(arguments);
+  const Tensors inputs = elements.flatten();
+  std::optional<v1::ImplicitGraph> implicit;
+  if (std::ranges::any_of(inputs, [](const Tensor& x) { return x.is_symbolic() && v1::graph_of(x); })) {
+    implicit.emplace(elements);
+  }
+  if (!v1::is_building_graph()) {
+    const NameScope scope(name.value_or(""));
+    return op(arguments);
+  }
+  return without_gil([&] {
+    Tensors results;
+    const Nest done = v1::with_effects([&] {
       const nb::gil_scoped_acquire gil;
       results = call_for_any_rank(op, arguments);
       return Nest();
     });
+    // An op with results is run for them, and draws no others after it.
+    if (results.empty() && !done.is_none()) results = {done.tensor()};
+    for (Tensor& result : results) result = v1::apart_from(inputs, result);
+    if (name && results.size() == 1) results[0] = v1::named(results[0], *name);
+    return results;
   });
-  // An op with results is run for them, and draws no others after it.
-  if (results.empty() && !done.is_none()) results = {done.tensor()};
-  if (!name || results.size() != 1) return results;
-  return {without_gil([&] { return v1::named(results[0], *name); })};
+}
+
+nb::object call_layer_in_graph(nb::handle layer, const nb::args& args, const nb::kwargs& kwargs) {
+  const Tensors inputs = graph_elements_in(args).flatten();
+  std::optional<v1::Graph> graph = inputs.empty() ? std::nullopt : v1::graph_of(inputs[0]);
+  if (v1::is_inside_graph()) graph = v1::get_default_graph();
+  if (!graph) return {};
+  const Nest kept = Nest::of(PythonValue::strong(layer));
+  without_gil([&] { graph->add_to_collection("keras_layers", kept); });
+
+  const Tensor* training = kwargs.contains("training") ? as_tensor(kwargs["training"]) : nullptr;
+  if (training == nullptr || !training->is_symbolic()) return {};
+  const auto call_with = [&](bool is_training) -> BranchBody {
+    return [&, is_training] {
+      const nb::gil_scoped_acquire gil;
+      const nb::object options = kwargs.attr("copy")();
+      options["training"] = is_training;
+      return nest_from_python(layer(*args, **options), Leaves::values);
+    };
+  };
+  return nest_to_python(without_gil([&] { return cond(*training, call_with(true), call_with(false)); }));
 }
 
 bool compares_by_identity(nb::handle object) {
-  return owner_of(object) || (as_variable(object) != nullptr && builds_graph());
+  return owner_of(object) || (as_variable(object) != nullptr && v1::is_building_graph());
 }
 
 bool are_same_elements(nb::handle a, nb::handle b) {

@@ -41,7 +41,7 @@ Tensor constant_from_python(Like<Tensor> value, Like<OptionalDType> dtype,
                             Like<std::optional<Dims>> shape, Like<OptionalName> name) {
   Tensor tensor = convert_to_tensor(value.object, *dtype);
   const std::optional<Dims> sizes = *shape;
-  if (!sizes && !builds_graph()) return tensor;
+  if (!sizes && !v1::is_building_graph()) return tensor;
   const OptionalName given = *name;
   return without_gil([&] {
     if (sizes) {
@@ -149,8 +149,8 @@ void bind_tensor(nb::module_& m) {
       .def(
           "__getitem__",
           [](const Tensor& self, Like<Indices> key) {
-            if (builds_graph() || v1::has_open_rank(self)) {
-              return call_for_any_rank(subscript_objects, nb::make_tuple(self, key.object))[0];
+            if (may_build_graph()) {
+              return add_to_graph(subscript_objects, nb::make_tuple(self, key.object), {})[0];
             }
             const Indices indices = *key;
             return without_gil([&] { return subscript(self, indices); });

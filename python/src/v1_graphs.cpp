@@ -55,6 +55,7 @@ void bind_graph_class(nb::module_& m) {
   m.def("reset_default_graph", v1::reset_default_graph, kReleaseGil);
   m.def("disable_eager_execution", v1::disable_eager_execution);
   m.def("enable_eager_execution", v1::enable_eager_execution);
+  m.def("note_placeholders", note_placeholders);
   m.def("is_building_graph", v1::is_building_graph);
   m.def("implicit_graph", [](nb::handle arguments) {
     return Scope::of<v1::ImplicitGraph>(graph_elements_in(arguments));
@@ -83,6 +84,13 @@ void bind_graph_operations(nb::module_& m) {
       m, "effects_of", +[](const Callee& body, const std::string& name) {
         return v1::effects_of([&] { body.call(); }, name);
       });
+  m.def("py_func", [](Like<Callee> function, Like<Tensors> inputs, nb::handle dtypes) {
+    const auto call = [callee = *function](const Tensors& given) { return callee.call<Tensors>(given); };
+    const Tensors arguments = *inputs;
+    std::vector<DType> types;
+    for (const nb::handle dtype : dtypes) types.push_back(from_python<DType>(dtype));
+    return without_gil([&] { return v1::py_func(call, arguments, types); });
+  });
   m.def("is_operation", v1::is_operation, kReleaseGil);
   m.def("any_open_rank", [](nb::handle nested) {
     return std::ranges::any_of(graph_elements_in(nested).flatten(), v1::has_open_rank);

@@ -31,7 +31,7 @@ std::vector<io::Path> parse_index(const io::Path& directory, std::string_view te
     text.remove_prefix(std::min(text.size(), name.native().size() + 1));
     if (name.empty()) continue;
     // Old entries get deleted, so one must never lead out of the folder.
-    if (name.has_parent_path() || name.extension() != kExtension) {
+    if (name.has_parent_path() || !name.native().ends_with(kExtension)) {
       throw DataLossError(fmt::format(
           "The index \"{}\" is damaged. Delete it, and the checkpoints are found by their numbers.",
           (directory / kIndexName).string()));

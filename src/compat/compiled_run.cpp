@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "compat/replay.h"
+#include "compat/session_state.h"
 #include "graph/primitives.h"
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
@@ -48,7 +49,15 @@ NodeIndices with_reads_first(const Graph::State& state, const Snapshot& graph, N
 
 void note_effects(const Graph::State& state, CompiledRun& run) {
   std::unordered_set<const Variable::State*> seen;
+  bool has_changed_state = false;
   for (const graph::Node& outer : run.program->graph().nodes()) {
+    const bool is_call = outer.op == &graph::kHostCall;
+    if (is_call && graph::host_function_of(outer.attrs).name() == kPyFunc) {
+      run.can_start_over = !has_changed_state;
+    } else if (!outer.op->is_pure() && outer.op != &graph::kReadVariable &&
+               outer.op->effect != graph::Effect::asserts) {
+      has_changed_state = true;
+    }
     for_each_within(outer, [&](const graph::Node& node) {
       if (node.op == &graph::kHostCall) {
         run.host_calls.insert(graph::host_function_of(node.attrs).name());

@@ -22,6 +22,8 @@ struct CompiledRun {
   Variables initializes;
   /// The names of the functions that it calls.
   std::set<std::string, std::less<>> host_calls;
+  /// Whether nothing is changed or drawn before its last `py_func`.
+  bool can_start_over = true;
 };
 
 }  // namespace tideflow::v1

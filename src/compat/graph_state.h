@@ -102,8 +102,7 @@ class Graph::State final : public OpenGraph {
   std::size_t node_count() const;
   Snapshot snapshot() const;
 
-  /// `path`, or that with a number if it was given out before.
-  std::string unique_name(const std::string& path);
+  std::string unique_name(const std::string& path) override;
   void give_name(graph::Value value, const std::string& unique);
   ValueNotes notes(graph::Value value) const;
   void set_open_rank(graph::Value value, bool is_open);

@@ -22,6 +22,8 @@ struct LateCode {
   Variables watched_variables{};
   /// How many of the last inputs it must treat as constants.
   std::size_t stopped_inputs = 0;
+  /// For code that cannot work out the rank of a result, and would like to be told.
+  std::function<void(std::size_t result, int rank)> hear_rank{};
 };
 
 /// Adds it to the graph that is being built.

@@ -91,7 +91,7 @@ Tensor call_in(Template& scope, Layer& layer, const Tensor& inputs,
   Tensor outputs;
   scope([&] {
     const Override sourced(weight_source(), WeightSource(from_scope));
-    outputs = layer(inputs);
+    outputs = apart_from({inputs}, layer(inputs));
   });
   if (!is_building_graph()) return outputs;
   for (const Tensor& loss : layer.losses()) {

@@ -43,6 +43,14 @@ Trial try_rank(const AnyRankBody& body, Tensors inputs, std::optional<int> rank)
   return trial;
 }
 
+void tell_rank(const Tensor& tensor, int rank) {
+  const Graph::State& graph = Graph::State::of(tensor, "set_shape");
+  const auto held = graph.lock();
+  const graph::Node* node = graph.graph().producer(tensor.impl().value);
+  const LateCode* code = node != nullptr ? late_code_of(*node) : nullptr;
+  if (code != nullptr && code->hear_rank) code->hear_rank(tensor.impl().value - node->outputs[0], rank);
+}
+
 }  // namespace
 
 bool has_open_rank(const Tensor& tensor) {
@@ -52,6 +60,7 @@ bool has_open_rank(const Tensor& tensor) {
 
 Tensor with_shape(const Tensor& tensor, const Shape& shape) {
   const ImplicitGraph implicit(tensor);
+  if (has_open_rank(tensor)) tell_rank(tensor, shape.rank());
   const auto check = [shape](const Tensors& in) {
     if (!in[0].shape().is_compatible_with(shape)) {
       fail<ShapeError>("set_shape", "the tensor is {}, which cannot have the shape {}.",
@@ -95,10 +104,10 @@ Tensors for_any_rank(const AnyRankBody& body, const Tensors& inputs) {
   for (std::size_t i = 0; i < results.size(); ++i) {
     const auto differs = [&](const Trial& trial) {
       return trial.results.size() != results.size() ||
-             trial.results[i].shape.rank() != results[i].rank();
+             !trial.results[i].shape.is_compatible_with(results[i].shape());
     };
     Graph::State::current().set_open_rank(results[i].impl().value,
-                                          std::ranges::any_of(trials, differs));
+                                          trials.size() == 1 || std::ranges::any_of(trials, differs));
   }
   return results;
 }

@@ -1,5 +1,6 @@
 #include "tideflow/compat/operations.h"
 
+#include <algorithm>
 #include <cctype>
 #include <utility>
 
@@ -74,6 +75,11 @@ Tensor named(const Tensor& tensor, std::string_view name) {
                                         ? std::string(name.substr(0, name.size() - 1))
                                         : graph.unique_name(scoped_name(name)));
   return own;
+}
+
+Tensor apart_from(const Tensors& inputs, const Tensor& result) {
+  const auto is_it = [&](const Tensor& input) { return is_same(input, result); };
+  return result.defined() && std::ranges::any_of(inputs, is_it) ? identity(result) : result;
 }
 
 std::string type_of(const Tensor& tensor) {

@@ -4,6 +4,7 @@
 
 #include "compat/late.h"
 #include "compat/scope_state.h"
+#include "ops/gradient_ops.h"
 #include "runtime/apply.h"
 #include "tideflow/compat/gradients.h"
 #include "tideflow/compat/operations.h"
@@ -126,9 +127,23 @@ Operation Optimizer::apply_gradients(const GradientsAndVariables& pairs,
   // A graph would make float32 of a literal.
   for (const Tensor& x : settings) inputs.push_back(x.adapted_to(states[0][0].dtype()));
 
-  const auto step = [rule = state_->rule, powers = state_->powers, states,
-                     global_step](const Tensors& given) {
-    Tensors numbers(given.begin() + std::ssize(states), given.end());
+  // Late code sees only tensors, so the rows of a sparse gradient go as their values and indices.
+  std::vector<std::optional<std::size_t>> indices_at(states.size());
+  for (std::size_t i = 0; i < states.size(); ++i) {
+    const std::optional<SparseRows> rows = inputs[i].sparse_rows();
+    if (!rows || !state_->rule->is_lazy) continue;
+    inputs[i] = rows->values;
+    indices_at[i] = inputs.size();
+    inputs.push_back(rows->indices);
+  }
+
+  const auto step = [rule = state_->rule, powers = state_->powers, states, indices_at,
+                     global_step](Tensors given) {
+    for (std::size_t i = 0; i < states.size(); ++i) {
+      if (indices_at[i]) given[i] = sparse_from_rows(given[*indices_at[i]], given[i], states[i][0].shape());
+    }
+    const auto first_setting = given.begin() + std::ssize(states);
+    Tensors numbers(first_setting, first_setting + std::ssize(rule->settings));
     numbers.insert(numbers.end(), powers.begin(), powers.end());
     for (std::size_t i = 0; i < states.size(); ++i)
       update_state(*rule, states[i], given[i], numbers);

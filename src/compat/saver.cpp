@@ -24,27 +24,30 @@ constexpr std::string_view kGraphSuffix = ".meta";
 
 io::Path suffixed(io::Path prefix, std::string_view suffix) { return prefix += suffix; }
 
-io::Path prefix_of(io::Path file) {
-  return file.extension() == kValuesSuffix ? file.replace_extension() : file;
+io::Path prefix_of(const io::Path& file) {
+  std::string name = file.string();
+  if (name.ends_with(kValuesSuffix)) name.resize(name.size() - kValuesSuffix.size());
+  return name;
 }
 
+/// A name that repeats is numbered among all of the graph's, so that a variable always has one key.
 std::map<std::string, Variable> keyed_by_name(const Variables& variables, std::size_t skipped = 0) {
-  std::map<std::string, Variable> by_key;
-  for (const Variable& variable : variables) {
-    const std::string name = variable.name().substr(skipped);
-    std::string key = name;
-    for (int n = 1; by_key.contains(key) && !by_key.at(key).is(variable); ++n) {
-      key = fmt::format("{}_{}", name, n);
+  std::map<const Variable::State*, std::string> keys;
+  std::map<std::string, int> uses;
+  for (const Variables& list : {global_variables(), variables}) {
+    for (const Variable& variable : list) {
+      if (keys.contains(variable.state().get())) continue;
+      const int number = uses[variable.name()]++;
+      keys[variable.state().get()] = variable.name() + (number > 0 ? fmt::format("#{}", number) : "");
     }
-    by_key.emplace(key, variable);
   }
+  std::map<std::string, Variable> by_key;
+  for (const Variable& x : variables) by_key.emplace(keys.at(x.state().get()).substr(skipped), x);
   return by_key;
 }
 
 std::vector<std::pair<Variable, Array>> values_for(const auto& variables, const io::Path& prefix) {
-  const io::Path own = suffixed(prefix, kValuesSuffix);
-  std::error_code ignored;  // Reading reports it.
-  const CheckpointReader reader(exists(own, ignored) ? own : prefix);
+  const CheckpointReader reader(prefix);
   std::vector<std::string> missing;
   for (const auto& [key, variable] : variables) {
     if (!reader.contains(key)) missing.push_back(key);

@@ -65,7 +65,8 @@ void refuse_none(const Nest& fetches) {
 /// Constants from outside the graph are their own results.
 bool needs_running(const Tensor& fetch) { return fetch.is_symbolic() || graph_of(fetch); }
 
-void require_initialized(const Session& session, Session::State& state, const Variable& variable) {
+void require_initialized(const Session& session, const Variable& variable) {
+  const Session::State& state = session.state();
   if (state.is_initialized(variable)) return;
   const VariableNotes notes = *state.graph.state().notes(variable);
   if (!notes.starts_itself) {
@@ -75,6 +76,26 @@ void require_initialized(const Session& session, Session::State& state, const Va
         variable.name()));
   }
   session.run(notes.initializer);
+}
+
+/// Starts over, without calling it again, when a `py_func` learns the ranks of its results.
+template <class Compile>
+Tensors run_compiled(const Session& session, const Compile& compile, const Tensors& arguments) {
+  Session::State& state = session.state();
+  for (std::map<const void*, Tensors> returned;;) {
+    const std::shared_ptr<const CompiledRun> compiled = compile();
+    for (const Variable& variable : compiled->reads) require_initialized(session, variable);
+    PresentRun present{state, *compiled, PresentRun::on_thread(), {}, &returned};
+    const Override running(PresentRun::on_thread(), &present);
+    try {
+      Tensors results = (*compiled->program)(arguments);
+      for (const Variable& variable : compiled->initializes) state.mark_initialized(variable);
+      return results;
+    } catch (const RanksChanged&) {
+      state.forget_compiled();
+      if (!compiled->can_start_over) throw;
+    }
+  }
 }
 
 }  // namespace
@@ -105,19 +126,15 @@ Nest Session::run(const Nest& fetches, const Feeds& feeds) const {
     ranks.push_back(arguments.back().rank());
   }
 
-  const std::shared_ptr<const CompiledRun> compiled = state_->compiled(wanted, fed, ranks);
   const State::Turn turn(*state_);
-  for (const Variable& variable : compiled->reads) require_initialized(*this, *state_, variable);
-  PresentRun present{*state_, *compiled, PresentRun::on_thread()};
-  const Override running(PresentRun::on_thread(), &present);
   const Override draws(borrowed_streams(), state_->streams());
-  const Tensors results = (*compiled->program)(arguments);
-  for (const Variable& variable : compiled->initializes) state_->mark_initialized(variable);
+  const Tensors results =
+      run_compiled(*this, [&] { return state_->compiled(wanted, fed, ranks); }, arguments);
 
   auto next = results.begin();
   return data::map_leaves(leaves, [&](const Nest& fetch) -> Nest {
     if (const auto* variable = std::get_if<Variable>(&fetch.static_value())) {
-      require_initialized(*this, *state_, *variable);
+      require_initialized(*this, *variable);
       return Tensor(variable->state()->load());
     }
     if (!needs_running(fetch.tensor())) return fetch;

@@ -74,6 +74,12 @@ std::shared_ptr<const CompiledRun> Session::State::compiled(const graph::Values&
   return contents_.runs.try_emplace(std::move(key), run).first->second;
 }
 
+void Session::State::forget_compiled() {
+  decltype(contents_.runs) dropped;
+  const std::scoped_lock lock(mutex_);
+  dropped.swap(contents_.runs);
+}
+
 std::shared_ptr<DefaultStreams> Session::State::streams() {
   const std::scoped_lock lock(mutex_);
   if (!streams_ || seed_ != graph.seed()) {

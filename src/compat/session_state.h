@@ -39,6 +39,7 @@ class Session::State {
   std::shared_ptr<const CompiledRun> compiled(const graph::Values& fetches,
                                               const graph::Values& fed,
                                               const std::vector<int>& fed_ranks);
+  void forget_compiled();
   /// They start again when the graph's seed changes.
   std::shared_ptr<DefaultStreams> streams();
   void close();
@@ -76,6 +77,14 @@ struct PresentRun {
   PresentRun* outer;
   /// The values that summaries inside loops have seen, by tag.
   std::map<std::string, Arrays> observed{};
+  /// What each `py_func` has returned, for the next attempt at this run.
+  std::map<const void*, Tensors>* returned = nullptr;
 };
+
+/// A `py_func` has learnt the ranks of its results, and the run was compiled for others.
+struct RanksChanged : ShapeError {
+  using ShapeError::ShapeError;
+};
+inline constexpr std::string_view kPyFunc = "py_func";
 
 }  // namespace tideflow::v1

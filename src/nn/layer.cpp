@@ -131,7 +131,12 @@ Config Layer::config() const {
 Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   if (is_deferred_call(inputs, arguments)) return defer_call(*this, inputs, arguments);
   const GraphEntry entry(graph_to_join_for(inputs));
-  const NameScope scope(name());
+  if (OpenGraph* graph = built() ? nullptr : OpenGraph::around()) {
+    // A graph knows variables by their names.
+    suggest_name(graph->unique_name(scoped_name(name())).substr(scoped_name("").size()));
+  }
+  // A layer that takes its weights from a variable scope has its name from there too.
+  const NameScope scope(weight_source() ? "" : name());
   if (!state_->input_rules.empty()) state_->check_inputs(inputs);
   if (!built()) build_in_scope(InputSpecs::of(inputs));
   std::optional<bool>& training = thread_state().training;

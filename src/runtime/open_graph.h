@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "runtime/tensor_impl.h"
 #include "runtime/trace.h"
@@ -48,6 +49,8 @@ class OpenGraph : public Trace, public std::enable_shared_from_this<OpenGraph> {
   virtual void note_use_of_data(graph::Value value) = 0;
   /// What `body` returns, made to depend on all its effects, which would otherwise never run.
   virtual Nest with_effects(const std::function<Nest()>& body) = 0;
+  /// `path`, or that with a number if it was given out before.
+  virtual std::string unique_name(const std::string& path) = 0;
   /// The result takes back the names given since, for code that is about to be traced again.
   virtual std::function<void()> bookmark() = 0;
 

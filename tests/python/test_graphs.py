@@ -193,6 +193,79 @@ def test_an_estimator_takes_the_datasets_of_tensorflow_2_and_a_scaffolds_saver(t
     assert model.evaluate(input_fn) == {"loss": 3 * 4 - 7, "global_step": 1}
 
 
+def test_top_level_ops_follow_a_placeholder_without_a_shape_outside_any_block():
+    x = tf.placeholder(tf.float32)
+    results = [tf2.reduce_mean(tf2.square(x), name="mean"), tf2.shape(x)[0], tf2.transpose(x)]
+    values = tf.Session().run([*results, "mean:0"], {x: [[1, 3]]})
+    assert [value.tolist() for value in values] == [5, 1, [[1], [3]], 5]
+
+
+def test_an_op_that_changes_nothing_is_still_an_op():
+    x, count = tf.placeholder(tf.float32, [2, 2]), tf.Variable(0)
+    with tf.control_dependencies([count.assign_add(1)]):
+        same = [tf.reshape(x, [2, 2]), x[:], tf.layers.flatten(x), tf.concat([x], 0)]
+    session = started()
+    for expected, y in enumerate(same, 1):
+        (slope,) = tf.gradients(tf.reduce_sum(y) + 10 * tf.reduce_sum(x), y)
+        assert session.run(slope, {x: np.eye(2)}).tolist() == [[1, 1], [1, 1]]
+        assert session.run(count) == expected
+
+
+def test_clipping_keeps_the_gradient_of_an_embedding_sparse():
+    table, ids = tf.Variable([[1.0], [1.0]], name="table"), tf.placeholder(tf.int32, [None])
+    named = tf.get_default_graph().get_tensor_by_name("table:0")
+    (gradient,), _ = tf.clip_by_global_norm(tf.gradients(tf.gather(table, ids), named), 100.0)
+    step = tf.train.MomentumOptimizer(1.0, 0.9).apply_gradients([(gradient, table)])
+    session = started()
+    for row in (0, 1):
+        assert session.run([gradient.indices, step], {ids: [row]})[0] == [row]
+    assert session.run(table).tolist() == [[0], [0]]
+
+
+def test_py_func_finds_its_ranks_and_is_called_once_in_a_run():
+    calls = []
+
+    def halves(x):
+        calls.append(x)
+        return x[:1], x.sum()
+
+    x = tf.placeholder(tf.float32)
+    first, total = tf.py_func(halves, [x], [tf.float32, tf.float32])
+    result = tf.reduce_max(first) + total
+    session = tf.Session()
+    assert [session.run(result, {x: fed}) for fed in ([1, 2], [[1, 2], [3, 4]])] == [4, 12]
+    assert len(calls) == 2
+
+    rows = tf.data.Dataset.from_tensors([1.0, 2.0]).repeat().make_one_shot_iterator().get_next()
+    shaped, unshaped = (tf.py_func(np.negative, [rows], tf.float32) for _ in range(2))
+    shaped.set_shape([None])
+    assert session.run(shaped).tolist() == [-1, -2]
+    with pytest.raises(ValueError, match="set_shape"):
+        session.run(unshaped)
+
+
+def test_keras_layers_in_a_graph_have_their_own_names_and_a_fed_training_flag(tmp_path):
+    layers = tf2.keras.layers
+    x, training = tf.placeholder(tf.float32, [None, 1]), tf.placeholder(tf.bool)
+    first, second = (layers.Dense(1, kernel_initializer=name) for name in ("ones", "zeros"))
+    normalizer = layers.BatchNormalization(momentum=0.5)
+    y = normalizer(first(x), training=training) + second(x)
+    y += layers.Dense(1, kernel_constraint=tf2.keras.constraints.NonNeg())(x)
+    step = tf.train.GradientDescentOptimizer(100).minimize(y)
+    assert [layer.kernel.path for layer in (first, second)] == ["dense/kernel", "dense_1/kernel"]
+
+    session = started()
+    for flag, mean in ((False, 0), (True, 2)):
+        session.run(y, {x: [[3], [5]], training: flag})
+        assert session.run(normalizer.moving_mean) == mean
+    prefix = tf.train.Saver().save(session, f"{tmp_path}/")
+    session.run(step, {x: [[1]], training: False})
+    assert session.run(tf.trainable_variables("dense_2/kernel")[0]) == 0
+    tf.train.Saver(second.weights).restore(session, tf.train.latest_checkpoint(tmp_path))
+    assert session.run(second.kernel) == 0
+    assert prefix == f"{tmp_path}/"
+
+
 def test_a_keras_cell_runs_in_dynamic_rnn():
     cell = tf.keras.layers.LSTMCell(3)
     x = np.random.default_rng(0).normal(size=(2, 4, 5)).astype("float32")

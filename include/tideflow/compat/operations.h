@@ -30,9 +30,17 @@ bool has_open_rank(const Tensor& tensor);
 Tensors for_any_rank(const std::function<Tensors(const Tensors& inputs)>& body,
                      const Tensors& inputs);
 
+/// `host_function` for results of open rank. It finds their ranks in its first run, if nothing else
+/// has been changed or drawn by then. Otherwise give each a shape, by `with_shape`.
+Tensors py_func(const std::function<Tensors(const Tensors&)>& function, const Tensors& inputs,
+                const std::vector<DType>& dtypes);
+
 /// `tensor`, which `Graph::find` and a session now know by `name`, after the name scope and made
 /// unique. Outside a graph, and inside its loops, this does nothing.
 Tensor named(const Tensor& tensor, std::string_view name);
+/// `result`, or a new tensor for it if it is one of `inputs`, as that of an op that changes nothing
+/// is. It then has its own gradient, feed and control dependencies.
+Tensor apart_from(const Tensors& inputs, const Tensor& result);
 /// As "scope/x:0", or for an operation "scope/x". One that has no name gets that of its op.
 std::string name_of(const Tensor& tensor);
 /// "Placeholder", "MatMul" and so on.

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from tideflow import _core, nest
 from tideflow._core import Tensor, v1
 from tideflow._shapes import TensorShape
-from tideflow.compat.v1._building import InstancesOf, as_list, in_graph, refuse
+from tideflow.compat.v1._building import InstancesOf, as_list, in_graph
 from tideflow.errors import InvalidArgumentError, InvalidIndexError
 
 if TYPE_CHECKING:
@@ -226,6 +226,7 @@ def placeholder(
     dtype: DTypeLike, shape: ShapeLike | None = None, name: str | None = None
 ) -> Tensor:
     """A tensor that each run feeds. A size may be None. Without a shape, any will do."""
+    v1.note_placeholders()
     return v1.placeholder(dtype, _known_shape(shape), name or "Placeholder")
 
 
@@ -233,6 +234,7 @@ def placeholder_with_default(
     input: TensorLike, shape: ShapeLike | None, name: str | None = None
 ) -> Tensor:
     """`input`, unless a run feeds it."""
+    v1.note_placeholders()
     return v1.placeholder_with_default(input, _known_shape(shape), name or "PlaceholderWithDefault")
 
 
@@ -284,9 +286,8 @@ def gradients(
 ) -> list[Any]:
     """The gradients of the sum of `ys`, one for each of `xs`, or None where nothing connects them.
 
-    `colocate_gradients_with_ops` and `gate_gradients` are hints with no effect.
+    `colocate_gradients_with_ops`, `gate_gradients` and `aggregation_method` are hints with no effect.
     """
-    refuse("gradients", aggregation_method=aggregation_method)
     unconnected = getattr(unconnected_gradients, "value", unconnected_gradients)
     if unconnected not in ("none", "zero"):
         raise InvalidArgumentError(

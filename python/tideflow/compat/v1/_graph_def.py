@@ -60,6 +60,7 @@ def import_graph_def(
         return_elements: The names of the tensors and operations to return.
         name: Leads the new names. It may be empty.
     """
+    v1.note_placeholders()
     given = input_map or {}
     elements = graph_def._native.import_into_default(
         "import" if name is None else name,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import tideflow as tf
 from tideflow import _core
 from tideflow._core import Tensor, v1
-from tideflow.compat.v1._building import graph_op, in_graph
+from tideflow.compat.v1._building import as_list, graph_op, in_graph
 from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
@@ -159,10 +159,20 @@ def while_loop(*args: Any, return_same_structure: bool = False, **kwargs: Any) -
 def py_func(
     func: Callable[..., Any], inp: Sequence[Any], Tout: Any, stateful: bool = True, name: Any = None
 ) -> Any:
-    """`tf.numpy_function`. With no results it is an operation."""
+    """`tf.numpy_function`, whose results may have any rank. With none, it is an operation."""
     if Tout is None or (isinstance(Tout, (list, tuple)) and not Tout):
         return v1.effects_of(lambda: tf.numpy_function(func, inp, []), name or "PyFunc")
-    return graph_op(lambda *inputs: tf.numpy_function(func, inputs, Tout, stateful, name))(*inp)
+    types = as_list(Tout)
+    if not v1.is_building_graph() or any(isinstance(each, tf.TensorSpec) for each in types):
+        return graph_op(lambda *inputs: tf.numpy_function(func, inputs, Tout, stateful, name))(*inp)
+
+    v1.note_placeholders()
+
+    def call(inputs: list[Tensor]) -> list[Tensor]:
+        return as_list(tf.numpy_function(func, inputs, Tout))
+
+    results = [v1.named(x, name or "PyFunc") for x in v1.py_func(call, inp, types)]
+    return results if isinstance(Tout, (list, tuple)) else results[0]
 
 
 @in_graph

@@ -10,7 +10,7 @@ from tideflow._core import Tensor, v1
 from tideflow._indexing import IndexedSlices
 from tideflow.compat.v1._building import InstancesOf, in_graph
 from tideflow.compat.v1._graph import GraphKeys, get_collection, group
-from tideflow.errors import InvalidArgumentError
+from tideflow.errors import DTypeError, InvalidArgumentError
 
 if TYPE_CHECKING:
     from tideflow.types import DTypeLike, TensorLike
@@ -100,7 +100,14 @@ def report_uninitialized_variables(var_list: Iterable[_core.Variable] | None = N
     return v1.report_uninitialized_variables(everything if var_list is None else var_list)
 
 
-# Each of these gives the new value, and makes the change only in a run that needs it.
+def _variable(ref: Any) -> Any:
+    if not hasattr(ref, "assign"):
+        raise DTypeError(f"Only a variable can be assigned, and not {ref!r}.")
+    return ref
+
+
+# Each of these gives the new value, and makes the change only in a run that needs it. `use_locking`
+# is a hint with no effect: `assign_add` and `assign_sub` lose no update between threads.
 
 
 @in_graph
@@ -112,21 +119,21 @@ def assign(
     name: str | None = None,
 ) -> Any:
     """Gives the new value. A variable keeps its shape, whatever `validate_shape` says."""
-    return ref.assign(value, use_locking, name) if use_locking else ref.assign(value, name=name)
+    return _variable(ref).assign(value, name=name)
 
 
 @in_graph
 def assign_add(
     ref: Any, value: TensorLike, use_locking: bool | None = None, name: str | None = None
 ) -> Any:
-    return ref.assign_add(value, use_locking, name)
+    return _variable(ref).assign_add(value, name=name)
 
 
 @in_graph
 def assign_sub(
     ref: Any, value: TensorLike, use_locking: bool | None = None, name: str | None = None
 ) -> Any:
-    return ref.assign_sub(value, use_locking, name)
+    return _variable(ref).assign_sub(value, name=name)
 
 
 def _scatter(method: str) -> Any:

@@ -1,7 +1,7 @@
 """TensorFlow 1's optimizers, whose formulas, defaults and variable names differ from Keras's.
 
 A setting may be a number, a tensor, a variable or a function. `use_locking` is a hint with no
-effect, as are `gate_gradients` and `colocate_gradients_with_ops`.
+effect, as are `gate_gradients`, `aggregation_method` and `colocate_gradients_with_ops`.
 """
 
 from __future__ import annotations
@@ -12,7 +12,6 @@ from typing import Any
 from tideflow import _core, nest
 from tideflow._autodiff import GradientTape
 from tideflow._core import Tensor, v1
-from tideflow.compat.v1._building import refuse
 
 _Pairs = list[tuple[Any, _core.Variable]]
 
@@ -53,7 +52,6 @@ class Optimizer:
 
         In eager code `loss` is a function.
         """
-        refuse("compute_gradients", aggregation_method=aggregation_method)
         variables = None if var_list is None else nest.flatten(list(var_list))
         if not callable(loss):
             return list(v1.compute_gradients(loss, variables, grad_loss))

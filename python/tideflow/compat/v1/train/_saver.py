@@ -11,10 +11,14 @@ from tideflow._core import v1
 from tideflow.compat.v1._building import refuse
 from tideflow.compat.v1._session import native_session, session_for
 from tideflow.compat.v1._variables import global_variables
-from tideflow.errors import InvalidArgumentError
+from tideflow.errors import InvalidArgumentError, NotFoundError
 from tideflow.train import CheckpointState
 
 _Path = str | os.PathLike[str]
+
+
+class _NoCheckpointError(NotFoundError, ValueError):
+    """TensorFlow raises the second."""
 
 
 class Saver:
@@ -72,6 +76,8 @@ class Saver:
         """Gives the variables their values. If any is missing or does not fit, none changes."""
         if save_path is None:
             raise InvalidArgumentError("Cannot restore: save_path is None, as for an empty folder.")
+        if not checkpoint_exists(save_path):
+            raise _NoCheckpointError(f'Cannot restore: there is no checkpoint "{save_path}".')
         self._native.restore(native_session(sess), save_path)
 
     @property
@@ -101,6 +107,7 @@ def import_meta_graph(
 
     `clear_devices` is a hint with no effect.
     """
+    v1.note_placeholders()
     given = input_map or {}
     return saver_for(
         v1.import_meta_graph(
