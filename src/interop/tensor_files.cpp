@@ -28,6 +28,23 @@ TensorFile tensors_of_keras(const io::Path& path, keras::Archive archive) {
           !archive.config.empty(), std::move(archive.tree.arrays)};
 }
 
+/// The model's values in what `Checkpoint(model=model, ...)` wrote. Empty for any other file.
+StateDict values_of_named_model(Model& model, const TensorFile& file) {
+  constexpr std::string_view kPrefix = "model/";
+  StateDict values;
+  if (file.format != FileFormat::tensorflow && file.format != FileFormat::tideflow) return values;
+  for (const auto& [key, value] : load_checkpoint_for(Checkpoint({{"model", model}}), file.path)) {
+    if (key.starts_with(kPrefix)) values.emplace(key.substr(kPrefix.size()), value);
+  }
+  return values;
+}
+
+void assign_named_arrays(const StateDict& arrays, const io::Path& path, Model& model) {
+  WeightsAssignment assignment(path);
+  keras::read_plain(arrays, model, assignment);
+  assignment.commit(/*skip_mismatch=*/false);
+}
+
 }  // namespace
 
 std::string_view name_of(FileFormat format) {
@@ -67,10 +84,14 @@ TensorFile read_tensor_file(const io::Path& path) {
 }
 
 void load_weights(Model& model, const TensorFile& file) {
-  if (file.format != FileFormat::onnx) return load_weights(model, file.path);
-  WeightsAssignment assignment(file.path);
-  keras::read_plain(file.tensors, model, assignment);
-  assignment.commit(/*skip_mismatch=*/false);
+  if (file.format == FileFormat::onnx) return assign_named_arrays(file.tensors, file.path, model);
+  try {
+    load_weights(model, file.path);
+  } catch (const ValueError&) {
+    const StateDict values = values_of_named_model(model, file);
+    if (values.empty()) throw;
+    assign_named_arrays(values, file.path, model);
+  }
 }
 
 }  // namespace tideflow

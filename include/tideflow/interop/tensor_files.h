@@ -42,7 +42,7 @@ bool has_onnx_name(const std::filesystem::path& path);
 /// DataLossError if it is cut, damaged or foreign.
 TensorFile read_tensor_file(const std::filesystem::path& path);
 
-/// `load_weights`, which here also takes those of an ONNX file.
+/// `load_weights`, which here also takes those of an ONNX file, and of a checkpoint's "model".
 void load_weights(Model& model, const TensorFile& file);
 
 }  // namespace tideflow

@@ -139,6 +139,18 @@ def test_weights_join_a_model(command, saved, source):
     assert_close(keras.models.load_model("whole.keras")(X).numpy(), expected)
 
 
+@pytest.mark.parametrize("writer", [tensorflow, tf], ids=["tensorflow", "tideflow"])
+def test_a_training_checkpoint_joins_a_model(command, saved, writer):
+    model = writer.keras.models.load_model(saved[0] / "m.keras", compile=False)
+    model.compile("adam", "mse")
+    model.optimizer.build(model.trainable_weights)
+    parts = {"model": model, "optimizer": model.optimizer, "step": writer.Variable(3)}
+    path = writer.train.Checkpoint(**parts).save("ckpt")
+    tagger(tf.keras).save("blank.keras")
+    command("convert", path, "whole.keras", "--model", "blank.keras")
+    assert_close(keras.models.load_model("whole.keras")(X).numpy(), saved[1])
+
+
 def test_a_keras_model_is_trained_for_keras(command, saved):
     folder, before = saved
     np.savez("data.npz", x=X, y=before + 1)
