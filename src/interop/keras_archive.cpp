@@ -15,6 +15,7 @@ namespace {
 constexpr const char* kConfigMember = "config.json";
 constexpr const char* kMetadataMember = "metadata.json";
 constexpr const char* kWeightsMember = "model.weights.h5";
+constexpr const char* kOwnVersionKey = "tideflow_version";
 constexpr std::string_view kAssetsFolder = "assets/";
 /// Lists the keys of the saved model's tensors, and where each lies: weights are stored once.
 constexpr const char* kGraphsGroup = "tideflow_graphs";
@@ -90,6 +91,7 @@ Archive read_hdf5(const io::Path& path) {
   Archive archive{.format = KerasFormat::weights};
   add_arrays(path, io::read_file(path), archive);
   archive.version = text_attribute(archive.tree, "", "keras_version");
+  archive.is_from_tideflow = !text_attribute(archive.tree, "", kOwnVersionKey).empty();
   archive.config = text_attribute(archive.tree, "", "model_config");
   archive.training_config = text_attribute(archive.tree, "", "training_config");
   return archive;
@@ -128,6 +130,7 @@ std::optional<Archive> read_members(const io::Path& path, const std::vector<std:
     const auto version = metadata.find("keras_version");
     if (version != metadata.end() && version->is_string())
       archive.version = version->get<std::string>();
+    archive.is_from_tideflow = metadata.contains(kOwnVersionKey);
   }
   for (const std::string& name : names) {
     if (!name.starts_with(kAssetsFolder) || !name.ends_with("vocabulary.txt")) continue;
@@ -190,6 +193,7 @@ void write_archive(const io::Path& path, Archive archive) {
             {"model_config", archive.config}};
     if (!archive.training_config.empty()) root["training_config"] = archive.training_config;
   }
+  if (archive.is_legacy()) archive.tree.groups[""][kOwnVersionKey] = TIDEFLOW_VERSION;
   std::string weights = io::encode_hdf5(archive.tree);
   if (archive.format != KerasFormat::archive) {
     return io::write_atomically(path, [&](io::OutputFile& file) { file.write(weights); });
@@ -197,7 +201,7 @@ void write_archive(const io::Path& path, Archive archive) {
   const nlohmann::json metadata = {
       {"keras_version", kWrittenVersion},
       {"date_saved", fmt::format("{:%Y-%m-%d@%H:%M:%S}", fmt::gmtime(std::time(nullptr)))},
-      {"tideflow_version", TIDEFLOW_VERSION}};
+      {kOwnVersionKey, TIDEFLOW_VERSION}};
   std::map<std::string, std::string> members = {{kMetadataMember, metadata.dump()},
                                                 {kConfigMember, archive.config}};
   members[kWeightsMember] = std::move(weights);

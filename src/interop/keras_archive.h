@@ -15,6 +15,7 @@ struct Archive {
   KerasFormat format = KerasFormat::archive;
   /// Of the Keras that wrote it, if that is known.
   std::string version{};
+  bool is_from_tideflow = false;
   /// JSON. A legacy file keeps what `compile` was given apart, in `training_config`.
   std::string config{};
   std::string training_config{};

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "interop/keras_config.h"
 #include "interop/keras_weights.h"
 
 namespace tideflow::keras {
@@ -66,15 +67,52 @@ std::vector<Item> trainable_first(std::vector<Item> items, const VariableOf& var
   return items;
 }
 
+/// Keras 3 lists all weights of a frozen layer in their own order, even those that were thawed.
+std::set<std::string> layers_in_own_order(const Archive& archive) {
+  std::set<std::string> names;
+  if (archive.config.empty() || !archive.version.starts_with("3.")) return names;
+  try {
+    const Json entry = parse_json(archive.config);
+    if (!lists_layers(entry)) return names;
+    for (const Json& layer : entry["config"]["layers"]) {
+      const Json& config = layer.at("config");
+      if (!config.value("trainable", true)) names.insert(config.value("name", ""));
+    }
+  } catch (const Json::exception& error) {
+    throw DataLossError(fmt::format("its config is damaged ({}).", error.what()));
+  }
+  return names;
+}
+
+/// "kernel" for "dense/kernel:0".
+std::string bare_weight_name(const std::string& path) {
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return name.substr(0, name.find(':'));
+}
+
+/// Whether the names show the same weights in another order, which their shapes need not.
+bool is_shuffled(const Variables& variables, const NamedArrays& saved) {
+  std::vector<std::string> own;
+  std::vector<std::string> theirs;
+  for (const Variable& variable : variables) own.push_back(bare_weight_name(variable.name()));
+  for (const auto& [name, array] : saved) theirs.push_back(bare_weight_name(name));
+  return own != theirs && std::ranges::is_permutation(own, theirs);
+}
+
 void assign_listed(const Module& module, const Variables& variables, const NamedArrays& saved,
                    const std::string& source, WeightsAssignment& assignment) {
   if (variables.size() != saved.size()) {
     return assignment.object(fmt::format("\"{}\" has {} weights, but \"{}\" in the file has {}",
                                          module.name(), variables.size(), source, saved.size()));
   }
-  const Variables ordered = trainable_first(variables, std::identity());
+  if (is_shuffled(variables, saved)) {
+    return assignment.object(fmt::format(
+        "\"{}\" has its weights in another order than \"{}\" in the file. Trainable ones come "
+        "first, so freeze the layers that were frozen when it was saved",
+        module.name(), source));
+  }
   for (std::size_t i = 0; i < saved.size(); ++i)
-    assignment.add(ordered[i], saved[i].second, saved[i].first);
+    assignment.add(variables[i], saved[i].second, saved[i].first);
 }
 
 }  // namespace
@@ -87,9 +125,12 @@ void write_by_layer(const Model& model, const std::string& group, io::Hdf5Tree& 
     std::string& name = names.emplace_back(layer->name());
     for (int turn = 1; tree.groups.contains(group + name); ++turn)
       name = fmt::format("{}_{}", layer->name(), turn);
+    auto paths = variable_paths(*layer);
+    // A whole model is for Keras 3, and weights alone are also for Keras 2.
+    if (layer->trainable() || group.empty())
+      paths = trainable_first(std::move(paths), &std::pair<std::string, Variable>::second);
     NamedArrays arrays;
-    for (const auto& [path, variable] :
-         trainable_first(variable_paths(*layer), &std::pair<std::string, Variable>::second)) {
+    for (const auto& [path, variable] : paths) {
       arrays.emplace_back(fmt::format("{}/{}", name, path), variable.value().array());
     }
     write_listed(group + name, arrays, tree);
@@ -120,13 +161,16 @@ void read_by_layer(const Archive& archive, Model& model, const LayerOrder& order
         "it has {} layers with weights, but the model has {}. To load only some, pass `by_name`.",
         names.size(), layers.size()));
   }
+  const std::set<std::string> in_own_order = layers_in_own_order(archive);
   bool has_match = false;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const std::string name = by_name ? layers[i]->name() : names[i];
     if (std::ranges::count(names, name) == 0) continue;
     has_match = true;
-    assign_listed(*layers[i], order.variables_of(*layers[i]),
-                  listed_arrays(archive.tree, group + name), name, assignment);
+    Variables variables = order.variables_of(*layers[i]);
+    if (!in_own_order.contains(name)) variables = trainable_first(variables, std::identity());
+    assign_listed(*layers[i], variables, listed_arrays(archive.tree, group + name), name,
+                  assignment);
   }
   if (by_name && !has_match)
     assignment.remark("no layer of the model has the name of one of these:" + as_lines(names));
@@ -134,7 +178,8 @@ void read_by_layer(const Archive& archive, Model& model, const LayerOrder& order
   const NamedArrays saved =
       archive.tree.groups.contains(own) ? listed_arrays(archive.tree, own) : NamedArrays();
   if (!by_name || !saved.empty())
-    assign_listed(model, own_variables(model), saved, own, assignment);
+    assign_listed(model, trainable_first(own_variables(model), std::identity()), saved, own,
+                  assignment);
 }
 
 void write_legacy_optimizer(const Model& model, io::Hdf5Tree& tree) {

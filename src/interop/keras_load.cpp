@@ -3,6 +3,7 @@
 
 #include "checkpoint/folder.h"
 #include "interop/keras_config.h"
+#include "interop/keras_masks.h"
 #include "interop/keras_weights.h"
 #include "io/bytes.h"
 #include "runtime/apply.h"
@@ -73,6 +74,9 @@ void note_order(const Json& entry, const Layer& layer, LayerOrder& order) {
   for (std::size_t i = 0; i < layers.size(); ++i) {
     if (model->is_functional())
       layers[i] = model->get_layer((*entries[i])["config"].value("name", layers[i]->name()));
+    const bool was_trainable = (*entries[i])["config"].value("trainable", false);
+    if (was_trainable && !layers[i]->trainable() && !lists_layers(*entries[i]))
+      order.thawed.push_back(layers[i]);
     note_order(*entries[i], *layers[i], order);
   }
   if (model->is_functional()) order.listed[model] = layers;
@@ -186,11 +190,15 @@ Ref<Model> load_from_keras(const Archive& archive, const io::Path& path, bool co
     if (!archive.is_legacy()) {
       read_by_path(archive, *made, order, /*builds_optimizer=*/true, assignment);
     } else {
+      // The order of the weights depends on which were trainable.
+      for (const Ref<Layer>& layer : order.thawed) layer->set_trainable(true);
       read_by_layer(archive, *made, order, /*by_name=*/false, assignment);
+      for (const Ref<Layer>& layer : order.thawed) layer->set_trainable(false);
       read_legacy_optimizer(archive, *made, order, assignment);
     }
     return made;
   });
+  if (!archive.is_from_tideflow) warn_of_lost_mask(*model, archive.version, path);
   assignment.commit(/*skip_mismatch=*/false);
   return model;
 }

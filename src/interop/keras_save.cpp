@@ -1,5 +1,6 @@
 // From a model to a file of the format that its name promises.
 #include "interop/keras_config.h"
+#include "interop/keras_masks.h"
 #include "interop/keras_weights.h"
 #include "runtime/apply.h"
 #include "saved_model/contents.h"
@@ -61,6 +62,8 @@ void save_for_keras(Model& model, const io::Path& path, bool include_optimizer) 
   } else if (class_of(entry) == kUnnamed) {
     warn(fmt::format("Only Tideflow can open \"{}\": \"{}\" has no config.", path.string(),
                      model.name()));
+  } else {
+    warn_of_lost_mask(model, kWrittenVersion, path);
   }
   Archive archive{.format = path.extension() == ".keras" ? KerasFormat::archive
                                                          : KerasFormat::legacy_model};

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "interop/keras_config.h"
+#include "interop/keras_masks.h"
 #include "tideflow/nn/activation_function.h"
 
 namespace tideflow::keras {
@@ -143,7 +144,7 @@ class Upgrader {
     if (!is_custom(entry)) upgrade_stock_arguments(name, config);
     // Only this version loses masks here, and the later layers were trained without them.
     const bool loses_mask =
-        version_.starts_with("3.16.") && (is_recurrent(name) || name == "TimeDistributed");
+        drops_recurrent_masks(version_) && (is_recurrent(name) || name == "TimeDistributed");
     if (entry.value("drops_mask", has_masks_ && loses_mask)) config["drops_mask"] = true;
     for (Json& argument : config) upgrade(argument);
   }

@@ -22,6 +22,8 @@ struct LayerOrder {
   Variables variables_of(const Module& module) const;
 
   std::map<const Module*, std::vector<Ref<Layer>>> listed{};
+  /// Layers that were trainable inside a frozen model, which froze them again as it was made.
+  std::vector<Ref<Layer>> thawed{};
   /// Keras 2 lists the layers in a dict by their keys. This tells for which attributes that holds.
   bool (*sorts_dict)(const std::string& attribute) = [](const std::string&) { return false; };
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checkpoint/folder.h"
+#include "interop/keras_masks.h"
 #include "interop/keras_weights.h"
 #include "io/stream.h"
 #include "runtime/apply.h"
@@ -55,6 +56,7 @@ void require_weights(std::string_view op, const Model& model) {
 
 void read_from_keras(const keras::Archive& archive, const io::Path& path, Model& model,
                      bool by_name, WeightsAssignment& assignment) {
+  if (!archive.is_from_tideflow) keras::warn_of_lost_mask(model, archive.version, path);
   if (!archive.is_legacy())
     return keras::read_by_path(archive, model, {}, /*builds_optimizer=*/false, assignment);
   composed(fmt::format("Loading \"{}\"", path.string()), [&] {

@@ -1,13 +1,14 @@
 """Keras's files and plain ones, where no Keras is needed to judge."""
 
 import json
+import warnings
 import zipfile
 
 import h5py
 import numpy as np
 import pytest
 import safetensors.numpy
-from model_zoo import ZOO, dense, randomized, stack, subclassed
+from model_zoo import TOKENS, ZOO, dense, randomized, stack, subclassed
 from support import assert_close, floats
 
 import tideflow as tf
@@ -38,6 +39,7 @@ def rewrite(path, member, change):
 
 
 @in_either_file
+@pytest.mark.filterwarnings("ignore:.*may predict differently")
 @pytest.mark.parametrize("name", ZOO)
 def test_a_model_comes_back_with_its_layers(name, ending, tmp_path):
     model, x = ZOO[name](keras)
@@ -47,6 +49,46 @@ def test_a_model_comes_back_with_its_layers(name, ending, tmp_path):
     assert len(loaded.trainable_weights) == len(model.trainable_weights)
     assert_weights(loaded, model.get_weights())
     assert_close(*(tf.nest.flatten(each(x, training=False)) for each in (loaded, model)))
+
+
+@in_either_file
+def test_a_mask_that_keras_would_lose_warns_the_writer(ending, tmp_path):
+    model, _ = ZOO["bidirectional_lstm"](keras)
+    with pytest.warns(UserWarning, match='"bidirectional_1" masks.*3.16.*after "bidirectional"'):
+        model.save(tmp_path / f"model{ending}")
+    model.load_weights(tmp_path / f"model{ending}")
+    load_model(tmp_path / f"model{ending}")
+
+
+@pytest.mark.parametrize(
+    ("mask_zero", "drops_mask", "last"),
+    [
+        (False, False, lambda: layers.GRU(2)),
+        (True, True, lambda: layers.GRU(2)),
+        (True, False, lambda: layers.TimeDistributed(layers.Dense(2))),
+    ],
+)
+def test_masks_that_keras_treats_alike_do_not_warn(mask_zero, drops_mask, last, tmp_path):
+    first = layers.LSTM(3, return_sequences=True, drops_mask=drops_mask)
+    model, _ = stack(keras, TOKENS, layers.Embedding(9, 4, mask_zero=mask_zero), first, last())
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model.save(tmp_path / "model.keras")
+    assert not caught
+
+
+def test_legacy_weights_of_layers_that_are_frozen_otherwise_are_refused(tmp_path):
+    def nested():
+        inner, _ = stack(keras, X, layers.BatchNormalization(), layers.BatchNormalization())
+        return stack(keras, X, inner)[0]
+
+    model, other = randomized(nested()), nested()
+    model.save_weights(tmp_path / "weights.h5")
+    other.layers[0].trainable = False
+    before = other.get_weights()
+    with pytest.raises(ValueError, match=r"another order.*freeze"):
+        other.load_weights(tmp_path / "weights.h5")
+    assert_weights(other, before)
 
 
 def quartic(y_true, y_pred):

@@ -20,6 +20,7 @@ with warnings.catch_warnings():
 ours = tideflow.keras
 from_either = pytest.mark.parametrize("writer", [keras3, keras2], ids=["keras3", "keras2"])
 in_either_file = pytest.mark.parametrize("ending", [".keras", ".h5"])
+despite_masks = pytest.mark.filterwarnings("ignore:.*may predict differently")
 
 
 @contextlib.contextmanager
@@ -54,6 +55,7 @@ def passing_masks(model):
 
 
 @from_either
+@despite_masks
 @pytest.mark.parametrize("name", ZOO)
 def test_models_of_keras_predict_the_same(name, writer, tmp_path):
     files = ["model.keras", "model.h5"]
@@ -76,6 +78,7 @@ def test_models_of_keras_predict_the_same(name, writer, tmp_path):
         assert_predicts(twin, x, expected)
 
 
+@despite_masks
 @pytest.mark.parametrize("name", ZOO)
 def test_keras_opens_our_files(name, tmp_path):
     model, x = ZOO[name](ours)
@@ -102,6 +105,58 @@ def test_a_model_that_was_trained_without_masks_stays_so(tmp_path):
     assert_predicts(ours.models.load_model(tmp_path / "ours.keras"), x, expected)
     with quietly():
         assert_predicts(keras3.models.load_model(tmp_path / "ours.keras"), x, expected)
+
+
+def test_weights_that_were_trained_without_masks_warn(tmp_path):
+    with quietly():
+        ZOO["bidirectional_lstm"](keras3)[0].save(tmp_path / "theirs.keras")
+    with pytest.warns(UserWarning, match="drops_mask=True"):
+        ZOO["bidirectional_lstm"](ours)[0].load_weights(tmp_path / "theirs.keras")
+
+
+def test_a_mask_that_attention_takes_in_keras_3_warns(tmp_path):
+    def saved_by(keras):
+        layers, tokens = keras.layers, keras.Input((5,), dtype="int32")
+        x = layers.Embedding(9, 4, mask_zero=True)(tokens)
+        x = layers.Add()([x, layers.MultiHeadAttention(2, 2, name="attend")(x, x)])
+        model = randomized(keras.Model(tokens, layers.GlobalAveragePooling1D()(x)))
+        model.save(tmp_path / "model.h5")
+        return outputs(model, TOKENS)
+
+    with quietly():
+        expected = saved_by(keras2)
+    assert_predicts(ours.models.load_model(tmp_path / "model.h5"), TOKENS, expected)
+    with quietly():
+        saved_by(keras3)
+    with pytest.warns(UserWarning, match='inputs of "attend"'):
+        ours.models.load_model(tmp_path / "model.h5")
+    with pytest.warns(UserWarning, match='inputs of "attend"'):
+        saved_by(ours)
+
+
+def fine_tuned(keras):
+    """A frozen base whose last layer is thawed. All kernels have one shape."""
+    x, layers = keras.Input((4,)), keras.layers
+    base = keras.Model(x, layers.Dense(4)(layers.Dense(4, "tanh")(x)))
+    base.trainable = False
+    base.layers[-1].trainable = True
+    return stack(keras, floats(3, 4), base, layers.Dense(2))
+
+
+@pytest.mark.parametrize(
+    ("writer", "reader"),
+    [(keras3, ours), (keras2, ours), (ours, ours), (ours, keras3)],
+    ids=["from_keras3", "from_keras2", "own", "to_keras3"],
+)
+def test_a_legacy_file_of_a_partly_thawed_base(writer, reader, tmp_path):
+    with quietly():
+        model, x = fine_tuned(writer)
+        expected = outputs(randomized(model), x)
+        model.save(tmp_path / "model.h5")
+        twin, _ = fine_tuned(reader)
+        twin.load_weights(tmp_path / "model.h5")
+        for loaded in (twin, reader.models.load_model(tmp_path / "model.h5")):
+            assert_predicts(loaded, x, expected)
 
 
 X, Y = floats(8, 3), floats(8, 2, seed=1)
