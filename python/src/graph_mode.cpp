@@ -84,7 +84,8 @@ Tensors add_to_graph(const OpOnObjects& op, const nb::tuple& arguments, const Op
   const Nest elements = graph_elements_in(arguments);
   const Tensors inputs = elements.flatten();
   std::optional<v1::ImplicitGraph> implicit;
-  if (std::ranges::any_of(inputs, [](const Tensor& x) { return x.is_symbolic() && v1::graph_of(x); })) {
+  if (std::ranges::any_of(inputs,
+                          [](const Tensor& x) { return x.is_symbolic() && v1::graph_of(x); })) {
     implicit.emplace(elements);
   }
   if (!v1::is_building_graph()) {
@@ -124,7 +125,8 @@ nb::object call_layer_in_graph(nb::handle layer, const nb::args& args, const nb:
       return nest_from_python(layer(*args, **options), Leaves::values);
     };
   };
-  return nest_to_python(without_gil([&] { return cond(*training, call_with(true), call_with(false)); }));
+  return nest_to_python(
+      without_gil([&] { return cond(*training, call_with(true), call_with(false)); }));
 }
 
 bool compares_by_identity(nb::handle object) {

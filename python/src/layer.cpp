@@ -82,7 +82,8 @@ Call call_from_python(nb::handle self, bool is_stock, const nb::args& args,
 Any call_layer(Layer& self, const nb::args& args, const nb::kwargs& kwargs) {
   const nb::object object = module_to_python(self);
   if (may_build_graph()) {
-    if (nb::object outputs = call_layer_in_graph(object, args, kwargs); outputs.is_valid()) return outputs;
+    if (nb::object outputs = call_layer_in_graph(object, args, kwargs); outputs.is_valid())
+      return outputs;
   }
   const Call call = call_from_python(object, !overrides(object, "call"), args, kwargs);
   return nest_to_python(without_gil([&] { return self(call.inputs, call.arguments); }));

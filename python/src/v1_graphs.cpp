@@ -85,7 +85,9 @@ void bind_graph_operations(nb::module_& m) {
         return v1::effects_of([&] { body.call(); }, name);
       });
   m.def("py_func", [](Like<Callee> function, Like<Tensors> inputs, nb::handle dtypes) {
-    const auto call = [callee = *function](const Tensors& given) { return callee.call<Tensors>(given); };
+    const auto call = [callee = *function](const Tensors& given) {
+      return callee.call<Tensors>(given);
+    };
     const Tensors arguments = *inputs;
     std::vector<DType> types;
     for (const nb::handle dtype : dtypes) types.push_back(from_python<DType>(dtype));

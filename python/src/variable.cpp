@@ -48,13 +48,15 @@ void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle 
       return convert(initial_value());
     };
     variable = without_gil([&] {
-      return v1::is_building_graph() ? v1::variable_made_by(initializer, {options.name, options.trainable})
-                            : Variable(initializer, options);
+      return v1::is_building_graph()
+                 ? v1::variable_made_by(initializer, {options.name, options.trainable})
+                 : Variable(initializer, options);
     });
   } else {
     const Tensor value = convert(initial_value);
     variable = without_gil([&] {
-      const bool is_of_graph = v1::is_building_graph() || (value.is_symbolic() && v1::graph_of(value));
+      const bool is_of_graph =
+          v1::is_building_graph() || (value.is_symbolic() && v1::graph_of(value));
       return is_of_graph ? v1::variable(value, {options.name, options.trainable})
                          : Variable(value, options);
     });
@@ -65,7 +67,9 @@ void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle 
   if (rule) self.h.attr("_constraint") = constraint;  // For copies.
 }
 
-bool is_in_graph(const PythonVariable& self) { return v1::graph_of(self.get()) || v1::is_building_graph(); }
+bool is_in_graph(const PythonVariable& self) {
+  return v1::graph_of(self.get()) || v1::is_building_graph();
+}
 
 std::string shown_name(nb::pointer_and_handle<PythonVariable> self) {
   if (is_in_graph(*self.p)) return self.p->get().name() + ":0";

@@ -71,7 +71,8 @@ std::optional<io::Path> tensorflow_prefix(const io::Path& path) {
     return is_file(io::bundle_index_path(prefix)) ||
            is_file(prefix.string() + ".data-00000-of-00001");
   };
-  if (!is_file(path) && is_prefix(path)) return path;
+  // One of Tideflow's under the same prefix was saved over it.
+  if (!is_file(path) && !is_file(path.string() + ".safetensors") && is_prefix(path)) return path;
   const std::string ending = path.extension();
   if (ending == ".index" || ending == ".meta" || ending.starts_with(".data-")) {
     if (io::Path stem = io::Path(path).replace_extension(); is_prefix(stem)) return stem;

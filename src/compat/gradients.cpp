@@ -182,7 +182,8 @@ Tensors gradients(const Tensors& ys, const std::vector<GradientSource>& xs,
   Tensors found = add_late(std::move(code), inputs);
   for (std::size_t next = next_variable + variables.size(); const std::size_t position : sparse) {
     Tensor& dense = found[position];
-    for (const std::size_t part : {next, next + 1}) graph.set_open_rank(found[part].impl().value, false);
+    for (const std::size_t part : {next, next + 1})
+      graph.set_open_rank(found[part].impl().value, false);
     dense = make_sparse({found[next], found[next + 1]}, dense.spec(), [&] { return dense; });
     next += 2;
   }

@@ -48,7 +48,8 @@ void tell_rank(const Tensor& tensor, int rank) {
   const auto held = graph.lock();
   const graph::Node* node = graph.graph().producer(tensor.impl().value);
   const LateCode* code = node != nullptr ? late_code_of(*node) : nullptr;
-  if (code != nullptr && code->hear_rank) code->hear_rank(tensor.impl().value - node->outputs[0], rank);
+  if (code != nullptr && code->hear_rank)
+    code->hear_rank(tensor.impl().value - node->outputs[0], rank);
 }
 
 }  // namespace
@@ -106,8 +107,8 @@ Tensors for_any_rank(const AnyRankBody& body, const Tensors& inputs) {
       return trial.results.size() != results.size() ||
              !trial.results[i].shape.is_compatible_with(results[i].shape());
     };
-    Graph::State::current().set_open_rank(results[i].impl().value,
-                                          trials.size() == 1 || std::ranges::any_of(trials, differs));
+    Graph::State::current().set_open_rank(
+        results[i].impl().value, trials.size() == 1 || std::ranges::any_of(trials, differs));
   }
   return results;
 }

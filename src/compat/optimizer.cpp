@@ -140,7 +140,8 @@ Operation Optimizer::apply_gradients(const GradientsAndVariables& pairs,
   const auto step = [rule = state_->rule, powers = state_->powers, states, indices_at,
                      global_step](Tensors given) {
     for (std::size_t i = 0; i < states.size(); ++i) {
-      if (indices_at[i]) given[i] = sparse_from_rows(given[*indices_at[i]], given[i], states[i][0].shape());
+      if (indices_at[i])
+        given[i] = sparse_from_rows(given[*indices_at[i]], given[i], states[i][0].shape());
     }
     const auto first_setting = given.begin() + std::ssize(states);
     Tensors numbers(first_setting, first_setting + std::ssize(rule->settings));

@@ -64,7 +64,8 @@ Tensors py_func(const std::function<Tensors(const Tensors&)>& function, const Te
     return host_function(std::string(kPyFunc), call, given, specs);
   };
   Tensors results = add_late(std::move(code), inputs);
-  for (const Tensor& result : results) Graph::State::current().set_open_rank(result.impl().value, true);
+  for (const Tensor& result : results)
+    Graph::State::current().set_open_rank(result.impl().value, true);
   return results;
 }
 

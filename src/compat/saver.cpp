@@ -38,7 +38,8 @@ std::map<std::string, Variable> keyed_by_name(const Variables& variables, std::s
     for (const Variable& variable : list) {
       if (keys.contains(variable.state().get())) continue;
       const int number = uses[variable.name()]++;
-      keys[variable.state().get()] = variable.name() + (number > 0 ? fmt::format("#{}", number) : "");
+      keys[variable.state().get()] =
+          variable.name() + (number > 0 ? fmt::format("#{}", number) : "");
     }
   }
   std::map<std::string, Variable> by_key;

@@ -11,6 +11,7 @@
 #include "compat/compiled_run.h"
 #include "ops/random_keys.h"
 #include "tideflow/compat/session.h"
+#include "tideflow/core/error.h"
 
 namespace tideflow::v1 {
 
