@@ -85,9 +85,10 @@ class Function(_core.Function):
         flat = self._flat(args, kwargs)
         if self.input_signature is None:
             return flat
-        if len(flat) - takes_keywords(self._signature) < (count := len(self.input_signature)):
+        given, count = len(flat) - takes_keywords(self._signature), len(self.input_signature)
+        if given < count:
             raise InvalidArgumentError(
-                f"the input_signature has {count} arguments, but the call has {len(flat)}."
+                f"the input_signature has {count} arguments, but the call has {given}."
             )
         names = itertools.chain(self._positional, itertools.repeat("*args"))
         flat[:count] = map(conform, names, self.input_signature, flat)
@@ -197,6 +198,12 @@ class _Method:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._function(*args, **kwargs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Method) and self._function == other._function
+
+    def __hash__(self) -> int:
+        return hash(self._function)
 
     def __reduce__(self) -> Any:
         return getattr, (self.__self__, self._function.name)

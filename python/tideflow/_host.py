@@ -5,8 +5,9 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import functools
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from tideflow import _core
 from tideflow._autodiff import GradientTape, custom_gradient
@@ -17,20 +18,41 @@ from tideflow._shapes import TensorSpec
 from tideflow.errors import InvalidArgumentError
 
 #: Those of the results of the host functions that one `tf.function` calls, where `Tout` has none.
-Ranks = dict[Hashable, list[int]]
+#: One function may give other ranks at each of its calls in a body, so they are listed by call.
+Ranks = dict[Hashable, list[list[int]]]
 
-_ranks: contextvars.ContextVar[Ranks | None] = contextvars.ContextVar("ranks", default=None)
+
+class _Learning(NamedTuple):
+    """What is known, and how often this run of the body has called each function."""
+
+    ranks: Ranks
+    calls: Counter[Hashable]
+
+    def note(self, key: Hashable, ranks: list[int]) -> None:
+        call = self.calls[key]
+        self.calls[key] += 1
+        self.ranks.setdefault(key, [])[call : call + 1] = [ranks]
+
+    def recall(self, key: Hashable) -> list[int] | None:
+        """A call that the eager run did not reach is taken to be like the last that it did."""
+        call = self.calls[key]
+        self.calls[key] += 1
+        known = self.ranks.get(key)
+        return known[min(call, len(known) - 1)] if known else None
+
+
+_learning: contextvars.ContextVar[_Learning | None] = contextvars.ContextVar("ranks", default=None)
 #: Whether a layer's `call` is running.
 is_in_layer = contextvars.ContextVar("is_in_layer", default=False)
 
 
 @contextlib.contextmanager
 def remembering_ranks(ranks: Ranks) -> Iterator[None]:
-    token = _ranks.set(ranks)
+    token = _learning.set(_Learning(ranks, Counter()))
     try:
         yield
     finally:
-        _ranks.reset(token)
+        _learning.reset(token)
 
 
 class _HostCall:
@@ -46,8 +68,8 @@ class _HostCall:
         tensors = [_core.convert_to_tensor(value) for value in inp]
         if _core.executing_eagerly():
             results = self._run(self._specs, tensors)
-            if (known := _ranks.get()) is not None:
-                known[self._key(tensors)] = [result.ndim for result in results]
+            if (learning := _learning.get()) is not None:
+                learning.note(self._key(tensors), [result.ndim for result in results])
         else:
             results = self._trace(tensors, has_gradient)
         return results if self._is_list else results[0] if results else None
@@ -78,7 +100,8 @@ class _HostCall:
         """A graph must know every rank."""
         if all(spec.shape.rank is not None for spec in self._specs):
             return self._specs
-        ranks = (_ranks.get() or {}).get(self._key(tensors))
+        learning = _learning.get()
+        ranks = None if learning is None else learning.recall(self._key(tensors))
         if ranks is None and (has_eager_fallback.get() or _core.call_has_data()):
             raise NeedsData(f"{self._op} needs data to find the ranks of its results.")
         # A layer mostly transforms its input, and a loss or a metric mostly sums it up.

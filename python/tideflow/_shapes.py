@@ -9,6 +9,8 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
+import numpy as np
+
 from tideflow import dtypes
 from tideflow.errors import InvalidArgumentError
 
@@ -180,6 +182,10 @@ class TensorShape(Sequence[Any]):
     def __bool__(self) -> bool:
         """As in TensorFlow, whether the rank is known."""
         return self._known is not None
+
+    def __tf_tensor__(self) -> Any:
+        """An empty list would become floats."""
+        return self.as_list() or np.zeros(0, np.int32)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return TensorShape, (self._known,)

@@ -92,6 +92,9 @@ def conform(name: str, spec: Any, value: Any) -> Any:
                 f"function was made for {spec!r}."
             )
         return tensor
+    if isinstance(spec, _core.Variable) and isinstance(value, _core.Variable):
+        conform(name, TensorSpec.from_tensor(spec), value)
+        return value
     if not nest.is_nested(spec):
         if value is spec or (not hasattr(value, "dtype") and value == spec):
             return spec

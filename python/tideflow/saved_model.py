@@ -76,7 +76,9 @@ def _signature(name: str, given: Any, root: _core.Module) -> _Entry:
 
 
 def save(obj: _core.Module, export_dir: str | os.PathLike[str], signatures: Any = None) -> None:
-    """Writes one file at exactly this path, with the state and the `tf.function`s of the tree.
+    """Writes one file, with the state and the `tf.function`s of the tree.
+
+    It has exactly this path, or is `saved_model.safetensors` in it if the path is a folder's.
 
     Each layer that has been called keeps its call, and each compiled model its steps. `signatures`
     is a function, or a dict of them, to be loaded under `signatures`. It defaults to a plain

@@ -112,7 +112,16 @@ void record_latest(const io::Path& file) {
   io::write_atomically(directory / kIndexName, [&](io::OutputFile& index) { index.write(text); });
 }
 
+io::Path saved_model_file(const io::Path& path) {
+  std::error_code ignored;
+  const bool is_folder = is_directory(path, ignored) || (!path.empty() && !path.has_filename());
+  return is_folder ? path / "saved_model.safetensors" : path;
+}
+
 io::Path with_implied_suffix(const io::Path& path) {
+  std::error_code ignored;  // Reading reports it.
+  if (io::Path inner = saved_model_file(path); inner != path && exists(inner, ignored))
+    return inner;
   if (tensorflow_prefix(path)) {
     throw ValueError(fmt::format(
         "\"{}\" is a TensorFlow checkpoint, which holds weights but no model. Make the model with "
@@ -121,7 +130,6 @@ io::Path with_implied_suffix(const io::Path& path) {
   }
   io::Path suffixed = path;
   suffixed += kExtension;
-  std::error_code ignored;  // Reading reports it.
   return !exists(path, ignored) && exists(suffixed, ignored) ? suffixed : path;
 }
 

@@ -27,6 +27,9 @@ std::vector<io::Path> list_checkpoints(const io::Path& directory);
 /// Adds a file, which must be complete, at the end of its folder's index.
 void record_latest(const io::Path& file);
 
+/// Where a saved model goes: to `path`, or into it if it is a folder or ends in a slash.
+io::Path saved_model_file(const io::Path& path);
+
 /// The file that `path` means. TensorFlow names a checkpoint by a prefix, such as "runs/ckpt-1".
 /// Throws, with advice, if the path means files that TensorFlow wrote.
 io::Path with_implied_suffix(const io::Path& path);

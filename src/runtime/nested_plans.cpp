@@ -51,6 +51,13 @@ std::vector<bool> size_arithmetic(const graph::Graph& graph) {
   return is_size;
 }
 
+/// In two halves, because a shape holds neither a negative number nor a huge one.
+void append_number(graph::Specs& key, std::int64_t number) {
+  const auto bits = static_cast<std::uint64_t>(number);
+  key.push_back({{static_cast<std::int64_t>(bits >> 32U)}});
+  key.push_back({{static_cast<std::int64_t>(bits & 0xFFFFFFFFU)}});
+}
+
 /// A loop that learns its sizes when it starts, and then gets a plan for them as a function would.
 class LateLoop {
  public:
@@ -86,14 +93,10 @@ class LateLoop {
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       key.push_back(loop_.varies(i) ? specs_[i] : inputs[i].spec());
     }
-    key.push_back({{std::max<std::int64_t>(steps, 0)}});
-    for (const std::size_t i : sizes_) {
-      // A shape holds no negative number.
-      const std::int64_t size = graph::size_from(inputs[i]);
-      key.push_back({{size < 0 ? -(size + 1) : size}, size < 0 ? int32 : int64});
-    }
+    append_number(key, steps);
+    for (const std::size_t i : sizes_) append_number(key, graph::size_from(inputs[i]));
     std::shared_ptr<const Plan> plan =
-        plans_.find([&](const graph::Specs& other) { return steps >= 0 && other == key; });
+        plans_.find([&](const graph::Specs& other) { return other == key; });
     if (!plan) plan = plans_.add(key, alone(key, inputs, steps), device_);
     return executors_.with_one([&](Executor& executor) { return executor.run(*plan, inputs); });
   }

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "checkpoint/checkpoint_file.h"
+#include "checkpoint/folder.h"
 #include "nn/layer_state.h"
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
@@ -261,7 +262,7 @@ void save(Module& root, const std::filesystem::path& path,
           const std::vector<NamedFunction>& functions) {
   const EagerWork now("save");
   require_native_name("save", path);
-  write_checkpoint_file(path, contents_of(root, functions));
+  write_checkpoint_file(saved_model_file(path), contents_of(root, functions));
 }
 
 }  // namespace tideflow::saved_model

@@ -230,6 +230,71 @@ def test_a_dataset_of_the_functions_own_tensors_makes_it_run_eagerly():
         assert [sum_of_maxima(tf.range(5.0) * scale) for scale in (1, 2)] == [8, 16]
 
 
+@pytest.mark.parametrize(
+    ("narrow", "totals"),
+    [
+        (lambda numbers, n: numbers.take(n), [1, 3]),
+        (lambda numbers, n: numbers.map(lambda x: x * n), [12, 18]),
+    ],
+)
+def test_so_does_a_dataset_that_is_derived_with_them(narrow, totals):
+    @tf.function
+    def total_of(numbers, n):
+        total = tf.constant(0, tf.int64)
+        for x in narrow(numbers, n):
+            total += x
+        return total
+
+    with pytest.warns(UserWarning, match="runs eagerly"):
+        found = [total_of(tf.data.Dataset.range(4), tf.constant(n, tf.int64)) for n in (2, 3)]
+    assert found == totals
+
+
+def test_a_variable_can_start_from_the_first_calls_argument():
+    means = []
+
+    @tf.function
+    def centered(x):
+        if not means:
+            means.append(tf.Variable(tf.reduce_mean(x)))
+        return x - means[0]
+
+    with pytest.warns(UserWarning, match="makes a variable"):
+        assert_close(centered(tf.constant([1.0, 3.0])), [-1, 1])
+    assert_close(centered(tf.constant([5.0, 6.0])), [3, 4])
+    assert "subtract" in centered.graph(tf.constant([5.0, 6.0]))
+
+
+def test_a_matrix_that_only_the_loop_assigns_keeps_its_last_value():
+    @tf.function
+    def last_multiple(x):
+        for i in tf.range(4.0):
+            multiple = x * i
+        return multiple
+
+    assert_close(last_multiple(tf.ones([2, 3])), np.full((2, 3), 3))
+
+
+@pytest.mark.parametrize("n", [0, 2])
+def test_and_and_or_give_an_operand_of_numbers(n):
+    def choices(n, m):
+        return [n or 5, n and m, n or m, 1 if n and m > 1 else 0, 1 if n or m > 5 else 0]
+
+    assert tf.function(choices)(tf.constant(n), tf.constant(3)) == choices(n, 3)
+
+
+def test_while_carries_a_tensor_whose_size_depends_on_data():
+    @tf.function
+    def doubled_positives(x):
+        kept = tf.boolean_mask(x, x > 0)
+        while tf.reduce_sum(kept) < 20:
+            kept *= 2
+        return kept
+
+    assert doubled_positives(tf.constant([1, -2, 3])).numpy().tolist() == [8, 24]
+    assert doubled_positives(tf.constant([-1, -2, 3])).numpy().tolist() == [24]
+
+
 def test_assert_is_checked_at_every_call():
     @tf.function
     def root(x):

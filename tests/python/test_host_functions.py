@@ -65,6 +65,18 @@ def test_in_map_a_dtype_stands_for_any_rank():
     assert labels.numpy().tolist() == [1, 2]
 
 
+def test_one_function_may_give_another_rank_at_each_call():
+    arrays = [np.ones((2, 2, 3), np.float32), np.ones((2, 2), np.float32)]
+
+    def load(image, mask):
+        return [tf.numpy_function(lambda i: arrays[i], [n], tf.float32) for n in (image, mask)]
+
+    compiled = tf.function(load)
+    calls = [compiled(tf.constant(0), tf.constant(1)) for _ in range(2)]
+    elements = list(tf.data.Dataset.from_tensor_slices(([0, 0], [1, 1])).map(load))
+    assert [[x.shape for x in pair] for pair in calls + elements] == [[(2, 2, 3), (2, 2)]] * 4
+
+
 def test_results_are_checked():
     with pytest.raises(ValueError, match="TensorSpec"):
         tf.function(lambda: tf.py_function(lambda: [1.0, 2.0], [], tf.TensorSpec([])))()

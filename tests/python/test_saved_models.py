@@ -433,3 +433,14 @@ def test_a_damaged_cut_foreign_or_newer_file_is_named(path):
     rewrite(path, len, version="2")
     with pytest.raises(tf.errors.DataLossError, match="Upgrade"):
         keras.models.load_model(path)
+
+
+@pytest.mark.parametrize("ending", ["", "/versions/1/"])
+def test_a_module_is_saved_into_a_folder(tmp_path, ending):
+    module = tf.Module()
+    module.scale = tf.Variable(3.0)
+    folder = f"{tmp_path}{ending}"
+    tf.saved_model.save(module, folder)
+    assert [file.name for file in tmp_path.rglob("*.*")] == ["saved_model.safetensors"]
+    assert tf.saved_model.load(folder).scale.numpy() == 3
+    assert tf.saved_model.load(folder.rstrip("/")).scale.numpy() == 3

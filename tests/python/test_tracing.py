@@ -126,3 +126,28 @@ def test_a_concrete_function_waits_for_data_to_learn_a_host_functions_rank():
     roots = tf.function(lambda x: tf.numpy_function(np.sqrt, [x], tf.float32))
     concrete = roots.get_concrete_function(tf.TensorSpec([None]))
     assert_close([concrete([4.0]), concrete([9.0, 1.0])], [[2], [3, 1]])
+
+
+def test_a_concrete_function_takes_another_variable_of_the_same_kind():
+    double = tf.function(lambda v: v * 2).get_concrete_function(tf.Variable(1.0))
+    assert double(tf.Variable(5.0)) == 10
+    with pytest.raises(TypeError, match="`v`"):
+        double(tf.Variable([5.0]))
+
+
+def test_a_compiled_method_equals_itself():
+    class Doubler:
+        @tf.function
+        def double(self, x):
+            return x * 2
+
+    first, second = Doubler(), Doubler()
+    assert len({first.double, first.double, second.double}) == 2
+
+
+def test_the_leading_sizes_of_a_vector_are_integers_though_there_are_none():
+    @tf.function
+    def in_pairs(x):
+        return tf.reshape(x, tf.concat([x.shape[:-1], [-1, 2]], 0))
+
+    assert in_pairs(tf.ones([4])).shape == (2, 2)

@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tideflow import _core, nest
-from tideflow._core import Tensor, control, math
+from tideflow import _core, dtypes, nest
+from tideflow._core import Tensor, arrays, control, math
 from tideflow.autograph._builtins import as_predicate, is_traced
 from tideflow.autograph._variables import (
     PartlyDefined,
@@ -162,8 +162,29 @@ def _logical(first: Callable[[], Any], second: Callable[[], Any], decisive: bool
     if not is_traced(value):
         result = value if bool(value) == decisive else second()
         return _core.convert_to_tensor(result) if isinstance(result, bool) else result
-    branches = [lambda: decisive, lambda: as_predicate(second())]
-    return control.cond(as_predicate(value), *(branches if decisive else reversed(branches)))
+    if value.dtype == dtypes.bool:
+        branches = [lambda: decisive, lambda: as_predicate(second())]
+        return control.cond(as_predicate(value), *(branches if decisive else reversed(branches)))
+    return _either_operand(value, second, decisive)
+
+
+def _either_operand(number: Any, second: Callable[[], Any], decisive: bool) -> Any:
+    """As in Python, `n or 1` is one of the two. Operands that differ in kind give a bool."""
+    gives_truth = False
+
+    def other() -> list[Any]:
+        nonlocal gives_truth
+        value = second()
+        if type(value) is int or (type(value) is float and number.dtype.is_floating):
+            value = _core.convert_to_tensor(value, number.dtype)
+        is_alike = _core.is_tensor(value) and value.dtype == number.dtype
+        gives_truth = not (is_alike and value.ndim == number.ndim)
+        return [arrays.reshape(as_predicate(value), []) if gives_truth else value]
+
+    goes_on = as_predicate(number)
+    test = math.logical_not(goes_on) if decisive else goes_on
+    name = "... or ..." if decisive else "... and ..."
+    return _choose(test, [name], other, lambda: [decisive if gives_truth else number])[0]
 
 
 def and_(first: Callable[[], Any], second: Callable[[], Any]) -> Any:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any
+from types import FunctionType
+from typing import Any, NoReturn
 
 from tideflow import _core, dtypes, nest
 from tideflow._core import Tensor, Variable, arrays, math, reductions
 from tideflow._core.data import Dataset, TracedPass
 from tideflow._fallback import NeedsData, has_eager_fallback
 from tideflow._printing import Assert
+from tideflow.errors import FailedPreconditionError, OperatorNotAllowedInGraphError, TracingError
 
 
 def is_traced(value: Any) -> bool:
@@ -97,21 +100,64 @@ def _iter(source: Any, /, *sentinel: Any) -> Any:
     return TracedIterator(source) if isinstance(source, Dataset) else iter(source, *sentinel)
 
 
+def _can_run_eagerly() -> bool:
+    return _core.call_has_data() and not has_eager_fallback.get()
+
+
+def _give_up(made: str) -> NoReturn:
+    warnings.warn(
+        f"A tf.function that makes a {made} from its own tensors runs eagerly, which is slow. Make "
+        f"the {made} outside, and pass it in.",
+        stacklevel=3,
+    )
+    raise NeedsData(f"a {made} needs the data of its tensors.")
+
+
 def _source(make: Callable[..., Dataset]) -> Callable[..., Dataset]:
     """A graph cannot read a dataset of its own tensors, but the function's body can."""
 
     def checked(*args: Any, **kwargs: Any) -> Dataset:
-        is_unreadable = any(map(is_traced, nest.flatten((args, kwargs))))
-        if is_unreadable and _core.call_has_data() and not has_eager_fallback.get():
-            warnings.warn(
-                "A tf.function that makes a dataset from its own tensors runs eagerly, which is "
-                "slow. Make the dataset outside, and pass it in.",
-                stacklevel=2,
-            )
-            raise NeedsData("a dataset needs the data of its tensors.")
+        if any(map(is_traced, nest.flatten((args, kwargs)))) and _can_run_eagerly():
+            _give_up("dataset")
         return make(*args, **kwargs)
 
     return checked
+
+
+def _captures_traced_tensor(function: Any) -> bool:
+    if not isinstance(function, FunctionType):
+        return False
+    values = list(function.__defaults__ or ())
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # It has no value yet.
+            values.append(cell.cell_contents)
+    return any(map(_core.is_symbolic_tensor, values))
+
+
+def dataset_method(method: Callable[..., Any]) -> Callable[..., Any]:
+    """As `_source`, for a traced count in `take`, or a traced tensor that `map`'s function uses."""
+
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        if any(map(_captures_traced_tensor, (*args, *kwargs.values()))) and _can_run_eagerly():
+            _give_up("dataset")
+        try:
+            return method(*args, **kwargs)
+        except (TracingError, OperatorNotAllowedInGraphError):
+            if not _can_run_eagerly():
+                raise
+        _give_up("dataset")
+
+    return checked
+
+
+def _variable(*args: Any, **kwargs: Any) -> Variable:
+    """One whose value comes from the arguments is made by an eager first call."""
+    try:
+        return Variable(*args, **kwargs)
+    except FailedPreconditionError as error:
+        if isinstance(error, TracingError) or not _can_run_eagerly():
+            raise
+    _give_up("variable")
 
 
 OVERLOADS: dict[Any, Callable[..., Any]] = {
@@ -124,6 +170,7 @@ OVERLOADS: dict[Any, Callable[..., Any]] = {
     enumerate: _enumerate,
     zip: _zip,
     iter: _iter,
+    Variable: _variable,
     Dataset.from_tensor_slices: _source(Dataset.from_tensor_slices),
     Dataset.from_tensors: _source(Dataset.from_tensors),
     Dataset.range: _source(Dataset.range),

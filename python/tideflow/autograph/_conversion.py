@@ -12,8 +12,9 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Simpl
 from typing import Any
 
 from tideflow import _core, nest
+from tideflow._core.data import Dataset
 from tideflow.autograph._analysis import Decisions
-from tideflow.autograph._builtins import OVERLOADS, holds
+from tideflow.autograph._builtins import OVERLOADS, dataset_method, holds
 from tideflow.autograph._calls import route_calls
 from tideflow.autograph._source import HELPERS, Source, own_nodes, with_code
 
@@ -21,6 +22,7 @@ from tideflow.autograph._source import HELPERS, Source, own_nodes, with_code
 _LIBRARIES = sys.stdlib_module_names | {"tideflow", "numpy", "pandas", "scipy", "matplotlib"}
 #: These call their first argument.
 _MAPPERS = (map, filter, functools.reduce, nest.map_structure)
+_BOUND_METHOD: Any = type(Dataset.take.__get__(object()))
 _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 _is_enabled = contextvars.ContextVar("converts_statements", default=True)
@@ -86,13 +88,15 @@ def converted(callee: Any) -> Any:
         return callee
     if isinstance(callee, FunctionType):
         return _converted_function(callee)
+    if type(callee) is _BOUND_METHOD and isinstance(callee.__self__, Dataset):
+        return dataset_method(callee)
     if isinstance(callee, MethodType):
         return MethodType(converted(callee.__func__), callee.__self__)
     if type(callee) is functools.partial:
         return functools.partial(converted(callee.func), *callee.args, **callee.keywords)
     if any(callee is mapper for mapper in _MAPPERS):
         return lambda function, *rest, **named: callee(converted(function), *rest, **named)
-    if type(callee) in (BuiltinFunctionType, type, type(_core.constant)):
+    if type(callee) in (BuiltinFunctionType, type, type(_core.constant), type(_core.Variable)):
         return OVERLOADS.get(callee, callee)
     call = inspect.getattr_static(type(callee), "__call__", None)
     if isinstance(call, FunctionType) and not _is_library(call):

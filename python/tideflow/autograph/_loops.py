@@ -31,6 +31,10 @@ _Test = Callable[[], Any]
 class _FoundFirstValue(BaseException):
     """The body assigns a variable that had no value, so the loop is traced anew to carry it."""
 
+    def __init__(self, models: dict[int, Any]) -> None:
+        #: What the body left in each such variable, by its index.
+        self.models = models
+
 
 def _is_missing(value: Any) -> bool:
     return value is None or isinstance(value, Undefined)
@@ -82,7 +86,10 @@ class _GraphLoop:
                     self._maximum_iterations,
                     self._names(),
                 )
-            except _FoundFirstValue:
+            except _FoundFirstValue as found:
+                # Here, because a tensor that is made in the body cannot leave it.
+                for index, model in found.models.items():
+                    self._start_with_placeholder(index, model)
                 continue
             return self._assign(last)
 
@@ -107,13 +114,11 @@ class _GraphLoop:
     def _checked(self, values: Sequence[Any]) -> Sequence[Any]:
         """What a step leaves in the variables."""
         found = [i for i, x in enumerate(values) if _is_missing(self._before[i]) > _is_missing(x)]
-        for index in found:
-            self._start_with_placeholder(index, values[index])
         if found:
             for leaf in nest.flatten(list(values)):
                 if isinstance(leaf, control.TensorArray):
                     leaf.mark_used()
-            raise _FoundFirstValue
+            raise _FoundFirstValue({index: values[index] for index in found})
         for name, before, after in zip(self._state.names, self._before, values, strict=True):
             if not (_is_missing(before) and _is_missing(after)):
                 _require_carriable(name, before, after)
