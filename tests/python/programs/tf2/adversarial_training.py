@@ -23,7 +23,8 @@ class WassersteinGAN(Model):
         self.critic = critic
 
     def compile(self, generator_optimizer, critic_optimizer):
-        super().compile()
+        # TensorFlow's compiled step gives other numbers from run to run. Its eager one does not.
+        super().compile(run_eagerly=tf.__name__ == "tensorflow")
         self.generator_optimizer = generator_optimizer
         self.critic_optimizer = critic_optimizer
 
