@@ -28,6 +28,12 @@ struct Pieces {
   Dims sizes{};
 };
 
+/// A list of tensors, or one tensor or array.
+struct Joinable {
+  Tensors parts;
+  Tensor lone{};
+};
+
 /// What `cast` takes: also NumPy arrays of the narrow dtypes that tensors lack.
 struct Widened {
   Tensor tensor;
@@ -38,7 +44,13 @@ struct Widened {
 TIDEFLOW_ARGUMENT(Pieces, "tideflow.types.DimsLike");
 TIDEFLOW_ARGUMENT(PadWidths, "tideflow.types.TensorLike");
 TIDEFLOW_ARGUMENT(PadMode, "str");
+TIDEFLOW_ARGUMENT(Joinable, "tideflow.types.TensorsLike");
 TIDEFLOW_ARGUMENT(Widened, "tideflow.types.TensorLike");
+
+Joinable From<Joinable>::python(nb::handle object) {
+  if (is_array(object)) return {{}, from_python<Tensor>(object)};
+  return {from_python<Tensors>(object)};
+}
 
 Widened From<Widened>::python(nb::handle object) {
   if (as_tensor(object) != nullptr || as_variable(object) != nullptr || !is_array(object)) {
@@ -168,28 +180,21 @@ Tensor roll_axes(const Tensor& input, const Dims& shifts, const Ints& axes) {
 }
 
 void bind_movement(nb::module_& m) {
-  m.def(
-      "concat",
-      [](Like<Tensors> values, Like<std::int64_t> axis, Like<OptionalName> name) {
+  def_op(
+      m, "concat",
+      +[](const Joinable& values, std::int64_t axis) {
         // As in TensorFlow, a lone tensor is a list of one, rather than the list of its rows.
-        const bool is_lone = is_array(values.object);
-        const Tensors parts = is_lone ? Tensors{from_python<Tensor>(values.object)} : *values;
-        const std::int64_t along = *axis;
-        const OpCall call(*name);
-        return concat(parts, along);
+        return concat(values.lone.defined() ? Tensors{values.lone} : values.parts, axis);
       },
-      "values"_a, "axis"_a, "name"_a = nb::none(), "Joins tensors along an axis.");
-  m.def(
-      "stack",
-      [](Like<Tensors> values, Like<std::int64_t> axis, Like<OptionalName> name) {
-        const std::int64_t along = *axis;
+      "Joins tensors along an axis.", "values"_a, "axis"_a);
+  def_op(
+      m, "stack",
+      +[](const Joinable& values, std::int64_t axis) {
+        if (!values.lone.defined()) return stack(values.parts, axis);
         // A tensor is the stack of its rows already, even if their number is unknown.
-        if (along == 0 && as_tensor(values.object) != nullptr) return *as_tensor(values.object);
-        const Tensors parts = *values;
-        const OpCall call(*name);
-        return stack(parts, along);
+        return axis == 0 ? values.lone : move_axis(values.lone, 0, axis);
       },
-      "values"_a, "axis"_a = 0, "name"_a = nb::none(), "Joins tensors along a new axis.");
+      "Joins tensors along a new axis.", "values"_a, "axis"_a = 0);
   def_op(
       m, "unstack",
       +[](const Tensor& x, OptionalInt count, std::int64_t axis) {

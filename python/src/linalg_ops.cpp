@@ -122,10 +122,8 @@ void bind_linalg(nb::module_ m) {
   m.def(
       "einsum",
       [](Like<std::string> equation, const nb::args& inputs, Like<OptionalName> name) {
-        const std::string text = *equation;
-        const auto operands = from_python<Tensors>(inputs);
-        const OpCall call(*name);
-        return einsum(text, operands);
+        const auto op = +[](const std::string& text, const Tensors& x) { return einsum(text, x); };
+        return BoundOp<Tensor, const std::string&, const Tensors&>{op}(equation, {inputs}, name);
       },
       "equation"_a, "inputs"_a, "name"_a = nb::none(),
       "Einstein summation: `einsum(\"bqd,bkd->bqk\", queries, keys)`.");

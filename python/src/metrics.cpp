@@ -8,6 +8,7 @@
 #include "nests.h"
 #include "objective_classes.h"
 #include "objectives.h"
+#include "tideflow/compat/operations.h"
 #include "tideflow/nn/confusion_metrics.h"
 #include "tideflow/nn/initializers.h"
 #include "tideflow/runtime/example_matching.h"
@@ -87,23 +88,40 @@ class OverridableMetric final : public Tracking<Base>, public MetricOverrides {
   nb::handle base_type() const override { return nb::type<Base>(); }
 };
 
-void update_with_pair(Metric& self, Like<Tensor> y_true, Like<Tensor> y_pred,
-                      Like<OptionalTensor> sample_weight) {
+/// In a graph it gives an operation, which an estimator finds in a collection.
+Any run_update(Metric& metric, const Tensor& input, const std::function<void()>& update) {
+  const Tensor operation = without_gil([&] {
+    std::optional<v1::ImplicitGraph> implicit;
+    if (input.is_symbolic() && v1::graph_of(input)) implicit.emplace(input);
+    if (v1::is_building_graph()) return v1::effects_of(update, "update_state");
+    update();
+    return Tensor();
+  });
+  if (operation.defined()) {
+    const auto entry = PythonValue::strong(nb::make_tuple(module_to_python(metric), operation));
+    without_gil(
+        [&] { v1::graph_of(operation)->add_to_collection("metric_updates", Nest::of(entry)); });
+  }
+  return nb::cast(operation);
+}
+
+Any update_with_pair(Metric& self, Like<Tensor> y_true, Like<Tensor> y_pred,
+                     Like<OptionalTensor> sample_weight) {
   const Tensor labels = *y_true;
   const Tensor predictions = *y_pred;
   const Tensor weights = (*sample_weight).value_or(Tensor());
   auto* subclass = dynamic_cast<MetricOverrides*>(&self);
-  without_gil([&] {
+  return run_update(self, predictions, [&] {
     if (subclass == nullptr) return self.update_state(labels, predictions, weights);
     subclass->inherited_update(labels, predictions, weights);
   });
 }
 
 template <class T>
-void update_with_values(T& self, Like<Tensor> values, Like<OptionalTensor> sample_weight) {
+Any update_with_values(T& self, Like<Tensor> values, Like<OptionalTensor> sample_weight) {
   const Tensor given = *values;
   const Tensor weights = (*sample_weight).value_or(Tensor());
-  without_gil([&] { self.accumulate(given, weights); });
+  return run_update(self, given, [&] { self.accumulate(given, weights); });
 }
 
 /// Runs a subclass's `update_state`, whose arguments may be anything.
@@ -154,7 +172,7 @@ Variable add_metric_variable(Metric& self, Like<Shape> shape, nb::handle initial
 
 // Subclasses choose their own parameters, so the stubs promise none.
 constexpr const char* kUpdateSignature =
-    "def update_state(self, *args: typing.Any, **kwargs: typing.Any) -> None";
+    "def update_state(self, *args: typing.Any, **kwargs: typing.Any) -> typing.Any";
 
 void bind_metric_base(nb::module_& m) {
   nb::class_<Metric, Module, OverridableMetric<Metric>> metric(

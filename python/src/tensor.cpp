@@ -79,7 +79,7 @@ void apply_shape_hint(Tensor& self, nb::handle hint) {
 }
 
 nb::typed<nb::object, Shape> tensor_shape(const Tensor& self) {
-  const nb::object shape = to_python(self.shape());
+  nb::object shape = to_python(self.shape());
   if (!v1::is_inside_graph() && !v1::graph_of(self)) return shape;
   const bool is_unknown = self.rank() == 0 && v1::has_open_rank(self);
   return v1_helper("GraphShape")(is_unknown ? nb::none() : shape);

@@ -81,6 +81,7 @@ constexpr bool kIsConverted<std::optional<T>> = kIsConverted<T>;
 template <class T>
 struct Parameter {
   using Given = T;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): nanobind owns it during the call.
   static T get(T value) { return value; }
 };
 template <class T>
@@ -89,6 +90,12 @@ struct Parameter<T> {
   using Given = Like<std::decay_t<T>>;
   static std::decay_t<T> get(Given value) { return *value; }
 };
+
+/// A class whose objects Python only passes from one function to another.
+template <class T>
+void def_opaque(nb::module_& m, const char* name) {
+  const nb::class_<T> type(m, name);
+}
 
 /// A function or a method that takes positional arguments, any of which may be None, and runs
 /// without the interpreter lock.

@@ -61,7 +61,7 @@ void bind_v1_estimator(nb::module_& m) {
       .def("next", [](estimator::Predictions& self) -> Any {
         return fetched_to_python(without_gil([&] { return self.next().value_or(Nest()); }));
       });
-  nb::class_<estimator::EvaluateOptions>(m, "EvaluateOptions");
+  def_opaque<estimator::EvaluateOptions>(m, "EvaluateOptions");
   def_call(
       m, "evaluate_options",
       +[](OptionalInt steps, const Hooks& hooks, MaybePath checkpoint, const OptionalName& name) {

@@ -66,7 +66,7 @@ class PythonSaverListener final : public hooking::CheckpointSaverListener {
 };
 
 void bind_stock_hooks(nb::module_& m) {
-  nb::class_<NativeHook>(m, "Hook");
+  def_opaque<NativeHook>(m, "Hook");
   nb::class_<Timer>(m, "Timer")
       .def(nb::init<OptionalInt, std::optional<double>>(), nb::arg().none(), nb::arg().none())
       .def("is_due", &Timer::is_due)

@@ -26,7 +26,7 @@ void bind_scoped_layers(nb::module_& m) {
         return v1::resize_images(images, size, {is_nearest, align_corners});
       });
   using Normalizing = v1::layers::BatchNormalizationOptions;
-  nb::class_<Normalizing>(m, "BatchNormalizationOptions");
+  def_opaque<Normalizing>(m, "BatchNormalizationOptions");
   def_call(
       m, "batch_normalization_options",
       +[](std::int64_t axis, double momentum, double epsilon, bool center, bool scale,
@@ -52,7 +52,7 @@ void bind_weighted_losses(nb::module_& m) {
       .value("weighted_mean", losses::Reduction::mean)
       .value("weighted_sum_over_batch_size", losses::Reduction::sum_over_batch_size)
       .value("weighted_sum_by_nonzero_weights", losses::Reduction::sum_by_nonzero_weights);
-  nb::class_<losses::Options>(m, "LossOptions");
+  def_opaque<losses::Options>(m, "LossOptions");
   def_call(
       m, "loss_options",
       +[](const Tensor& weights, const OptionalName& scope, const OptionalName& collection,
@@ -78,7 +78,7 @@ void bind_streaming_metrics(nb::module_ m) {
   nb::class_<metrics::Streaming>(m, "Streaming")
       .def_prop_ro("value", [](const metrics::Streaming& self) { return self.value; })
       .def_prop_ro("update_op", [](const metrics::Streaming& self) { return self.update_op; });
-  nb::class_<metrics::Options>(m, "Options");
+  def_opaque<metrics::Options>(m, "Options");
   nb::enum_<metrics::Curve>(m, "Curve")
       .value("ROC", metrics::Curve::roc)
       .value("PR", metrics::Curve::precision_recall);

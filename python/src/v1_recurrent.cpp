@@ -70,7 +70,7 @@ void bind_graph_cells(nb::module_& m) {
         return Nest::list({result.output, result.state});
       });
 
-  nb::class_<cells::CellOptions>(m, "CellOptions");
+  def_opaque<cells::CellOptions>(m, "CellOptions");
   def_call(
       m, "cell_options",
       +[](const ActivationFunction& activation, const std::optional<Initializer>& kernel,
@@ -151,7 +151,7 @@ void bind_v1_recurrent(nb::module_& m) {
   namespace nn = v1::nn;
   using Given = const cells::CellPointer&;
   bind_graph_cells(m);
-  nb::class_<nn::RnnOptions>(m, "RnnOptions");
+  def_opaque<nn::RnnOptions>(m, "RnnOptions");
   def_call(
       m, "rnn_options",
       +[](const OptionalTensor& lengths, const Nest& state, OptionalDType dtype, bool time_major,

@@ -83,7 +83,7 @@ void bind_summary_messages(nb::module_& m) {
 void bind_v1_summaries(nb::module_& m) {
   namespace ops = v1::summary;
   bind_summary_messages(m);
-  nb::class_<ops::Options>(m, "SummaryOptions");
+  def_opaque<ops::Options>(m, "SummaryOptions");
   def_call(
       m, "summary_options",
       +[](const std::optional<Texts>& collections, const OptionalName& family, bool is_exact,

@@ -12,7 +12,7 @@ using v1::VariableScope;
 using OptionalInitializer = std::optional<Initializer>;
 
 void bind_variable_scopes(nb::module_& m) {
-  nb::class_<VariableDefaults>(m, "VariableDefaults");
+  def_opaque<VariableDefaults>(m, "VariableDefaults");
   def_call(
       m, "variable_defaults",
       +[](v1::Reuse reuse, const OptionalInitializer& initializer, const Regularizer& regularizer,

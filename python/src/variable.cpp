@@ -127,7 +127,7 @@ void def_assign(Class& type, const char* name, void (*op)(const Variable&, const
                            Like<OptionalName> name, bool read_value) -> Updated {
     // A compiled update reads and assigns in two steps, so no lock could be promised.
     require_default(!*use_locking, "use_locking");
-    const nb::object result =
+    nb::object result =
         updated(self.get(), {*value}, *name,
                 [op, variable = self.get()](const Tensors& x) { op(variable, x[0]); });
     if (read_value) return result;

@@ -130,7 +130,7 @@ io::Path with_implied_suffix(const io::Path& path) {
   }
   io::Path suffixed = path;
   suffixed += kExtension;
-  return !exists(path, ignored) && exists(suffixed, ignored) ? suffixed : path;
+  return !is_regular_file(path, ignored) && exists(suffixed, ignored) ? suffixed : path;
 }
 
 }  // namespace tideflow

@@ -89,6 +89,7 @@ std::vector<io::SavedObject::Child> pair_layers(const SavedObjects& objects, std
     partners = std::move(named);
   }
   std::vector<io::SavedObject::Child> layers;
+  layers.reserve(weighted.size());
   for (std::size_t i = 0; i < weighted.size(); ++i) {
     layers.push_back(
         {i < partners.size() ? layer_path(partners[i]) : fmt::format("layer_with_weights-{}", i),

@@ -234,6 +234,7 @@ Predictions Estimator::predict(const InputFunction& input_fn, const PredictOptio
   const v1::GraphScope building = graph.as_default();
   const EstimatorSpec spec = build(input_fn, Mode::predict);
   std::vector<std::pair<std::string, Nest>> chosen;
+  chosen.reserve(options.predict_keys.size());
   for (const std::string& key : options.predict_keys)
     chosen.emplace_back(key, spec.predictions.at(key));
   return {{spec.scaffold, joined_hooks(options.hooks, spec.hooks),

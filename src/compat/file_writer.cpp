@@ -12,11 +12,11 @@ FileWriter::FileWriter(const std::filesystem::path& logdir,
                        const tideflow::summary::WriterOptions& options)
     : logdir_(logdir), options_(options), writer_(logdir, options) {}
 
-void FileWriter::add_event(std::string event) const {
+void FileWriter::add_event(const std::string& event) const {
   using tideflow::summary::Series;
   static const auto series =
       std::make_shared<const Series>(Series{tideflow::summary::Kind::event, "event"});
-  writer_.queue().push({.series = series, .values = scalar_array(std::move(event))});
+  writer_.queue().push({.series = series, .values = scalar_array(event)});
 }
 
 void FileWriter::add_summary(std::string_view serialized, std::int64_t step) const {

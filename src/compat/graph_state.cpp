@@ -85,9 +85,10 @@ graph::Values Graph::State::add_node(const graph::OpDef& op, const Tensors& inpu
   Ordering unordered;
   Ordering& order = ordering().graph == id() ? ordering() : unordered;
   NodeIndices after = order.after;
-  if (op.effect == graph::Effect::nested) {
-    const NodeIndices due = std::exchange(order.before_region, {});
-    after.insert(after.end(), due.begin(), due.end());
+  // A region's reads of variables are moved out, to just before it.
+  if (op.effect == graph::Effect::nested || &op == &graph::kReadVariable) {
+    after.insert(after.end(), order.before_region.begin(), order.before_region.end());
+    if (op.effect == graph::Effect::nested) order.before_region.clear();
   }
   if (order.last_effect && !op.is_pure()) after.push_back(*order.last_effect);
 

@@ -140,12 +140,14 @@ class StackedCell final : public ScopedCell {
 
   Nest state_size() const override {
     std::vector<Nest> sizes;
+    sizes.reserve(cells_.size());
     for (const CellPointer& cell : cells_) sizes.push_back(cell->state_size());
     return Nest::list(std::move(sizes));
   }
   Nest output_size() const override { return cells_.back()->output_size(); }
   Nest zero_state(const Dim& batch, DType dtype) const override {
     std::vector<Nest> states;
+    states.reserve(cells_.size());
     for (const CellPointer& cell : cells_) states.push_back(cell->zero_state(batch, dtype));
     return Nest::list(std::move(states));
   }

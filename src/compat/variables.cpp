@@ -90,7 +90,7 @@ Variable variable(const Tensor& initial_value, const GraphVariableOptions& optio
   Trace* trace = thread_state().destination.trace;
   // What a loop's body computed is out of the initialiser's reach.
   const bool is_inner = trace != nullptr && !graph_of(initial_value);
-  const Tensor value = is_inner ? trace->evaluate_now(initial_value) : initial_value;
+  Tensor value = is_inner ? trace->evaluate_now(initial_value) : initial_value;
   return variable_made_by([&] { return value; }, options);
 }
 
@@ -138,7 +138,7 @@ Tensor initial_value_of(const Variable& variable) {
 }
 
 Tensor snapshot_of(const Variable& variable) {
-  const Tensor snapshot = notes_of(variable).snapshot;
+  Tensor snapshot = notes_of(variable).snapshot;
   if (snapshot.defined()) return snapshot;
   const ImplicitGraph implicit;
   const Override unscoped(thread_state().scope, graph::Scope());

@@ -28,7 +28,8 @@ class StatefulCursor final : public Cursor {
 
 /// `start` is given the cursor of a pass over `input`, and returns what reads it.
 template <class Start>
-Dataset stage_with_state(const Dataset& input, Nest spec, std::int64_t cardinality, Start start) {
+Dataset stage_with_state(const Dataset& input, Nest spec, std::int64_t cardinality,
+                         const Start& start) {
   return make_stage(std::move(spec), cardinality, input.source().randomness(),
                     [input, start](const Pass& pass) {
                       const std::shared_ptr<Cursor> cursor = input.source().open(pass);
@@ -52,9 +53,9 @@ Nest with_keys(const ElementFunction& key, const Nest& element) {
 
 /// Pairs of a key and a dataset of the elements that were gathered for it.
 Dataset windows_by_key(const Dataset& input, const ElementFunction& key,
-                       std::function<std::int64_t(std::int64_t key)> size) {
+                       const std::function<std::int64_t(std::int64_t key)>& size) {
   const Dataset keyed = input.map([key](const Nest& element) { return with_keys(key, element); });
-  const Nest spec = input.element_spec();
+  const Nest& spec = input.element_spec();
   const Nest pair_spec = Nest::list({placeholder({{}, int64}), list_dataset(spec, {}).to_nest()});
   return stage_with_state(
       keyed, pair_spec, kUnknownCardinality, [spec, size](const std::shared_ptr<Cursor>& cursor) {

@@ -88,8 +88,8 @@ bool is_stock_objective(const std::string& name) {
 
 /// Keras 2 saves a metric that was given by name as a wrapper around its function.
 Json unwrapped_metric(const Json& entry) {
-  const Json function = upgraded_function(entry["config"]["fn"], is_stock_objective<MetricChoice>);
-  const Json name = entry["config"].value("name", function);
+  Json function = upgraded_function(entry["config"]["fn"], is_stock_objective<MetricChoice>);
+  Json name = entry["config"].value("name", function);
   if (!function.is_string()) return function;
   if (name == "accuracy" || name == "acc" || name == function) return name;
   const Ref<Metric> metric = MetricChoice(function.get<std::string>()).resolve({}, {});

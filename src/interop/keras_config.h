@@ -56,7 +56,7 @@ Json describe_model(const Model& model);
 /// Null unless the model is compiled.
 Json describe_compilation(const Model& model);
 /// Turns what only Tideflow reads into Keras's forms. Returns the name of an op that has none.
-std::string translate_for_keras(Json& entry);
+std::string translate_for_keras(Json& json);
 /// The part of that for the ops of a functional model's config.
 std::string translate_ops(Json& config);
 

@@ -49,7 +49,7 @@ void collect_in_order(const LayerOrder& order, const Module& module, Seen& seen,
 /// The parts of stock layers are named after their attributes here, and otherwise in Keras.
 std::string keras_name(const std::string& attribute, const Module& part) {
   if (part.name() != attribute) return part.name();
-  const std::string kind = snake_case(part.class_name());
+  std::string kind = snake_case(part.class_name());
   if (attribute == "cell") return kind;
   if (attribute.ends_with("ward_layer")) return attribute.substr(0, attribute.find('_') + 1) + kind;
   if (kind != "projection") return attribute;

@@ -24,8 +24,8 @@ void add_dict_paths(const Nest& nest, const std::string& path, PortNames& names)
   for (std::size_t i = 0; i < nest.items().size(); ++i) {
     const bool is_dict = nest.kind() == Nest::Kind::dict;
     const std::string step = is_dict ? nest.keys()[i] : std::to_string(i);
-    add_dict_paths(nest.items()[i], path.empty() ? (is_dict ? step : "") : path + "_" + step,
-                   names);
+    add_dict_paths(nest.items()[i],
+                   path.empty() ? (is_dict ? step : "") : fmt::format("{}_{}", path, step), names);
   }
 }
 

@@ -122,7 +122,7 @@ KerasOp reducing_op(Tensor (*op)(const Tensor&, const Axes&, bool)) {
 
 /// A function of a tensor and of one option.
 template <class T, class Body>
-KerasOp op_with(const char* names, T fallback, Body body) {
+KerasOp op_with(const char* names, const T& fallback, Body body) {
   return [=](OpArguments& a) -> Nest {
     const Tensor x = a.tensor();
     return body(x, a.next(names, fallback));

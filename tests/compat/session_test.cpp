@@ -104,9 +104,10 @@ TEST_F(Sessions, TakeAnyRankForAPlaceholderWithoutAShape) {
 TEST_F(Sessions, DifferentiateThroughLoopsAndTwice) {
   const Tensor x = v1::placeholder({{}, float32});
   const Tensor n = v1::placeholder({{}, int32});
-  const auto [i, power] = while_loop([&](auto step, auto) { return step < n; },
-                                     [&](auto step, auto p) { return std::tuple(step + 1, p * x); },
-                                     std::tuple(0, 1.0));
+  const auto [i, power] =
+      while_loop([&](const Tensor& step, const Tensor& /*p*/) { return step < n; },
+                 [&](const Tensor& step, const Tensor& p) { return std::tuple(step + 1, p * x); },
+                 std::tuple(0, 1.0));
   const Tensors first = v1::gradients({power}, {x, v1::variable(1.0)});
   EXPECT_FALSE(first[1].defined());
   const Tensor second = v1::gradients({first[0]}, {x})[0];

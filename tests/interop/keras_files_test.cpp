@@ -38,7 +38,7 @@ class KerasFiles : public ::testing::TestWithParam<const char*> {
 };
 
 TEST_P(KerasFiles, AFunctionalModelComesBackAndTrainsOn) {
-  const Tensor steps = Input({.shape = {4, 2}});
+  const Tensor steps = Input({4, 2});
   Dense both({.units = 2, .activation = "tanh"});
   const Tensor code = steps >> BatchNormalization() >> GRU({.units = 2});
   Model model(steps, both(both(code)) * 2 + code);

@@ -187,10 +187,14 @@ def test_an_estimator_takes_the_datasets_of_tensorflow_2_and_a_scaffolds_saver(t
         scaffold = tf.train.Scaffold(
             init_fn=lambda own, session: own.saver.restore(session, prefix)
         )
-        return tf2.estimator.EstimatorSpec(mode, loss=loss, train_op=step, scaffold=scaffold)
+        if mode == tf2.estimator.ModeKeys.TRAIN:
+            return tf2.estimator.EstimatorSpec(mode, loss=loss, train_op=step, scaffold=scaffold)
+        error = tf2.keras.metrics.MeanAbsoluteError()
+        error.update_state(labels, features)
+        return tf2.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops={"error": error})
 
     model = tf2.estimator.Estimator(model_fn, tmp_path / "model").train(input_fn)
-    assert model.evaluate(input_fn) == {"loss": 3 * 4 - 7, "global_step": 1}
+    assert model.evaluate(input_fn) == {"loss": 3 * 4 - 7, "error": 1.5, "global_step": 1}
 
 
 def test_top_level_ops_follow_a_placeholder_without_a_shape_outside_any_block():
@@ -209,6 +213,17 @@ def test_an_op_that_changes_nothing_is_still_an_op():
         (slope,) = tf.gradients(tf.reduce_sum(y) + 10 * tf.reduce_sum(x), y)
         assert session.run(slope, {x: np.eye(2)}).tolist() == [[1, 1], [1, 1]]
         assert session.run(count) == expected
+
+
+def test_a_branch_reads_a_variable_after_an_outer_update_that_it_depends_on():
+    count, flag = tf.Variable(0), tf.placeholder(tf.bool, [])
+    update = count.assign_add(1)
+
+    def after_update():
+        with tf.control_dependencies([update]):
+            return tf.identity(count)
+
+    assert started().run(tf.cond(flag, after_update, lambda: -1), {flag: True}) == 1
 
 
 def test_clipping_keeps_the_gradient_of_an_embedding_sparse():
@@ -302,9 +317,9 @@ def test_an_estimator_of_keras_layers_resumes_and_warm_starts(tmp_path):
     )
 
 
-def update_keras_metric(x):
+def step_a_keras_optimizer(x):
     with x.graph.as_default():
-        tf2.keras.metrics.Mean().update_state(x)
+        tf2.keras.optimizers.SGD().apply_gradients([(x, tf.Variable(1.0))])
 
 
 def test_a_function_makes_keras_optimizers_and_metrics_operations():
@@ -343,7 +358,7 @@ def test_a_function_makes_keras_optimizers_and_metrics_operations():
         (lambda x: tf.summary.scalar("wide", tf.stack([x, x])), "wide"),
         (lambda x: tf.train.import_meta_graph("absent.meta"), "absent.meta"),
         (lambda x: (tf.get_default_graph().finalize(), x + 1), "finalized"),
-        (update_keras_metric, "nothing that a session"),
+        (step_a_keras_optimizer, "nothing that a session"),
         (lambda x: tf2.train.Checkpoint(w=tf.Variable(1.0, name="w")).write("x"), '"w" belongs to'),
         (lambda x: tf.FIFOQueue, "migrating.md"),
         (lambda x: tf.nn.rnn_cell.DeviceWrapper, "migrating.md"),

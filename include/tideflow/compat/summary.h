@@ -61,7 +61,7 @@ class FileWriter {
   void reopen() { writer_ = tideflow::summary::Writer(logdir_, options_); }
 
  private:
-  void add_event(std::string event) const;
+  void add_event(const std::string& event) const;
 
   std::filesystem::path logdir_;
   tideflow::summary::WriterOptions options_;

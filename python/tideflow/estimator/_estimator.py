@@ -12,13 +12,14 @@ from tideflow import train
 from tideflow._core import v1
 from tideflow.compat.v1 import data
 from tideflow.compat.v1._building import as_list, refuse
-from tideflow.compat.v1._graph import group
+from tideflow.compat.v1._graph import GraphKeys, get_collection, get_collection_ref, group
 from tideflow.compat.v1._session import apply_config
 from tideflow.compat.v1.train import _hooks
 from tideflow.compat.v1.train._monitored import Scaffold
 from tideflow.compat.v1.train._saver import latest_checkpoint
 from tideflow.errors import DTypeError, InvalidArgumentError
 from tideflow.estimator._specs import EstimatorSpec, EvalSpec, ModeKeys, RunConfig, TrainSpec
+from tideflow.keras.metrics import Metric
 
 _Path = str | os.PathLike[str]
 _Hooks = Iterable[_hooks.SessionRunHook] | None
@@ -29,6 +30,21 @@ def _call_with(function: Callable[..., Any], **offered: Any) -> Any:
     """Passes those of `offered` that the function has a parameter for."""
     parameters = inspect.signature(function).parameters
     return function(**{name: value for name, value in offered.items() if name in parameters})
+
+
+def _as_pair(metric: Any) -> Any:
+    """A metric of Keras's gives its result and its updates, and is left out of checkpoints."""
+    if not isinstance(metric, Metric):
+        return metric
+    updates = [update for owner, update in get_collection("metric_updates") if owner is metric]
+    if not updates:
+        raise InvalidArgumentError(
+            f"model_fn did not call update_state on the metric {metric.name}."
+        )
+    result = metric.result()
+    saved = get_collection_ref(GraphKeys.GLOBAL_VARIABLES)
+    saved[:] = [variable for variable in saved if variable not in metric.variables]
+    return result, group(updates)
 
 
 def _as_values(evaluation: dict[str, Any] | None) -> Any:
@@ -105,7 +121,7 @@ class Estimator:
             spec.predictions,
             spec.loss,
             None if spec.train_op is None else group(spec.train_op),
-            dict(spec.eval_metric_ops or {}),
+            {key: _as_pair(metric) for key, metric in (spec.eval_metric_ops or {}).items()},
             (spec.scaffold or Scaffold())._native,
             _hooks.native_hooks(*hooks[mode]),
         )

@@ -25,7 +25,7 @@ class EstimatorSpec(NamedTuple):
     """What a `model_fn` returns.
 
     Training needs `loss` and `train_op`, evaluation `loss`, and prediction `predictions`. Each of
-    `eval_metric_ops` is a pair from `compat.v1.metrics`.
+    `eval_metric_ops` is a pair from `compat.v1.metrics`, or a stock metric of Keras's.
     """
 
     mode: str

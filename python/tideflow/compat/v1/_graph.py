@@ -286,7 +286,8 @@ def gradients(
 ) -> list[Any]:
     """The gradients of the sum of `ys`, one for each of `xs`, or None where nothing connects them.
 
-    `colocate_gradients_with_ops`, `gate_gradients` and `aggregation_method` are hints with no effect.
+    `colocate_gradients_with_ops`, `gate_gradients` and `aggregation_method` are hints with no
+    effect.
     """
     unconnected = getattr(unconnected_gradients, "value", unconnected_gradients)
     if unconnected not in ("none", "zero"):

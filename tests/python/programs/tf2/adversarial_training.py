@@ -24,7 +24,7 @@ class WassersteinGAN(Model):
 
     def compile(self, generator_optimizer, critic_optimizer):
         # TensorFlow's compiled step gives other numbers from run to run. Its eager one does not.
-        super().compile(run_eagerly=tf.__name__ == "tensorflow")
+        super().compile(run_eagerly=True)
         self.generator_optimizer = generator_optimizer
         self.critic_optimizer = critic_optimizer
 
