@@ -68,25 +68,32 @@ def merge_all(
 # Before TensorFlow 0.12, a summary was given its whole tag.
 
 
+def _tagged(op: Any, tag: str, values: Any, keys: _Keys, name: str | None, most: int = 1) -> Tensor:
+    with v1.implicit_graph(values):
+        summary: Tensor = op(tag, values, v1.summary_options(keys, None, True, most))
+        return summary if name is None else v1.named(summary, name)
+
+
 def _scalar_summary(tags: Any, values: Any, collections: _Keys = None, name: Any = None) -> Tensor:
     """`summary.scalar` under exactly this tag, or under a list of them."""
-    if not isinstance(tags, str):
-        return merge([_scalar_summary(tag, values[i], collections) for i, tag in enumerate(tags)])
-    return v1.scalar_summary(tags, values, v1.summary_options(collections, None, True, 1))
+    if isinstance(tags, str):
+        return _tagged(v1.scalar_summary, tags, values, collections, name)
+    each = [_scalar_summary(tag, values[i], collections) for i, tag in enumerate(tags)]
+    return merge(each, name=name)
 
 
 def _histogram_summary(
     tag: str, values: Any, collections: _Keys = None, name: Any = None
 ) -> Tensor:
     """`summary.histogram` under exactly this tag."""
-    return v1.histogram_summary(tag, values, v1.summary_options(collections, None, True, 1))
+    return _tagged(v1.histogram_summary, tag, values, collections, name)
 
 
 def _image_summary(
     tag: str, tensor: Any, max_images: int = 3, collections: _Keys = None, name: Any = None
 ) -> Tensor:
     """`summary.image` under exactly this tag."""
-    return v1.image_summary(tag, tensor, v1.summary_options(collections, None, True, max_images))
+    return _tagged(v1.image_summary, tag, tensor, collections, name, max_images)
 
 
 class FileWriter:

@@ -47,7 +47,7 @@ class Saver:
         pad_step_number: bool = False,
         save_relative_paths: bool = False,
     ) -> None:
-        refuse("Saver", reshape=reshape)
+        refuse("Saver", reshape=reshape, name=name)
         options = v1.SaverOptions(max_to_keep or 0, keep_checkpoint_every_n_hours, pad_step_number)
         if isinstance(var_list, Mapping):
             self._native = v1.Saver(dict(var_list), options)
