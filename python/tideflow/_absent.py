@@ -60,7 +60,7 @@ class _LastFinder:
     @staticmethod
     def _attribute(name: str) -> Any:
         parent, _, child = name.rpartition(".")
-        return vars(sys.modules[parent]).get(child)
+        return getattr(sys.modules[parent], child, None)
 
 
 def explain_absent_names_in_package() -> None:

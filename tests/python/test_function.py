@@ -243,9 +243,9 @@ def test_the_process_exits_cleanly_while_a_daemon_thread_computes():
 def test_a_tensor_with_an_unknown_number_of_rows_is_not_a_list_of_one():
     x, signature = floats(3, 2), [tf.TensorSpec([None, 2])]
     assert_close(tf.function(lambda x: tf.stack(x), signature)(x), x)
-    for join in (lambda x: tf.add_n(x), lambda x: tf.stack(x, axis=1)):
-        with pytest.raises(tf.errors.OpError, match="unknown"):
-            tf.function(join, signature)(x)
+    assert_close(tf.function(lambda x: tf.stack(x, axis=1), signature)(x), x.T)
+    with pytest.raises(tf.errors.OpError, match="unknown"):
+        tf.function(lambda x: tf.add_n(x), signature)(x)
 
 
 def test_functions_can_be_run_eagerly():

@@ -3,6 +3,7 @@
 import sys
 
 import tideflow as v2
+from tideflow._absent import explain_absent_names as _explain_absent_names
 from tideflow.compat import v1 as v1
 from tideflow.errors import DTypeError
 
@@ -28,3 +29,6 @@ as_str = as_text
 
 def as_str_any(value: object, encoding: str = "utf-8") -> str:
     return as_text(value, encoding) if isinstance(value, bytes) else str(value)
+
+
+_explain_absent_names(__name__)
