@@ -46,21 +46,18 @@ class _LastFinder:
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> Any:
         if not name.startswith("tideflow."):
             return None
-        if not isinstance(self._attribute(name), ModuleType):
+        parent, _, child = name.rpartition(".")
+        found = getattr(sys.modules[parent], child, None)
+        if not isinstance(found, ModuleType):
             raise ModuleNotFoundError(f"No module named {name!r}. {_ADVICE}", name=name)
-        return ModuleSpec(name, self)  # type: ignore[arg-type]
+        return ModuleSpec(name, self, loader_state=found)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
         """Lets a module be imported by a second path, as `tideflow.optimizers` is."""
-        sys.modules[module.__name__] = self._attribute(module.__name__)
-
-    @staticmethod
-    def _attribute(name: str) -> Any:
-        parent, _, child = name.rpartition(".")
-        return getattr(sys.modules[parent], child, None)
+        sys.modules[module.__name__] = vars(module)["__spec__"].loader_state
 
 
 def explain_absent_names_in_package() -> None:
