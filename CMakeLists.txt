@@ -5,6 +5,7 @@ option(TIDEFLOW_BUILD_TESTS "Build the C++ tests" OFF)
 option(TIDEFLOW_BUILD_EXAMPLES "Build the examples" OFF)
 option(TIDEFLOW_BUILD_PYTHON "Build the Python extension" OFF)
 option(TIDEFLOW_USE_HDF5 "Read and write Keras's files, if HDF5 is installed" ON)
+option(TIDEFLOW_USE_MPI "Train across processes and machines, if MPI is installed" ON)
 option(TIDEFLOW_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(TIDEFLOW_WERROR "Treat warnings as errors" OFF)
 
@@ -27,6 +28,12 @@ tideflow_batch_by_folder(tideflow)
 if(TIDEFLOW_USE_HDF5)
   set_source_files_properties(src/io/hdf5.cpp PROPERTIES COMPILE_DEFINITIONS TIDEFLOW_HAS_HDF5
                               COMPILE_OPTIONS "-isystem${hdf5_INCLUDE_DIR}")
+endif()
+if(TIDEFLOW_USE_MPI)
+  list(TRANSFORM MPI_CXX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_includes)
+  set_source_files_properties(src/distribute/mpi_job.cpp PROPERTIES
+                              COMPILE_DEFINITIONS "TIDEFLOW_HAS_MPI;${MPI_CXX_COMPILE_DEFINITIONS}"
+                              COMPILE_OPTIONS "${mpi_includes}")
 endif()
 
 if(PROJECT_IS_TOP_LEVEL OR TIDEFLOW_BUILD_PYTHON)

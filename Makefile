@@ -20,7 +20,7 @@ help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
 
 setup: ## Install all that the other targets need, but for the benchmark's peers
-	@scripts/install-packages.sh build demo python test lint
+	@scripts/install-packages.sh build mpi demo python test lint
 	@$(MAKE) $(VENV)/installed
 
 demo: ## Train a small CNN on Fashion-MNIST from C++; run it again to carry on
@@ -30,13 +30,13 @@ demo: ## Train a small CNN on Fashion-MNIST from C++; run it again to carry on
 	@build/release/examples/fashion_mnist $(DEMO_FLAGS)
 
 install: ## Install the library, its headers and the command under PREFIX
-	@scripts/install-packages.sh build
+	@scripts/install-packages.sh build mpi
 	@cmake --preset release --log-level WARNING > /dev/null
 	@cmake --build --preset release --parallel $(JOBS) --target tideflow_command
 	cmake --install build/release --prefix $(PREFIX)
 
 build: $(VENV)/installed ## Build the library, the examples, the tests and the Python package
-	@scripts/install-packages.sh build python test
+	@scripts/install-packages.sh build mpi python test
 	@cmake --preset dev -DCMAKE_UNITY_BUILD=$(UNITY) --log-level WARNING > /dev/null
 	@cmake --build --preset dev --parallel $(JOBS)
 
@@ -60,7 +60,7 @@ format: $(VENV)/installed ## Reformat the C++ and the Python
 	@$(PYTHON) -m ruff format
 
 sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
-	@scripts/install-packages.sh build test
+	@scripts/install-packages.sh build mpi test
 	@cmake --preset sanitize --log-level WARNING > /dev/null
 	@cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)

@@ -22,12 +22,14 @@ LAYERS = [
     "data",
     "summary",
     "checkpoint",
+    "distribute",
     "nn",
     "seq2seq",
     "train",
     "saved_model",
     "interop",
     "estimators",
+    "federated",
     "compat",
 ]
 PUBLIC_PREFIX = "tideflow/"

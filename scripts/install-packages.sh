@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages of some groups, if any is missing.
-# usage: install-packages.sh build|demo|examples|python|test|lint ...
+# usage: install-packages.sh build|mpi|demo|examples|python|test|lint ...
 set -euo pipefail
 
 packages_of() {
@@ -9,6 +9,7 @@ packages_of() {
       libfast-float-dev libfmt-dev libhdf5-dev libhwy-dev libjpeg-dev libpng-dev \
       libprotozero-dev librandom123-dev libre2-dev libsnappy-dev libutf8proc-dev libzip-dev \
       nlohmann-json3-dev zlib1g-dev ;;
+    mpi) echo libopenmpi-dev openmpi-bin ;;
     demo) echo dataset-fashion-mnist ;;
     examples) echo dataset-fashion-mnist dict-gcide pocketsphinx-en-us ruby-tanuki-emoji ;;
     python) echo python3 python3-dev python3-venv ;;

@@ -54,3 +54,15 @@ endforeach()
 target_link_options(checkpoint_tests PRIVATE LINKER:--wrap=write,--wrap=fsync,--wrap=rename)
 target_compile_definitions(checkpoint_tests
                            PRIVATE TIDEFLOW_TEST_FILES="${CMAKE_CURRENT_SOURCE_DIR}/checkpoint/files")
+
+# The tests of several workers run again in real processes.
+if(TIDEFLOW_USE_MPI)
+  add_test(NAME distribute.workers
+           COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 3 $<TARGET_FILE:distribute_tests>
+                   --gtest_brief=1 --gtest_filter=Workers.*)
+  # Open MPI must be told to run as root and on few cores, and never frees what it holds.
+  set(for_open_mpi OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+      ASAN_OPTIONS=detect_leaks=0)
+  set_tests_properties(distribute.workers PROPERTIES ENVIRONMENT "${for_open_mpi}" TIMEOUT 300)
+endif()

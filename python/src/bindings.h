@@ -71,6 +71,8 @@ void bind_sequential(const nb::module_& m);
 void bind_factorizations(nb::module_ m);
 void bind_estimators(nb::module_ m);
 void bind_saved_model(nb::module_ m);
+void bind_distribute(nb::module_ m);
+void bind_federated(nb::module_ m);
 void bind_v1(nb::module_ m);
 
 void bind_module(nb::module_& m);

@@ -66,13 +66,6 @@ void bind_network_formulas(nb::module_ m) {
          "input"_a, "block_size"_a, "data_format"_a = "NHWC");
   def_op(m, "depth_to_space", move_blocks<depth_to_space>, "Moves channels into blocks of pixels.",
          "input"_a, "block_size"_a, "data_format"_a = "NHWC");
-  def_op(
-      m, "compute_average_loss",
-      +[](const Tensor& losses, const OptionalTensor& weights, const OptionalTensor& size) {
-        return compute_average_loss(losses, weights.value_or(Tensor()), size.value_or(Tensor()));
-      },
-      "The sum of the weighted losses, divided by the batch size.", "per_example_loss"_a,
-      "sample_weight"_a = nb::none(), "global_batch_size"_a = nb::none());
   def_op(m, "log_poisson_loss", log_poisson_loss, "exp(log_input) - targets * log_input",
          "targets"_a, "log_input"_a, "compute_full_loss"_a = false);
   def_op(

@@ -11,6 +11,7 @@
 
 #include "dataset_callbacks.h"
 #include "nests.h"
+#include "tideflow/distribute/per_replica.h"
 #include "tideflow/ops/host.h"
 
 namespace tideflow::python {
@@ -187,6 +188,10 @@ nb::object element_spec_to_python(const Nest& spec) {
     if (Dataset::is_dataset(leaf)) {
       const Dataset inner = Dataset::from_nest(leaf);
       return pipeline_helper("DatasetSpec")(element_spec_to_python(inner.element_spec()));
+    }
+    if (distribute::PerReplica::is_per_replica(leaf)) {
+      const Nest each = Nest::list(distribute::PerReplica::from_nest(leaf).values());
+      return nb::type<distribute::PerReplica>()(element_spec_to_python(each));
     }
     return pipeline_helper("TensorSpec")(leaf.tensor().shape(), leaf.tensor().dtype());
   });

@@ -148,6 +148,7 @@ void def_dataset_mappings(DatasetClass& type) {
             if (!nb::isinstance(options, pipeline_helper("Options"))) {
               throw_expected("a tf.data.Options", options);
             }
+            options.attr("experimental_distribute").attr("check")();
             return self.with(self.dataset);
           },
           "options"_a, name_hint(), "The same elements: every option is a hint with no effect.")

@@ -64,6 +64,7 @@ NB_MODULE(_core, m) {
   bind_strings(m.def_submodule("strings"));
   bind_lookup(m.def_submodule("lookup"));
   bind_text_layers(m.def_submodule("layers"));
+  bind_distribute(m.def_submodule("distribute"));
   bind_callbacks(m.def_submodule("callbacks"));
   bind_networks(m.def_submodule("models"));
   bind_models(m.def_submodule("models"));
@@ -73,5 +74,6 @@ NB_MODULE(_core, m) {
   bind_estimators(m.def_submodule("estimators"));
   bind_saved_model(m.def_submodule("saved_model"));
   bind_layer_copies(m.def_submodule("copies"));
+  bind_federated(m.def_submodule("federated"));
   bind_v1(m.def_submodule("v1"));
 }

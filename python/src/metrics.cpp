@@ -37,6 +37,10 @@ class MetricOverrides {
       without_gil([&] { inherited_update(y_true, y_pred, weights); });
     }
   }
+  bool overrides_update(const Metric& metric) const {
+    const nb::gil_scoped_acquire gil;
+    return override_of(metric, base_type(), "update_state").is_valid();
+  }
   Nest dispatch_result(const Metric& metric) const {
     const nb::gil_scoped_acquire gil;
     const nb::object own = override_of(metric, base_type(), "result");
@@ -67,6 +71,7 @@ class OverridableMetric final : public Tracking<Base>, public MetricOverrides {
   Nest result() const override { return dispatch_result(*this); }
   void reset_state() override { dispatch_reset(*this); }
   Ref<Metric> clone() const override { return clone_from_config(*this); }
+  bool adds_up() const override { return Base::adds_up() && !overrides_update(*this); }
 
   void inherited_update(const Tensor& y_true, const Tensor& y_pred,
                         const Tensor& weights) override {
@@ -166,8 +171,10 @@ Variable add_metric_variable(Metric& self, Like<Shape> shape, nb::handle initial
     key = wanted + "_" + std::to_string(count);
   }
   const std::function<Tensor()> initial = [&] { return initialize(spec); };
-  return self.add(
-      key, without_gil([&] { return Variable(initial, {.name = key, .trainable = false}); }));
+  const bool is_number = is_floating(spec.dtype) || is_integer(spec.dtype);
+  const VariableOptions options{key, false,
+                                is_number ? Aggregation::sum : Aggregation::first_replica};
+  return self.add(key, without_gil([&] { return Variable(initial, options); }));
 }
 
 // Subclasses choose their own parameters, so the stubs promise none.

@@ -70,6 +70,11 @@ std::optional<std::vector<Ref<Metric>>> overridden_metrics(const Model& model) {
   return metrics;
 }
 
+bool overrides_loss(const Model& model) {
+  const nb::gil_scoped_acquire gil;
+  return redefining(model, "compute_loss").is_valid();
+}
+
 bool call_takes_training(const Model& model) {
   const nb::gil_scoped_acquire gil;
   const nb::handle self = static_cast<PyObject*>(model.host_object());

@@ -41,13 +41,6 @@ PerOutput<Choice> per_output(nb::handle value, const Read& read) {
   return PerOutput<Choice>::named(parts);
 }
 
-Ref<Optimizer> optimizer_for_compile(nb::handle identifier) {
-  if (identifier.is_none()) return {};
-  const nb::object found =
-      nb::module_::import_("tideflow.keras.optimizers").attr("get")(identifier);
-  return nb::cast<Optimizer&>(found);
-}
-
 void compile_model(Self<Model> self, nb::handle optimizer, nb::handle loss, nb::handle loss_weights,
                    nb::handle metrics, nb::handle weighted_metrics,
                    Like<std::optional<bool>> run_eagerly, Like<std::int64_t> steps_per_execution,
@@ -58,7 +51,7 @@ void compile_model(Self<Model> self, nb::handle optimizer, nb::handle loss, nb::
   const auto read_loss = [&](nb::handle value) { return loss_from_python(value, owner); };
   const auto read_metric = [&](nb::handle value) { return metric_from_python(value, owner); };
   // Under the lock, because the collector looks at what this replaces.
-  self.p->compile({.optimizer = optimizer_for_compile(optimizer),
+  self.p->compile({.optimizer = optimizer_from_python(optimizer),
                    .loss = per_output<LossChoice>(loss, read_loss),
                    .loss_weights = per_output<double>(loss_weights, from_python<double>),
                    .metrics = per_output<MetricChoice>(metrics, read_metric),
@@ -215,6 +208,13 @@ void bind_compiled_metrics(nb::module_& m) {
 
 }  // namespace
 
+Ref<Optimizer> optimizer_from_python(nb::handle identifier) {
+  if (identifier.is_none()) return {};
+  const nb::object found =
+      nb::module_::import_("tideflow.keras.optimizers").attr("get")(identifier);
+  return nb::cast<Optimizer&>(found);
+}
+
 void bind_models(nb::module_ m) {
   bind_compiled_metrics(m);
   ModelClass type(m, "Model", module_slots(true),
@@ -235,6 +235,13 @@ void bind_models(nb::module_ m) {
                    "What `compile` was given.")
       .def_prop_rw("run_eagerly", &Model::run_eagerly, &Model::set_run_eagerly,
                    "Whether the steps run op by op, for debugging.")
+      .def_prop_ro(
+          "distribute_strategy",
+          [](const Model& self) -> Any {
+            return nb::module_::import_("tideflow.distribute._strategy")
+                .attr("strategy_for")(self.distribute_strategy());
+          },
+          "What `fit` and its kin run under.")
       .def("forget_traces", &Model::forget_traces, kReleaseGil,
            "Has the steps traced again, after a change to a Python value that they read.");
   for (const auto& [name, phase] :

@@ -25,6 +25,10 @@ std::optional<Nest> overridden_result(const Model& model, const char* method);
 std::optional<std::vector<Ref<Metric>>> overridden_metrics(const Model& model);
 
 bool call_takes_training(const Model& model);
+bool overrides_loss(const Model& model);
+
+/// From an optimizer, its name or its config. Null for None.
+Ref<Optimizer> optimizer_from_python(nb::handle identifier);
 
 /// `Overridable<ModelOverrides<T>>` is the trampoline of `Model` and of the classes derived from
 /// it.
@@ -65,6 +69,7 @@ class ModelOverrides : public Base {
     if (!overridden_result(*this, "reset_metrics")) Base::reset_metrics();
   }
   bool run_eagerly() const override { return Base::run_eagerly() || functions_run_eagerly(); }
+  bool may_have_own_loss() const override { return overrides_loss(*this); }
   bool takes_training() const override { return call_takes_training(*this); }
 };
 

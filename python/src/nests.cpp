@@ -10,10 +10,13 @@
 #include "numpy.h"
 #include "python_value.h"
 #include "tideflow/control/tensor_array.h"
+#include "tideflow/distribute/per_replica.h"
 #include "tideflow/seq2seq/attention_wrapper.h"
 
 namespace tideflow::python {
 namespace {
+
+using distribute::PerReplica;
 
 // A nest has only lists, and dicts with string keys. Other containers carry a host type:
 //   a tuple or named tuple           list, with its class
@@ -109,6 +112,7 @@ Nest nest_from_python(nb::handle object, Leaves leaves) {
   if (PyTuple_Check(object.ptr())) return from_tuple(object, leaves);
   if (PyDict_Check(object.ptr())) return from_dict(object, leaves);
   if (nb::isinstance<TensorArray>(object)) return nb::cast<const TensorArray&>(object).to_nest();
+  if (nb::isinstance<PerReplica>(object)) return nb::cast<const PerReplica&>(object).to_nest();
   if (leaves == Leaves::tensors) return convert_to_tensor(object, std::nullopt);
   const Variable* variable = as_variable(object);
   if (variable != nullptr && leaves == Leaves::keys) return Nest::of(*variable);
@@ -151,6 +155,7 @@ Nest nest_like(const Nest& model, nb::handle object) {
 nb::object nest_to_python(const Nest& nest) {
   if (nest.kind() == Nest::Kind::tensor) return nb::cast(nest.tensor());
   if (TensorArray::is_array(nest)) return nb::cast(TensorArray::from_nest(nest));
+  if (PerReplica::is_per_replica(nest)) return nb::cast(PerReplica::from_nest(nest));
   nb::object host = std::visit(StaticToPython(), nest.static_value());
   if (nest.kind() == Nest::Kind::static_value) return host;
 

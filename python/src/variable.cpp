@@ -29,10 +29,14 @@ struct VariableSlice : Tensor {
 void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle initial_value,
                         Like<std::optional<bool>> trainable, Like<OptionalName> name,
                         Like<OptionalDType> dtype, nb::handle constraint,
-                        Like<std::optional<Shape>> shape) {
+                        Like<std::optional<Shape>> shape, nb::handle synchronization,
+                        nb::handle aggregation) {
   const auto rule = read_from_python<Constraint>(constraint);
+  const nb::object choices = nb::module_::import_("tideflow._aggregation")
+                                 .attr("read_choices")(aggregation, synchronization);
   const VariableOptions options{.name = (*name).value_or("Variable"),
-                                .trainable = (*trainable).value_or(true)};
+                                .trainable = (*trainable).value_or(!nb::cast<bool>(choices[1])),
+                                .aggregation = static_cast<Aggregation>(nb::cast<int>(choices[0]))};
   const auto convert = [dtype = *dtype, shape = *shape](nb::handle value) {
     Tensor tensor = convert_to_tensor(value, dtype);
     if (shape && *shape != tensor.shape()) {
@@ -195,7 +199,8 @@ void bind_variable(nb::module_& m) {
   bind_updates(type);
   type.def("__init__", construct_variable, "initial_value"_a, "trainable"_a = nb::none(),
            nb::kw_only(), "name"_a = nb::none(), "dtype"_a = nb::none(),
-           "constraint"_a = nb::none(), "shape"_a = nb::none(),
+           "constraint"_a = nb::none(), "shape"_a = nb::none(), "synchronization"_a = nb::none(),
+           "aggregation"_a = nb::none(),
            "`initial_value` may be a function, which runs once, outside any trace or tape.")
       .def_prop_ro(
           "name", shown_name,
@@ -205,6 +210,13 @@ void bind_variable(nb::module_& m) {
       .def_prop_ro(
           "path", [](const PythonVariable& self) { return self.get().name(); },
           "`name`, without any \":0\".")
+      .def_prop_ro(
+          "aggregation",
+          [](const PythonVariable& self) -> Any {
+            return nb::module_::import_("tideflow._aggregation")
+                .attr("IN_LIBRARY_ORDER")[static_cast<int>(self.get().aggregation())];
+          },
+          "What becomes of the changes that several replicas make to it.")
       .def_prop_ro("shape", shape_of, "It never changes.")
       .def("get_shape", shape_of, "The older way to write `shape`.")
       .def("__reduce__",

@@ -32,6 +32,8 @@ from tideflow import train as train
 from tideflow import types as types
 from tideflow import version as version
 from tideflow._absent import explain_absent_names_in_package as _explain_absent_names
+from tideflow._aggregation import VariableAggregation as VariableAggregation
+from tideflow._aggregation import VariableSynchronization as VariableSynchronization
 from tideflow._autodiff import GradientTape as GradientTape
 from tideflow._autodiff import UnconnectedGradients as UnconnectedGradients
 from tideflow._autodiff import custom_gradient as custom_gradient
@@ -109,7 +111,9 @@ vars(dtypes).update(cast=_core.arrays.cast, saturate_cast=_core.arrays.saturate_
 
 if _TYPE_CHECKING:
     from tideflow import compat as compat
+    from tideflow import distribute as distribute
     from tideflow import estimator as estimator
+    from tideflow import federated as federated
     from tideflow.compat.v1._graph import Graph as Graph
     from tideflow.compat.v1._graph import Operation as Operation
     from tideflow.compat.v1._graph import control_dependencies as control_dependencies
@@ -120,8 +124,8 @@ if _TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """What is for graphs and sessions is loaded when it is first used."""
-        if name in ("compat", "estimator"):
+        """What most programs do without is loaded when it is first used."""
+        if name in ("compat", "distribute", "estimator", "federated"):
             return _import_module(f"tideflow.{name}")
         if name in ("Graph", "Operation", "control_dependencies", "gradients", "group", "no_op"):
             return getattr(_import_module("tideflow.compat.v1._graph"), name)

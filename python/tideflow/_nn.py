@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tideflow import _core
-from tideflow._core import Tensor, arrays, nn, reductions
+from tideflow._core import Tensor, arrays, nn
 from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from tideflow.types import IntsLike, TensorLike
 
-__all__ = ["atrous_conv2d", "convolution", "crelu", "scale_regularization_loss"]
+__all__ = ["atrous_conv2d", "convolution", "crelu"]
 
 
 def convolution(
@@ -44,8 +44,3 @@ def crelu(features: TensorLike, axis: int = -1, name: str | None = None) -> Tens
     """`relu` of the features and of their negatives, joined along `axis`."""
     x = _core.convert_to_tensor(features)
     return nn.relu(arrays.concat([x, -x], axis), name)
-
-
-def scale_regularization_loss(regularization_loss: TensorLike) -> Tensor:
-    """Its sum, divided by the number of replicas, which is one."""
-    return reductions.reduce_sum(regularization_loss)

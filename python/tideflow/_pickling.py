@@ -10,10 +10,18 @@ from tideflow.errors import DTypeError
 
 
 def _rebuild_variable(
-    cls: type[Variable], value: Tensor, name: str, may_train: bool, trainable: bool, constraint: Any
+    cls: type[Variable],
+    value: Tensor,
+    name: str,
+    may_train: bool,
+    trainable: bool,
+    constraint: Any,
+    aggregation: Any = None,
 ) -> Variable:
     variable = cls.__new__(cls)
-    Variable.__init__(variable, value, may_train, name=name, constraint=constraint)
+    Variable.__init__(
+        variable, value, may_train, name=name, constraint=constraint, aggregation=aggregation
+    )
     variable.trainable = trainable
     vars(variable).clear()  # The original's attributes follow.
     return variable
@@ -24,7 +32,11 @@ def reduce_variable(variable: Variable) -> tuple[Any, ...]:
         value = variable.value()
     may_train = _core.copies.was_made_trainable(variable)  # A frozen weight can thaw.
     options = variable.path, may_train, variable.trainable, vars(variable).get("_constraint")
-    return _rebuild_variable, (type(variable), value, *options), vars(variable) or None
+    return (
+        _rebuild_variable,
+        (type(variable), value, *options, variable.aggregation),
+        vars(variable) or None,
+    )
 
 
 def blank(cls: type[Module]) -> Module:

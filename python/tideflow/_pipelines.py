@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import enum
 import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,12 +32,37 @@ class ThreadingOptions:
     private_threadpool_size: int | None = None
 
 
+class AutoShardPolicy(enum.IntEnum):
+    """All but `OFF` mean the same: each replica takes its rows of every batch."""
+
+    OFF = -1
+    AUTO = 0
+    FILE = 1
+    DATA = 2
+
+
+@dataclass(slots=True)
+class DistributeOptions:
+    #: Whether this process is one of several workers.
+    must_shard: ClassVar[bool] = False
+
+    auto_shard_policy: AutoShardPolicy = AutoShardPolicy.AUTO
+
+    def check(self) -> None:
+        if self.must_shard and self.auto_shard_policy == AutoShardPolicy.OFF:
+            raise InvalidArgumentError(
+                "workers always share out the rows of a batch. To give each its own data, use "
+                "`strategy.distribute_datasets_from_function`."
+            )
+
+
 @dataclass(slots=True)
 class Options:
     """TensorFlow's hints for `with_options`, which have no effect. Any other is an error."""
 
     deterministic: bool | None = None
     experimental_deterministic: bool | None = None
+    experimental_distribute: DistributeOptions = field(default_factory=DistributeOptions)
     threading: ThreadingOptions = field(default_factory=ThreadingOptions)
 
 

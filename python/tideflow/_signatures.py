@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from tideflow import _core, nest
+from tideflow._core.distribute import PerReplica
 from tideflow._core.saved_model import placeholder
 from tideflow._shapes import TensorSpec
 from tideflow.errors import DTypeError, InvalidArgumentError
@@ -48,6 +49,8 @@ def specs_in(signature: Any) -> Iterator[TensorSpec]:
     """In the order of the library's nests, where a dict keeps its own order."""
     if isinstance(signature, TensorSpec):
         yield signature
+    elif isinstance(signature, PerReplica):
+        yield from specs_in(signature.values)
     elif nest.is_nested(signature):
         for part in signature.values() if isinstance(signature, dict) else signature:
             yield from specs_in(part)
@@ -92,6 +95,8 @@ def conform(name: str, spec: Any, value: Any) -> Any:
                 f"function was made for {spec!r}."
             )
         return tensor
+    if isinstance(spec, PerReplica) and isinstance(value, PerReplica):
+        return PerReplica(conform(name, spec.values, value.values))
     if isinstance(spec, _core.Variable) and isinstance(value, _core.Variable):
         conform(name, TensorSpec.from_tensor(spec), value)
         return value

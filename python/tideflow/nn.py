@@ -1,6 +1,8 @@
 """Activations, convolutions, pooling and losses."""
 
 from tideflow._core.convolutions import *
+from tideflow._core.distribute import compute_average_loss as compute_average_loss
+from tideflow._core.distribute import scale_regularization_loss as scale_regularization_loss
 from tideflow._core.layers import _batch_normalization
 from tideflow._core.linalg import l2_normalize as l2_normalize
 from tideflow._core.math import sigmoid as sigmoid

@@ -9,6 +9,7 @@
 #include "checkpoint/checkpoint_file.h"
 #include "checkpoint/folder.h"
 #include "checkpoint/tensorflow_state.h"
+#include "core/chief.h"
 #include "runtime/apply.h"
 #include "tideflow/checkpoint/reader.h"
 #include "tideflow/io/safetensors.h"
@@ -128,10 +129,12 @@ std::filesystem::path Checkpoint::save(const std::filesystem::path& prefix,
     fail<ValueError>("Checkpoint.save", "cannot name a file after \"{}\" and the number {}.",
                      name.prefix, name.number);
   }
-  write(path, save_counter_ + 1, options, [path, then] {
-    record_latest(path);
-    then();
-  });
+  if (is_chief_process()) {
+    write(path, save_counter_ + 1, options, [path, then] {
+      record_latest(path);
+      then();
+    });
+  }
   ++save_counter_;
   return path;
 }

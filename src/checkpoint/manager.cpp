@@ -3,6 +3,7 @@
 
 #include "checkpoint/folder.h"
 #include "checkpoint/tensorflow_files.h"
+#include "core/chief.h"
 #include "runtime/apply.h"
 #include "tideflow/checkpoint/checkpoint.h"
 
@@ -53,7 +54,7 @@ std::filesystem::path CheckpointManager::save(std::optional<std::int64_t> checkp
       if (name) highest = std::max(highest, name->number);
     }
   }
-  io::remove_abandoned_writes(directory_);
+  if (is_chief_process()) io::remove_abandoned_writes(directory_);
   return checkpoint_->save(
       directory_ / options_.checkpoint_name, checkpoint_number.value_or(highest + 1), options,
       [directory = directory_, own = options_] { remove_oldest(directory, own); });

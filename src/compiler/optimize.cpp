@@ -31,7 +31,8 @@ Graph tidy(const Graph& graph, const graph::OpTable& ops, const graph::Device& d
 }
 
 Graph optimize(const Graph& graph, const graph::OpTable& ops, const graph::Device& device) {
-  return fuse_everywhere(optimize_loops(tidy(graph, ops, device), ops, device));
+  return fuse_everywhere(
+      start_transfers_early(optimize_loops(tidy(graph, ops, device), ops, device)));
 }
 
 }  // namespace tideflow::compiler

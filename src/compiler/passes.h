@@ -26,6 +26,7 @@ Graph remove_dead_code(const Graph& graph);
 Graph tidy(const Graph& graph, const graph::OpTable& ops, const graph::Device& device);
 /// The loop passes. It takes a tidy graph and gives one.
 Graph optimize_loops(const Graph& graph, const graph::OpTable& ops, const graph::Device& device);
+Graph start_transfers_early(Graph graph);
 Graph fuse(const Graph& graph);
 
 /// A specialised graph after all the other passes.

@@ -48,21 +48,37 @@ class Draw {
  public:
   Draw(const KernelSpec& spec, std::int64_t words_per_element)
       : count_(spec.outputs[0].shape.size()),
+        leading_(spec.outputs[0].shape.rank() > 0 ? spec.outputs[0].shape[0] : 1),
+        has_rows_(spec.shape(0).rank() == 2),
         words_per_element_(words_per_element),
         workers_(workers_for(count_, kDrawsPerWorker)) {}
 
-  /// Calls `convert(words, first, count)` for each chunk of elements. The words fill whole blocks.
+  /// How many elements the replicas before this one draw with the same key. A tensor that does not
+  /// follow the rows of the batch is the same for all.
+  std::int64_t elements_before(const KernelArgs& args) const {
+    if (!has_rows_) return 0;
+    const std::int64_t first = args.input<std::int64_t>(0)[2];
+    const std::int64_t rows = args.input<std::int64_t>(0)[3];
+    return first > 0 && rows > 0 && leading_ % rows == 0 ? first * (count_ / rows) : 0;
+  }
+
+  /// Calls `convert(words, first, count)` for each chunk of elements. The words are those of
+  /// element `first` on, and lie within whole blocks.
   template <class Convert>
   void run(const KernelArgs& args, const Convert& convert) const {
     const std::int64_t per_chunk = kChunkWords / words_per_element_;
+    const std::int64_t before = elements_before(args);
     run_workers(workers_, [&](int worker) {
       std::array<std::uint32_t, kChunkWords> words;
       const Range range = share(count_, worker, workers_, per_chunk);
-      for (std::int64_t first = range.begin; first < range.end; first += per_chunk) {
-        const std::int64_t count = std::min(per_chunk, range.end - first);
-        generate_(args.input<std::int64_t>(0), first * words_per_element_ / kWordsPerBlock,
-                  (count * words_per_element_ + kWordsPerBlock - 1) / kWordsPerBlock, words.data());
-        convert(words.data(), first, count);
+      for (std::int64_t first = range.begin, count = 0; first < range.end; first += count) {
+        count = std::min(per_chunk - (before + first) % per_chunk, range.end - first);
+        const std::int64_t word = (before + first) * words_per_element_;
+        const std::int64_t skew = word % kWordsPerBlock;
+        generate_(args.input<std::int64_t>(0), word / kWordsPerBlock,
+                  (skew + count * words_per_element_ + kWordsPerBlock - 1) / kWordsPerBlock,
+                  words.data());
+        convert(words.data() + skew, first, count);
       }
     });
   }
@@ -71,12 +87,15 @@ class Draw {
   std::array<std::uint32_t, kWordsPerBlock> retry(const KernelArgs& args, std::uint64_t element,
                                                   std::uint64_t attempt) const {
     std::array<std::uint32_t, kWordsPerBlock> words{};
-    generate_(args.input<std::int64_t>(0), attempt << 48U | element, 1, words.data());
+    generate_(args.input<std::int64_t>(0), attempt << 48U | (elements_before(args) + element), 1,
+              words.data());
     return words;
   }
 
  private:
   std::int64_t count_;
+  std::int64_t leading_;
+  bool has_rows_;
   std::int64_t words_per_element_;
   int workers_;
   RandomBlocks generate_ = random_blocks();
@@ -99,9 +118,10 @@ Kernel bind_normal(const KernelSpec& spec) {
     return {[draw = Draw(spec, kWordsOf<T>), truncated](const KernelArgs& args) {
       draw.run(args, [&](const std::uint32_t* words, std::int64_t first, std::int64_t count) {
         T* out = args.output<T>() + first;
-        for (std::int64_t i = 0; i < count; i += 2) {
+        // A pair may begin in the rows of the replica before.
+        for (std::int64_t i = -((draw.elements_before(args) + first) % 2); i < count; i += 2) {
           const std::array<T, 2> pair = normals_from<T>(words + i * kWordsOf<T>);
-          out[i] = pair[0];
+          if (i >= 0) out[i] = pair[0];
           if (i + 1 < count) out[i + 1] = pair[1];
         }
         for (std::int64_t i = 0; truncated && i < count; ++i) {

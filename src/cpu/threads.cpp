@@ -11,6 +11,7 @@
 #include <span>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "cpu/thread_pool.h"
 
@@ -29,28 +30,47 @@ std::int64_t usable_cores() {
   return period > 0 ? std::min(cores, (quota + period - 1) / period) : cores;
 }
 
-int default_thread_count() {
+int default_thread_count(int processes) {
   // The variable that schedulers and other numerical libraries already agree on.
   const char* setting = std::getenv("OMP_NUM_THREADS");
   const std::int64_t asked = setting != nullptr ? std::strtoll(setting, nullptr, 10) : 0;
   return static_cast<int>(
-      std::clamp<std::int64_t>(asked > 0 ? asked : usable_cores(), 1, kMostThreads));
+      std::clamp<std::int64_t>(asked > 0 ? asked : usable_cores() / processes, 1, kMostThreads));
 }
 
 std::atomic<int>& thread_limit() {
-  static std::atomic<int> limit = default_thread_count();
+  static std::atomic<int> limit = default_thread_count(1);
   return limit;
 }
 
-thread_local bool is_single_threaded = false;
+std::atomic<bool> is_limit_chosen = false;
 
-ThreadPool& pool() {
-  // Threads do not survive fork, so a child starts a pool of its own.
-  static ThreadPool* present = [] {
-    pthread_atfork(nullptr, nullptr, [] { present = new ThreadPool; });
-    return new ThreadPool;
-  }();
-  return *present;
+thread_local int own_count = 0;
+thread_local ThreadPool* own_pool = nullptr;
+
+/// A pool's threads never end, so one that a `ThreadShare` has used waits for the next.
+struct Pools {
+  static Pools& get() {
+    // Threads do not survive fork, so a child starts pools of its own.
+    static Pools* present = [] {
+      pthread_atfork(nullptr, nullptr, [] { present = new Pools; });
+      return new Pools;
+    }();
+    return *present;
+  }
+
+  ThreadPool* common = new ThreadPool;
+  std::mutex mutex;
+  std::vector<ThreadPool*> spare;
+};
+
+ThreadPool* take_spare_pool() {
+  Pools& pools = Pools::get();
+  const std::scoped_lock lock(pools.mutex);
+  if (pools.spare.empty()) return new ThreadPool;
+  ThreadPool* pool = pools.spare.back();
+  pools.spare.pop_back();
+  return pool;
 }
 
 /// Deals a kernel's workers out to threads, which may be fewer.
@@ -80,13 +100,30 @@ struct Job {
 
 }  // namespace
 
-int thread_count() { return is_single_threaded ? 1 : thread_limit().load(); }
+int thread_count() { return own_count > 0 ? own_count : thread_limit().load(); }
 
-void set_thread_count(int count) { thread_limit() = count; }
+void set_thread_count(int count) {
+  is_limit_chosen = true;
+  thread_limit() = count;
+}
 
-SingleThreaded::SingleThreaded() : outer_(std::exchange(is_single_threaded, true)) {}
+void share_cores_among(int processes) {
+  if (!is_limit_chosen) thread_limit() = default_thread_count(processes);
+}
 
-SingleThreaded::~SingleThreaded() { is_single_threaded = outer_; }
+ThreadShare::ThreadShare(int count)
+    : outer_count_(std::exchange(own_count, count)),
+      outer_pool_(std::exchange(own_pool, count > 1 ? take_spare_pool() : nullptr)) {}
+
+ThreadShare::~ThreadShare() {
+  own_count = outer_count_;
+  if (ThreadPool* pool = std::exchange(own_pool, outer_pool_)) {
+    const std::scoped_lock lock(Pools::get().mutex);
+    Pools::get().spare.push_back(pool);
+  }
+}
+
+int ThreadShare::present() { return own_count; }
 
 int workers_for(std::int64_t work, std::int64_t work_per_worker) {
   return static_cast<int>(std::clamp<std::int64_t>(work / work_per_worker, 1, thread_count()));
@@ -109,7 +146,7 @@ std::byte* thread_scratch(std::size_t bytes) {
 void run_in_parallel(int workers, void (*task)(const void* context, int worker),
                      const void* context) {
   const Job job{task, context, workers, std::min(workers, thread_count())};
-  pool().run(job.threads, Job::run_share, &job);
+  (own_pool != nullptr ? own_pool : Pools::get().common)->run(job.threads, Job::run_share, &job);
   if (job.failure) std::rethrow_exception(job.failure);
 }
 

@@ -14,17 +14,27 @@ inline constexpr int kMostThreads = 1024;
 int thread_count();
 void set_thread_count(int count);
 
-/// While it lives, the thread count is 1 on this thread. For binding kernels that a worker will
-/// run.
-class SingleThreaded {
+/// Makes the default count that of one in `processes` that share the cores. A count that the user
+/// chose stays.
+void share_cores_among(int processes);
+
+class ThreadPool;
+
+/// While it lives, this thread has `count` threads to itself, its own among them. For one of
+/// several replicas or clients, and for binding kernels that a worker will run.
+class ThreadShare {
  public:
-  SingleThreaded();
-  ~SingleThreaded();
-  SingleThreaded(const SingleThreaded&) = delete;
-  SingleThreaded& operator=(const SingleThreaded&) = delete;
+  explicit ThreadShare(int count);
+  ~ThreadShare();
+  ThreadShare(const ThreadShare&) = delete;
+  ThreadShare& operator=(const ThreadShare&) = delete;
+
+  /// The count of this thread's innermost one, or 0.
+  static int present();
 
  private:
-  bool outer_;
+  int outer_count_;
+  ThreadPool* outer_pool_;
 };
 
 /// How many workers `work` deserves if each needs `work_per_worker` to repay waking it. Waking

@@ -5,6 +5,11 @@
 
 namespace tideflow::graph {
 
+VariableView*& VariableView::present() {
+  thread_local VariableView* view = nullptr;
+  return view;
+}
+
 void VariableResource::require_assignable(const TensorSpec& spec) const {
   if (spec.covers(spec_)) return;
   const std::string message =
@@ -13,16 +18,23 @@ void VariableResource::require_assignable(const TensorSpec& spec) const {
   throw ShapeError(message);
 }
 
-Array VariableResource::load() const {
-  const std::lock_guard lock(mutex_);
-  return value_;
+VariableStorage& VariableResource::storage() {
+  VariableView* view = VariableView::present();
+  return view != nullptr ? view->storage_of(*this) : shared_;
+}
+
+Array VariableResource::load() {
+  VariableStorage& own = storage();
+  const std::lock_guard lock(own.mutex);
+  return own.value;
 }
 
 void VariableResource::store(Array value) {
   require_assignable(value.spec());
+  VariableStorage& own = storage();
   // Swapping frees the old buffer after the lock is gone: a borrowed one may call into its host.
-  const std::lock_guard lock(mutex_);
-  std::swap(value_, value);
+  const std::lock_guard lock(own.mutex);
+  std::swap(own.value, value);
 }
 
 Arrays HostFunction::operator()(const Arrays& arguments) const {

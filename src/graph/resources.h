@@ -13,11 +13,28 @@
 
 namespace tideflow::graph {
 
-/// The storage of a variable. Its spec never changes.
+class VariableResource;
+
+struct VariableStorage {
+  std::mutex mutex{};
+  Array value;
+};
+
+/// Says where one thread finds the values of variables.
+class VariableView {
+ public:
+  /// Of this thread. Without one, it uses the storage that all threads share.
+  static VariableView*& present();
+
+  virtual ~VariableView() = default;
+  virtual VariableStorage& storage_of(VariableResource& variable) = 0;
+};
+
+/// What holds the value of a variable. Its spec never changes.
 class VariableResource : public Resource {
  public:
   VariableResource(std::string name, Array value)
-      : name_(std::move(name)), spec_(value.spec()), value_(std::move(value)) {}
+      : name_(std::move(name)), spec_(value.spec()), shared_{.value = std::move(value)} {}
 
   const std::string& name() const override { return name_; }
   const TensorSpec& spec() const { return spec_; }
@@ -25,20 +42,23 @@ class VariableResource : public Resource {
   /// Throws if a value of this spec cannot be the variable's, even once its sizes are known.
   void require_assignable(const TensorSpec& spec) const;
 
-  Array load() const;
+  Array load();
   /// Throws unless `value` has the variable's spec.
   void store(Array value);
 
   /// An update in place holds this for as long as it writes, so that no reader sees it half done.
-  std::mutex& mutex() const { return mutex_; }
+  std::mutex& mutex() { return storage().mutex; }
   /// The caller holds `mutex()`.
-  Array& locked_value() { return value_; }
+  Array& locked_value() { return storage().value; }
+
+  VariableStorage& shared_storage() { return shared_; }
 
  private:
+  VariableStorage& storage();
+
   std::string name_;
   TensorSpec spec_;
-  mutable std::mutex mutex_;
-  Array value_;
+  VariableStorage shared_;
 };
 
 /// What a host function may do to variables. After one that writes, a graph reads them all again.

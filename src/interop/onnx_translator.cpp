@@ -131,7 +131,7 @@ Terms Translator::translate(const graph::Graph& graph, const graph::Node& node,
   return rule->second.apply(use);
 }
 
-Term Translator::weight_for(const graph::VariableResource& variable) {
+Term Translator::weight_for(graph::VariableResource& variable) {
   const auto [entry, is_new] = weights_.try_emplace(&variable);
   if (is_new) {
     const auto key = keys_.find(&variable);

@@ -24,7 +24,7 @@ class Translator {
   /// Returns the graph's results. Throws ValueError, naming it, for an op that cannot be exported.
   Terms translate(const graph::Graph& graph, const Terms& arguments);
   /// The initializer with the variable's present value.
-  Term weight_for(const graph::VariableResource& variable);
+  Term weight_for(graph::VariableResource& variable);
 
  private:
   Terms translate(const graph::Graph& graph, const graph::Node& node, const Terms& terms);

@@ -1,5 +1,6 @@
 #include "tideflow/nn/batch_normalization.h"
 
+#include "distribute/collectives.h"
 #include "nn/axis_values.h"
 #include "nn/named_arguments.h"
 #include "runtime/apply.h"
@@ -109,16 +110,21 @@ Tensor BatchNormalization::normalize_by_batch(const Tensor& x, const Tensor& mas
   const Ints others = axes_other_than(axis, x.rank());
   const Tensor is_real = mask.defined() ? mask_over(mask, x, kBatchNormalization) : Tensor();
   const auto real = [&](const Tensor& v) { return mask.defined() ? where(is_real, v, 0) : v; };
-  const Tensor count = count_of_real(x, is_real, others);
+  const std::string purpose = "normalizing a batch";
+  const Tensors sums = distribute::sum_over_replicas(
+      purpose, {reduce_sum(real(x), others), count_of_real(x, is_real, others)});
+  const Tensor& count = sums[1];
   const Tensor divisor = maximum(count, 1);
 
   // The data is centred by a constant, and the mean's gradient flows through `drift`, which is
   // zero. Every derivative is exact, and the backward pass needs two sums over the data, not three.
-  const Tensor mean = reduce_sum(real(x), others) / divisor;
+  const Tensor mean = sums[0] / divisor;
   const Tensor shift = stop_gradient(mean);
   const Tensor drift = mean - shift;
   const Tensor centred = x - spread(shift);
-  const Tensor variance = reduce_sum(square(real(centred)), others) / divisor - square(drift);
+  const Tensor squares = reduce_sum(square(real(centred)), others);
+  const Tensor variance =
+      distribute::sum_over_replicas(purpose, {squares})[0] / divisor - square(drift);
 
   const Tensor rate = (1 - options().momentum) * minimum(count, 1);
   assign_add(moving_mean_, rate * (shift - moving_mean_));

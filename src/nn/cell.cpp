@@ -86,7 +86,9 @@ Tensor Cell::sequence_dropout(const Tensor& x, double rate, std::int64_t which) 
   for (const SequenceScope* scope = innermost_sequence; scope != nullptr; scope = scope->outer_) {
     for (const auto& [cell, key] : scope->keys_) {
       if (cell != this) continue;
-      return stateless_dropout(x, rate, key + constant<std::int64_t>({offset, 0}));
+      Ints shift(key.shape().size());
+      shift[0] = offset;
+      return stateless_dropout(x, rate, key + constant(shift, key.shape()));
     }
   }
   return dropout(x, rate, {}, mask_source().value_or(RandomSource()));
@@ -97,7 +99,9 @@ SequenceScope::SequenceScope(const Module& cells, const CallArguments& arguments
   const auto draw_for = [&](const Module& module) {
     const auto* cell = dynamic_cast<const Cell*>(&module);
     if (cell == nullptr) return;
-    if (const auto source = cell->mask_source()) keys_.emplace_back(cell, source->next_key());
+    if (const auto source = cell->mask_source()) {
+      keys_.emplace_back(cell, source->next_key_for_rows());
+    }
   };
   if (arguments.training.value_or(thread_state().training.value_or(false))) {
     draw_for(cells);

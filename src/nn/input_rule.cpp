@@ -4,6 +4,7 @@
 
 #include "nn/layer_state.h"
 #include "runtime/apply.h"
+#include "runtime/thread_state.h"
 
 namespace tideflow {
 namespace {
@@ -26,9 +27,13 @@ std::string unmet_demand(const InputRule& rule, const TensorSpec& spec) {
     if (size == kUnknown || (exists && (shape[axis] == size || shape[axis] == kUnknown))) continue;
     return fmt::format("the size {} along axis {}", size, axis);
   }
-  if (!rule.shape || rule.shape->is_compatible_with(shape)) return "";
+  if (!rule.shape) return "";
+  Ints wanted = rule.shape->sizes();
+  // A replica has only a part of the batch.
+  if (!wanted.empty() && thread_state().replication.count > 1) wanted[0] = kUnknown;
+  if (shape.is_compatible_with(wanted)) return "";
   const bool fits_squeezed =
-      fits_without_last_axis(shape, *rule.shape) || fits_without_last_axis(*rule.shape, shape);
+      fits_without_last_axis(shape, wanted) || fits_without_last_axis(wanted, shape);
   return may_squeeze && fits_squeezed ? "" : fmt::format("the shape {}", *rule.shape);
 }
 

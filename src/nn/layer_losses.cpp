@@ -27,10 +27,16 @@ bool is_usable_here(const Tensor& loss) {
 
 }  // namespace
 
+Layer::State::LastCall& Layer::State::last_call() {
+  const std::size_t lane = thread_state().lane;
+  if (last_calls.size() <= lane) last_calls.resize(lane + 1);
+  return last_calls[lane];
+}
+
 void Layer::State::begin_call(std::uint64_t outermost_call) {
-  if (last_call.exchange(outermost_call) == outermost_call) return;
   const std::scoped_lock lock(losses_mutex);
-  losses.clear();
+  LastCall& call = last_call();
+  if (std::exchange(call.began, outermost_call) != outermost_call) call.losses.clear();
 }
 
 void Layer::add_loss(const Tensor& loss) {
@@ -39,7 +45,7 @@ void Layer::add_loss(const Tensor& loss) {
   }
   if (LossScope::collect(loss)) return;
   const std::scoped_lock lock(state_->losses_mutex);
-  state_->losses.emplace_back(next_id(), loss);
+  state_->last_call().losses.emplace_back(next_id(), loss);
 }
 
 void Layer::set_activity_regularizer(Regularizer regularizer) {
@@ -62,11 +68,14 @@ Tensors Layer::losses() const {
   for (const Ref<Layer>& layer : below) layers.push_back(layer.get());
 
   Tensors losses;
+  std::uint64_t began = 0;
   for (const Layer* layer : layers) {
     const std::scoped_lock lock(layer->state_->losses_mutex);
-    for (const auto& [added_at, loss] : layer->state_->losses) {
+    const State::LastCall& call = layer->state_->last_call();
+    if (layer == this) began = call.began;
+    for (const auto& [added_at, loss] : call.losses) {
       // An older one is from a layer that the last call left out.
-      if (added_at < state_->last_call) continue;
+      if (added_at < began) continue;
       if (!is_usable_here(loss)) {
         fail<StateError>("losses",
                          "\"{}\" added a loss inside a compiled function, a loop or a branch, and "
@@ -90,7 +99,7 @@ void Layer::clear_losses() {
   layers.emplace_back(*this);
   for (const Ref<Layer>& layer : layers) {
     const std::scoped_lock lock(layer->state_->losses_mutex);
-    layer->state_->losses.clear();
+    layer->state_->last_call().losses.clear();
   }
 }
 

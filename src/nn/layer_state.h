@@ -51,11 +51,17 @@ struct Layer::State {
   /// For copies: the variables themselves keep only the functions, not their configs.
   std::map<std::string, Constraint> constraints;
 
-  /// When the outermost call around its last one began, by `next_id`.
-  std::atomic<std::uint64_t> last_call = 0;
+  struct LastCall {
+    /// When the outermost call around it began, by `next_id`.
+    std::uint64_t began = 0;
+    /// Each with when it was added.
+    std::vector<std::pair<std::uint64_t, Tensor>> losses;
+  };
+  /// That of this thread's lane. The caller holds `losses_mutex`.
+  LastCall& last_call();
+
   std::mutex losses_mutex;
-  /// Each with when it was added.
-  std::vector<std::pair<std::uint64_t, Tensor>> losses;
+  std::vector<LastCall> last_calls;
 };
 
 /// For the parts of the library that join layers into models.

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 
+#include "distribute/batch_losses.h"
 #include "nn/comparison.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
@@ -46,8 +47,16 @@ Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred,
   const Tensor mask = mask_of(y_pred);
   const Tensor predictions = with_mask(cast(y_pred, dtype_), mask);
   const Tensor labels = takes_class_numbers() ? y_true : cast(y_true, dtype_);
-  const ExampleMatching matching(labels, predictions);
-  return reduce(call(labels, predictions), sample_weight, mask);
+  {
+    const ExampleMatching matching(labels, predictions);
+    const Tensor losses = call(labels, predictions);
+    if (losses.rank() > 0 || !distribute::in_split_step())
+      return reduce(losses, sample_weight, mask);
+  }
+  // It has reduced this replica's rows in a way of its own, which only the whole batch can repeat.
+  return distribute::loss_of_whole_batch(y_true, y_pred, sample_weight, [&](const auto&... whole) {
+    return Loss::operator()(whole...);
+  });
 }
 
 Tensor Loss::reduce(const Tensor& losses, const Tensor& sample_weight, const Tensor& mask) const {
@@ -58,14 +67,18 @@ Tensor Loss::reduce(const Tensor& losses, const Tensor& sample_weight, const Ten
   if (weights.defined()) terms = multiply_no_nan(terms, weights);
   if (reduction_ == LossReduction::none || terms.rank() == 0) return terms;
 
-  Tensor total = reduce_sum(terms);
-  if (reduction_ == LossReduction::sum) return total;
+  const Tensor total = reduce_sum(terms);
+  if (reduction_ == LossReduction::sum) return distribute::batch_sum(total);
   if (reduction_ == LossReduction::mean_with_sample_weight && weights.defined()) {
-    return divide_no_nan(total, reduce_sum(weights));
+    const auto [sum, weight] = distribute::batch_sums(total, reduce_sum(weights));
+    return divide_no_nan(sum, weight);
   }
-  if (!kept.defined()) return total / cast(maximum(size(terms, int64), 1), dtype_);
-  const Tensor counted = broadcast_to(weights_for(name(), terms, {}, kept, dtype_), dims(terms));
-  return total / maximum(reduce_sum(counted), 1);
+  const Tensor own_count =
+      kept.defined()
+          ? reduce_sum(broadcast_to(weights_for(name(), terms, {}, kept, dtype_), dims(terms)))
+          : cast(size(terms, int64), dtype_);
+  const auto [sum, count] = distribute::batch_sums(total, own_count);
+  return sum / maximum(count, 1);
 }
 
 Config Loss::config() const { return config_of(LossOptions{reduction_, name(), dtype_}); }

@@ -1,5 +1,7 @@
 #include "tideflow/nn/metric.h"
 
+#include "distribute/batch_losses.h"
+#include "distribute/collectives.h"
 #include "nn/comparison.h"
 #include "runtime/apply.h"
 #include "runtime/tensor_impl.h"
@@ -25,6 +27,7 @@ void Metric::reset_state() {
     total.assign(zeros(total.shape(), total.dtype()));
   };
   for (const Variable& total : state_variables()) zero(total);
+  distribute::agree_on_variables([&] { return state_variables(); });
   if (!holds_restored_values()) return;
   // Totals that were restored before the first update wait under their own names.
   const EagerScope now;
@@ -61,7 +64,8 @@ Config Metric::config() const {
 
 Variable Metric::add_total(const std::string& name, const Shape& shape) {
   const std::function<Tensor()> initial = [&] { return zeros(shape, float64); };
-  return add(name, Variable(initial, {.name = name, .trainable = false}));
+  return add(
+      name, Variable(initial, {.name = name, .trainable = false, .aggregation = Aggregation::sum}));
 }
 
 namespace metrics {
@@ -113,7 +117,10 @@ void Mean::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,
   refuse_pairs(*this);
 }
 
-Nest Mean::result() const { return cast(divide_no_nan(total_, count_), dtype()); }
+Nest Mean::result() const {
+  distribute::settle_variables();
+  return cast(divide_no_nan(total_, count_), dtype());
+}
 
 Sum::Sum(const MetricOptions& options) : Metric(options, "sum") {}
 
@@ -126,7 +133,10 @@ void Sum::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,
   refuse_pairs(*this);
 }
 
-Nest Sum::result() const { return cast(total_, dtype()); }
+Nest Sum::result() const {
+  distribute::settle_variables();
+  return cast(total_, dtype());
+}
 
 MeanMetricWrapper::MeanMetricWrapper(PairFunction fn, const MetricOptions& options)
     : Mean(options, "mean_metric_wrapper"), fn_(std::move(fn)) {
@@ -139,9 +149,20 @@ void MeanMetricWrapper::update_state(const Tensor& y_true, const Tensor& y_pred,
   // Ops replace a literal, and the matching would lose sight of it.
   const Tensor labels = without_literal(are_floats ? cast(y_true, y_pred.dtype()) : y_true);
   const Tensor predictions = without_literal(y_pred);
-  const ExampleMatching matching(labels, predictions);
-  const Tensor values = fn_(labels, predictions);
-  accumulate(with_mask(values, both_masks(mask_of(y_pred), mask_of(values))), sample_weight);
+  {
+    const ExampleMatching matching(labels, predictions);
+    const Tensor values = fn_(labels, predictions);
+    if (values.rank() > 0 || !distribute::in_split_step()) {
+      return accumulate(with_mask(values, both_masks(mask_of(y_pred), mask_of(values))),
+                        sample_weight);
+    }
+  }
+  // One figure for the batch is not the mean of those for its parts.
+  distribute::compare_whole_batch(y_true, y_pred, sample_weight, [&](const auto&... whole) {
+    MeanMetricWrapper::update_state(whole...);
+    return Tensor();
+  });
+  distribute::agree_on_variables([&] { return state_variables(); });
 }
 
 Ref<Metric> MeanMetricWrapper::clone() const {

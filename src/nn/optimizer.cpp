@@ -2,10 +2,15 @@
 #include "tideflow/nn/optimizer_base.h"
 
 #include <algorithm>
+#include <mutex>
 
+#include "distribute/collectives.h"
+#include "distribute/gradients.h"
+#include "nn/gradient_term.h"
 #include "nn/slots.h"
 #include "ops/gradient_ops.h"
 #include "runtime/apply.h"
+#include "runtime/replica.h"
 #include "tideflow/control/branches.h"
 #include "tideflow/nn/constraints.h"
 #include "tideflow/ops/creation.h"
@@ -18,6 +23,12 @@ namespace tideflow {
 namespace {
 
 constexpr std::string_view kApply = "apply_gradients";
+
+/// Federated clients share an optimizer, and in eager code may all be the first to use it.
+std::recursive_mutex& bookkeeping_mutex() {
+  static std::recursive_mutex mutex;
+  return mutex;
+}
 
 bool is_among(const Variables& variables, const Variable& wanted) {
   return std::any_of(variables.begin(), variables.end(),
@@ -97,10 +108,17 @@ void Optimizer::build(const Variables& variables) {
 }
 
 void Optimizer::apply_gradients(const Tensors& gradients, const Variables& variables) {
-  const std::vector<Update> updates = checked_updates(gradients, variables);
+  std::unique_lock lock(bookkeeping_mutex(), std::defer_lock);
+  if (graph::VariableView::present() != nullptr) lock.lock();
+  std::vector<Update> updates = checked_updates(gradients, variables);
   const NameScope scope(name());
-  was_traced_ = was_traced_ || !executing_eagerly();
-  prepare(variables);
+  if (!executing_eagerly()) was_traced_ = true;
+  {
+    const OutsideReplica once;
+    prepare(variables);
+  }
+  lock = {};
+  complete_gradients(updates);
   Tensor updates_made = 1;
   if (options_.gradient_accumulation_steps) {
     updates_made = cast(accumulate(updates), int64);
@@ -114,6 +132,22 @@ void Optimizer::apply_gradients(const Tensors& gradients, const Variables& varia
     }
   }
   iterations_.assign(iterations_ + updates_made);
+}
+
+void Optimizer::complete_gradients(std::vector<Update>& updates) {
+  if (distribute::is_replicated()) {
+    Tensors gradients;
+    Variables variables;
+    for (const Update& entry : updates) {
+      gradients.push_back(entry.gradient);
+      variables.push_back(entry.variable);
+    }
+    gradients = distribute::summed_gradients(std::move(gradients), variables);
+    for (std::size_t i = 0; i < updates.size(); ++i) updates[i].gradient = gradients[i];
+  }
+  if (const GradientTerm& term = gradient_term()) {
+    for (Update& entry : updates) entry.gradient = entry.gradient + term(entry.variable);
+  }
 }
 
 void Optimizer::descend(std::vector<Update> updates) {

@@ -5,6 +5,7 @@
 #include "nn/loss_scope.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
+#include "runtime/thread_state.h"
 #include "tideflow/control/loops.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -171,6 +172,10 @@ void RNN::reset_state() {
 
 Nest RNN::first_state(const Dim& batch, const Nest& given) {
   const Variables kept = states();
+  if (!kept.empty() && thread_state().replication.count > 1) {
+    fail<StateError>(default_name(),
+                     "a stateful layer cannot run on replicas. Pass `initial_state` instead.");
+  }
   if (!kept.empty() && batch.is_known() && batch.value() != kept.front().shape()[0]) {
     fail<ShapeError>(default_name(),
                      "it is stateful, and keeps a state for a batch of {}, but was given {}. To "

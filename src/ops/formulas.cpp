@@ -161,17 +161,6 @@ Tensor histogram_fixed_width(const Tensor& values, const Tensor& bounds, const D
   });
 }
 
-Tensor compute_average_loss(const Tensor& losses, const Tensor& weights, const Tensor& batch_size) {
-  return composed("compute_average_loss", [&] {
-    const Tensor count = batch_size.defined() ? batch_size : dim(losses, 0).tensor();
-    Tensor factors = weights.defined() ? cast(weights, losses.dtype()) : Tensor(1);
-    if (factors.rank() == losses.rank() + 1) factors = squeeze(factors, {-1});
-    if (factors.rank() > 0 && factors.rank() == losses.rank() - 1)
-      factors = expand_dims(factors, -1);
-    return divide_no_nan(reduce_sum(losses * factors), cast(count, losses.dtype()));
-  });
-}
-
 Tensor log_poisson_loss(const Tensor& targets, const Tensor& log_input, bool full) {
   return composed("log_poisson_loss", [&] {
     const Tensor counts = ensure_shape(targets.adapted_to(log_input.dtype()), dims(log_input));

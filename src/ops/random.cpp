@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "ops/random_keys.h"
 #include "ops/reduction_rules.h"
 #include "ops/saved_ops.h"
 #include "tideflow/ops/indexing.h"
@@ -17,7 +18,7 @@ TensorSpec drawn(const Signature& s, DType dtype) {
   if (s.dtype(0) != int64) {
     throw DTypeError(fmt::format("a key must be int32 or int64, but got {}.", s.input(0)));
   }
-  if (!s.shape(0).is_compatible_with({2})) {
+  if (!s.shape(0).is_compatible_with({2}) && s.input(0) != kKeyWithRows) {
     throw ShapeError(fmt::format("a key must have shape [2], but got {}.", s.shape(0)));
   }
   return {s.attrs.shape("shape"), dtype};
@@ -158,21 +159,21 @@ Tensor stateless_shuffle(const Tensor& x, const Tensor& key) {
 }
 
 Tensor uniform(const Dims& shape, const UniformOptions& options, const RandomSource& source) {
-  return stateless_uniform(shape, source.next_key(), options);
+  return stateless_uniform(shape, source.next_key_for_rows(), options);
 }
 
 Tensor normal(const Dims& shape, const NormalOptions& options, const RandomSource& source) {
-  return stateless_normal(shape, source.next_key(), options);
+  return stateless_normal(shape, source.next_key_for_rows(), options);
 }
 
 Tensor truncated_normal(const Dims& shape, const NormalOptions& options,
                         const RandomSource& source) {
-  return stateless_truncated_normal(shape, source.next_key(), options);
+  return stateless_truncated_normal(shape, source.next_key_for_rows(), options);
 }
 
 Tensor categorical(const Tensor& logits, const Dim& num_samples, DType dtype,
                    const RandomSource& source) {
-  return stateless_categorical(logits, num_samples, source.next_key(), dtype);
+  return stateless_categorical(logits, num_samples, source.next_key_for_rows(), dtype);
 }
 
 Tensor shuffle(const Tensor& x, const RandomSource& source) {
@@ -197,7 +198,7 @@ Tensor stateless_dropout(const Tensor& x, const Tensor& rate, const Tensor& key,
 
 Tensor dropout(const Tensor& x, const Tensor& rate, const DropoutOptions& options,
                const RandomSource& source) {
-  return stateless_dropout(x, rate, source.next_key(), options);
+  return stateless_dropout(x, rate, source.next_key_for_rows(), options);
 }
 
 graph::SavedOps random_ops() {

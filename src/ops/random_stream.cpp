@@ -9,6 +9,7 @@
 #include "ops/random_keys.h"
 #include "runtime/apply.h"
 #include "runtime/open_graph.h"
+#include "runtime/replica.h"
 #include "runtime/variable_state.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/runtime/context.h"
@@ -86,8 +87,12 @@ Key take_key(graph::VariableResource& stream, std::optional<std::int64_t> op_see
   return key;
 }
 
+const std::shared_ptr<DefaultStreams>& default_streams() {
+  return borrowed_streams() ? borrowed_streams() : own_streams;
+}
+
 Key take_default_key(std::optional<std::int64_t> op_seed) {
-  DefaultStreams& streams = borrowed_streams() ? *borrowed_streams() : *own_streams;
+  DefaultStreams& streams = *default_streams();
   const std::scoped_lock lock(streams.mutex);
   if (op_seed) {
     const Key first = {.seed = mix(streams.seed.value_or(0), *op_seed)};
@@ -97,8 +102,30 @@ Key take_default_key(std::optional<std::int64_t> op_seed) {
   return streams.main->advance();
 }
 
-Tensor key_from(const RandomStream* stream, std::optional<std::int64_t> op_seed) {
+/// `stream` is null for the thread's default streams.
+Array next_key_of(const std::shared_ptr<Variable::State>& stream,
+                  std::optional<std::int64_t> op_seed) {
+  const auto take = [&] {
+    return (stream ? take_key(*stream, op_seed) : take_default_key(op_seed)).array();
+  };
+  Replica* replica = thread_state().replica;
+  if (replica == nullptr) return take();
+  const SharedState shared;
+  if (stream) return replica->shared_key({stream, op_seed}, take);
+  return replica->shared_key({default_streams(), op_seed}, take);
+}
+
+Array with_replica_rows(const Array& key) {
+  const Replica* replica = thread_state().replica;
+  const ReplicaRows rows = replica != nullptr ? replica->rows() : ReplicaRows();
+  const std::span<const std::int64_t> words = key.values<std::int64_t>();
+  return constant({words[0], words[1], rows.first, rows.count}, kKeyWithRows.shape).array();
+}
+
+Tensor key_from(const RandomStream* stream, std::optional<std::int64_t> op_seed,
+                bool with_rows = false) {
   graph::Attrs recipe;
+  if (with_rows) recipe.set("rows", true);
   if (stream != nullptr) recipe.set("variable", stream->state().state());
   if (op_seed) recipe.set("seed", *op_seed);
   return take_random_key(recipe);
@@ -111,25 +138,40 @@ Tensor take_random_key(const graph::Attrs& recipe) {
   const bool has_stream = recipe.contains("variable");
   if (has_stream) graph::variable_of(recipe).require_assignable(key_spec);
   const auto seed = recipe.contains("seed") ? std::optional(recipe.integer("seed")) : std::nullopt;
-  auto body = [=](const Arrays& /*none*/) -> Arrays {
-    if (has_stream) return {take_key(graph::variable_of(recipe), seed).array()};
-    if (innermost_scope == nullptr) return {take_default_key(seed).array()};
-    return {take_key(*innermost_scope->stream().state().state(), seed).array()};
+  const bool with_rows = recipe.contains("rows");
+  auto body = [own = has_stream ? variable_from(recipe).state() : nullptr, seed,
+               with_rows](const Arrays& /*none*/) -> Arrays {
+    const bool is_scoped = !own && innermost_scope != nullptr;
+    const Array key =
+        next_key_of(is_scoped ? innermost_scope->stream().state().state() : own, seed);
+    return {with_rows ? with_replica_rows(key) : key};
   };
-  return call_host(
-      {"next_random_key", {key_spec}, graph::VariableAccess::draws, std::move(body), recipe},
-      {})[0];
+  return call_host({"next_random_key",
+                    {with_rows ? kKeyWithRows : key_spec},
+                    graph::VariableAccess::draws,
+                    std::move(body),
+                    recipe},
+                   {})[0];
+}
+
+CurrentStreams::CurrentStreams() : scope_(innermost_scope), defaults_(default_streams()) {}
+
+void CurrentStreams::adopt() const {
+  innermost_scope = scope_;
+  borrowed_streams() = defaults_;
 }
 
 RandomStream::RandomStream(std::int64_t seed)
     : state_(Tensor(Key{.seed = seed}.array()), {.name = "random_stream", .trainable = false}) {}
 
-RandomStream RandomStream::split_from_current() {
+std::int64_t draw_seed(const RandomSource& source) {
   const EagerScope eager;
-  const Tensor seed =
-      random::uniform({}, {.maxval = std::numeric_limits<std::int64_t>::max(), .dtype = int64});
-  return RandomStream(seed.item<std::int64_t>());
+  const random::UniformOptions any{.maxval = std::numeric_limits<std::int64_t>::max(),
+                                   .dtype = int64};
+  return random::stateless_uniform({}, source.next_key(), any).item<std::int64_t>();
 }
+
+RandomStream RandomStream::split_from_current() { return RandomStream(draw_seed()); }
 
 Tensor RandomStream::next_key() const { return key_from(this, std::nullopt); }
 
@@ -148,11 +190,17 @@ RandomScope::RandomScope(RandomStream stream)
 
 RandomScope::~RandomScope() { innermost_scope = outer_; }
 
-Tensor RandomSource::next_key() const {
-  if (stream_) return stream_->next_key();
+const RandomStream* RandomSource::known_stream() const {
+  if (stream_) return &*stream_;
   // A scope inside the traced code will be gone when the graph runs.
   const bool is_traced = innermost_scope != nullptr && innermost_scope->traced_;
-  return key_from(is_traced ? &innermost_scope->stream_ : nullptr, seed_);
+  return is_traced ? &innermost_scope->stream_ : nullptr;
+}
+
+Tensor RandomSource::next_key() const { return key_from(known_stream(), seed_); }
+
+Tensor RandomSource::next_key_for_rows() const {
+  return key_from(known_stream(), seed_, thread_state().replication.count > 1);
 }
 
 void random::set_seed(std::optional<std::int64_t> seed) {

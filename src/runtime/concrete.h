@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "cpu/threads.h"
 #include "runtime/program.h"
 #include "tideflow/runtime/function.h"
 
@@ -15,10 +16,15 @@ namespace tideflow {
 struct Surroundings {
   graph::Scope scope = thread_state().scope;
   std::optional<bool> training = thread_state().training;
+  Replication replication = thread_state().replication;
+  /// Plans keep their split over threads, on which the last bits of a sum depend.
+  int thread_share = cpu::ThreadShare::present();
 
   bool are_present() const {
     const ThreadState& state = thread_state();
-    return training == state.training && graph::path_of(scope) == graph::path_of(state.scope);
+    return training == state.training && replication == state.replication &&
+           thread_share == cpu::ThreadShare::present() &&
+           graph::path_of(scope) == graph::path_of(state.scope);
   }
 };
 
@@ -48,7 +54,7 @@ bool is_plain(const Nest& nest);
 class RetracingWatch;
 
 struct FunctionAccess {
-  /// The newest first.
+  /// The newest first, but none that only replicas can run.
   static Concretes traces(const Function& function);
   /// Traces the function unless it has been. Only the specs of the arguments matter.
   static std::shared_ptr<const Concrete> trace_for(const Function& function, const Nest& arguments);

@@ -7,6 +7,7 @@
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
 #include "runtime/open_graph.h"
+#include "runtime/replica.h"
 #include "runtime/retracing.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/runtime/context.h"
@@ -99,6 +100,7 @@ class Function::Cache {
     if (auto concrete = find(arguments, tensors)) return concrete;
 
     const EagerScope eager;
+    const SharedState once;
     std::shared_ptr<const Concrete> concrete = trace(arguments, specs_for(arguments, tensors));
     remember(concrete);
     return concrete;
@@ -251,7 +253,12 @@ Profile Function::profile(const Nest& arguments, int calls) const {
 
 std::size_t Function::trace_count() const { return cache_->trace_count(); }
 
-Concretes FunctionAccess::traces(const Function& function) { return *function.cache_->snapshot(); }
+Concretes FunctionAccess::traces(const Function& function) {
+  Concretes traces = *function.cache_->snapshot();
+  std::erase_if(traces,
+                [](const auto& trace) { return trace->surroundings.replication.count > 1; });
+  return traces;
+}
 
 std::shared_ptr<const Concrete> FunctionAccess::trace_for(const Function& function,
                                                           const Nest& arguments) {

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "runtime/apply.h"
+#include "runtime/replica.h"
 #include "runtime/tree_revision.h"
 
 namespace tideflow {
@@ -189,6 +190,7 @@ const std::shared_ptr<Module::NamedSlot>& Module::find_or_add_slot(const Variabl
   for (const auto& entry : slots_) {
     if (entry->slot.owner.is(owner) && entry->name == name) return entry;
   }
+  const Override<Mirror*> zeros_everywhere(thread_state().mirror, nullptr);
   const Variable value([&] { return Tensor(empty_slot(owner.spec())); },
                        {.name = fmt::format("{}/{}", owner.name(), name), .trainable = false});
   return slots_.emplace_back(
@@ -196,6 +198,7 @@ const std::shared_ptr<Module::NamedSlot>& Module::find_or_add_slot(const Variabl
 }
 
 void Module::create_variables(const std::function<void()>& create) {
+  const OutsideReplica once;
   const std::size_t member_count = members_.size();
   Variables settled = variables();
   const std::vector<Ref<Module>> older_modules = submodules();

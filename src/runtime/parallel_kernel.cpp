@@ -44,7 +44,7 @@ void run_shards(const std::vector<BoundShard>& shards, const graph::KernelArgs& 
 graph::Kernel bind_parallel(const graph::Node& node, const graph::Device& device) {
   // Prefetchers run ahead to the end of a page, and would take lines from the next shard's core.
   constexpr std::size_t kPageBytes = 4096;
-  const cpu::SingleThreaded single_threaded;
+  const cpu::ThreadShare single_threaded(1);
   std::vector<BoundShard> shards;
   BoundShard next;
   for (const graph::Region& region : graph::shards_of(node.attrs)) {

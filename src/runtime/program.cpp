@@ -11,6 +11,7 @@
 #include "runtime/observed_program.h"
 #include "runtime/profiler.h"
 #include "runtime/recorder.h"
+#include "runtime/replica.h"
 #include "runtime/variable_state.h"
 #include "tideflow/runtime/context.h"
 
@@ -61,6 +62,14 @@ Tensors Program::operator()(const Tensors& arguments) const {
 }
 
 Tensors Program::run(const Tensors& arguments) const {
+  Replica* replica = thread_state().replica;
+  if (replica == nullptr) return execute(arguments);
+  Tensors results;
+  replica->run_beside_others([&] { results = execute(arguments); });
+  return results;
+}
+
+Tensors Program::execute(const Tensors& arguments) const {
   if (observed_) return observed_->run(arguments);
   const std::shared_ptr<const Plan> plan = plan_for(arguments);
   return executors_.with_one([&](Executor& executor) { return executor.run(*plan, arguments); });

@@ -52,6 +52,8 @@ class Program {
   }
 
  private:
+  Tensors execute(const Tensors& arguments) const;
+
   Traced traced_;
   Variables variables_;
   /// Null unless it has summaries.

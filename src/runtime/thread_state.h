@@ -12,7 +12,9 @@
 
 namespace tideflow {
 
+class Mirror;
 class Recorder;
+class Replica;
 class Trace;
 
 /// Where ops go: into `trace` or, if that is null, straight to their kernels; and to `recorders`.
@@ -21,6 +23,16 @@ struct Destination {
   std::vector<std::shared_ptr<Recorder>> recorders{};
   /// Whether even ops on what belongs to an `OpenGraph` go here, and not into that.
   bool is_fixed = false;
+};
+
+/// What traced code can know of the replicas that will run it.
+struct Replication {
+  bool operator==(const Replication&) const = default;
+
+  int count = 1;
+  /// In a step of `fit` or its kin, a loss has the value of the whole batch. In a loop of the
+  /// user's own it is the replica's share of that.
+  bool has_whole_losses = false;
 };
 
 struct ThreadState {
@@ -42,6 +54,13 @@ struct ThreadState {
   bool runs_session = false;
   bool check_numerics = false;
   std::size_t variables_created = 0;
+
+  Replication replication;
+  /// Null unless there are several, and null while code is traced.
+  Replica* replica = nullptr;
+  Mirror* mirror = nullptr;
+  /// Tells apart the replicas or clients that call one layer at once.
+  std::size_t lane = 0;
 };
 
 ThreadState& thread_state();

@@ -6,6 +6,7 @@
 #include "runtime/numerics.h"
 #include "runtime/open_graph.h"
 #include "runtime/recorder.h"
+#include "runtime/replica.h"
 #include "runtime/tensor_impl.h"
 #include "runtime/trace.h"
 #include "runtime/tree_revision.h"
@@ -21,7 +22,15 @@ graph::Attrs attrs_of(const Variable& variable) {
 
 Tensor run_eagerly(const std::function<Tensor()>& initializer) {
   const EagerScope eager;
+  const OutsideReplica once;
   return initializer();
+}
+
+void check_aggregation(const TensorSpec& spec, const VariableOptions& options) {
+  if (options.aggregation == Aggregation::first_replica || is_floating(spec.dtype)) return;
+  if (options.aggregation == Aggregation::sum && is_integer(spec.dtype)) return;
+  fail<DTypeError>("Variable", "\"{}\" is {}, so its changes have no {}.", options.name, spec,
+                   options.aggregation == Aggregation::sum ? "sum" : "mean");
 }
 
 }  // namespace
@@ -35,10 +44,14 @@ Variable::State::State(const std::string& name, Array value, bool is_trainable)
 
 Variable::Variable(const Tensor& initial_value, const VariableOptions& options) {
   const GraphEntry entry(graph_to_join({&initial_value, 1}));
+  const OutsideReplica once;
+  check_aggregation(initial_value.spec(), options);
   Trace* trace = thread_state().destination.trace;
   const Tensor value = trace != nullptr ? trace->evaluate_now(initial_value) : initial_value;
   state_ = std::make_shared<State>(scoped_name(options.name), value.array(), options.trainable);
+  state_->aggregation = options.aggregation;
   ++thread_state().variables_created;
+  if (Mirror* mirror = thread_state().mirror) mirror->adopt(*this);
 }
 
 Variable::Variable(const std::function<Tensor()>& initializer, const VariableOptions& options)
@@ -54,6 +67,8 @@ const std::string& Variable::name() const { return state()->name(); }
 const TensorSpec& Variable::spec() const { return state()->spec(); }
 
 bool Variable::trainable() const { return state()->trainable; }
+
+Aggregation Variable::aggregation() const { return state()->aggregation; }
 
 void Variable::set_trainable(bool trainable) const {
   state()->trainable = trainable;

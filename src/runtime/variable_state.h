@@ -1,8 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "graph/resources.h"
@@ -13,7 +15,7 @@ namespace tideflow {
 
 class OpenGraph;
 
-class Variable::State : public graph::VariableResource {
+class Variable::State : public graph::VariableResource, public std::enable_shared_from_this<State> {
  public:
   State(const std::string& name, Array value, bool is_trainable);
 
@@ -24,6 +26,9 @@ class Variable::State : public graph::VariableResource {
   std::atomic<bool> trainable;
   /// Freezing does not change this.
   const bool was_made_trainable;
+  Aggregation aggregation = Aggregation::first_replica;
+  /// The number by which all processes of a job know it, once they have agreed on its value.
+  std::optional<std::int64_t> job_id;
   /// What optimizers apply after each update, if anything.
   std::function<Tensor(const Tensor&)> constraint;
   /// The graph that it was made for, if any. Each session of that has its own value.

@@ -95,6 +95,14 @@ Nest SavedParts::call_saved_layer(Layer& layer, const Nest& inputs,
   auto named = arguments.named;
   std::erase_if(named, [](const auto& argument) { return argument.first == "mask"; });
   const SavedFunction& call = call_for(layer, arguments.training);
+  if (thread_state().replication.count > 1 && arguments.training.value_or(false) &&
+      layer.trainable()) {
+    warn_once(
+        fmt::format("\"{}\" was loaded as graphs, which know nothing of replicas. Any batch "
+                    "normalization in it "
+                    "sees one replica's rows, and any dropout repeats its masks.",
+                    layer.name()));
+  }
   const Nest x = mask != nullptr ? with_masks(inputs, *mask) : inputs;
   const Nest results = call({x, Nest::dict(std::move(named))});
 

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "core/chief.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::summary {
@@ -73,10 +74,10 @@ void EventQueue::flush_all() noexcept {
 }
 
 EventQueue::EventQueue(const io::Path& directory, WriterOptions options)
-    : options_(std::move(options)),
-      forks_(fork_count),
-      file_(std::in_place, directory, options_),
-      path_(file_.value().path()) {}
+    : options_(std::move(options)), forks_(fork_count) {
+  if (is_chief_process()) file_.emplace(directory, options_);
+  path_ = file_ ? file_->path() : directory / "";
+}
 
 EventQueue::~EventQueue() {
   try {

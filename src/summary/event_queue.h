@@ -42,6 +42,7 @@ class EventQueue {
   int forks_;
 
   std::mutex file_mutex_;
+  /// Empty once it is closed, and on any worker but the chief.
   std::optional<EventFile> file_;
   io::Path path_;
 

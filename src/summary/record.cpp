@@ -5,6 +5,7 @@
 
 #include "graph/observer.h"
 #include "runtime/apply.h"
+#include "runtime/replica.h"
 #include "runtime/thread_state.h"
 #include "summary/event_queue.h"
 #include "summary/settings.h"
@@ -100,6 +101,9 @@ struct Site {
   void log(const Array& value, std::int64_t step) const {
     const std::optional<Writer>& target = chosen_writer();
     if (!target || step % ambient_rate() != 0) return;
+    // The mean of no rows is NaN, and would spoil that of the other replicas.
+    const Replica* replica = thread_state().replica;
+    if (replica != nullptr && replica->rows().count == 0) return;
     std::optional<Point> point = make ? make(value, step) : plain_point(*series, value);
     if (!point) return;
     point->series = series;

@@ -76,9 +76,9 @@ WriterScope::WriterScope(const Writer& writer, Step step)
 
 WriterScope::~WriterScope() {
   if (!has_step_) keep_step();
-  // The points of a loop's steps must merge before they are written.
-  if (const Trace* trace = thread_state().destination.trace; trace != nullptr && trace->is_region())
-    return;
+  // The points of a loop's steps, and those of replicas, must merge before they are written.
+  const Trace* trace = thread_state().destination.trace;
+  if ((trace != nullptr && trace->is_region()) || thread_state().replication.count > 1) return;
   try {
     writer_.flush();
   } catch (const Error& error) {

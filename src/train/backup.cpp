@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "checkpoint/folder.h"
+#include "core/chief.h"
+#include "distribute/job.h"
 #include "runtime/apply.h"
 #include "summary/event_queue.h"
 #include "tideflow/io/file.h"
@@ -53,8 +55,10 @@ BackupAndRestore::BackupAndRestore(Options options) : options_(std::move(options
 }
 
 void BackupAndRestore::on_run_start(RunState& run) {
-  io::make_directories(options_.backup_dir);
-  io::remove_abandoned_writes(options_.backup_dir);
+  if (is_chief_process()) {
+    io::make_directories(options_.backup_dir);
+    io::remove_abandoned_writes(options_.backup_dir);
+  }
   // A file is named after the steps that the model had taken as its `fit` began. One with more is
   // that of a later `fit` of the same program, and must wait for it.
   const std::int64_t steps = model().steps_trained();
@@ -68,14 +72,18 @@ void BackupAndRestore::on_run_start(RunState& run) {
     found = name->number;
     path_ = entry.path();
   }
-  if (found) run.restore(path_);
+  const bool speaks_for_job = run.job() == nullptr || run.job()->rank() == 0;
+  if (distribute::holds_on_any_worker(run.job(), "looking for a backup", found && speaks_for_job))
+    run.restore(path_);
   if (!termination_) termination_ = std::make_shared<HeldSignal>();
 }
 
 void BackupAndRestore::on_run_settled(RunState& run) {
-  const bool must_end = HeldSignal::has_come();
+  const bool must_end =
+      distribute::holds_on_any_worker(run.job(), "considering a backup", HeldSignal::has_come());
   if (run.is_finished()) {
-    if (options_.delete_checkpoint && !must_end) io::remove_unless_pinned(path_);
+    if (options_.delete_checkpoint && !must_end && is_chief_process())
+      io::remove_unless_pinned(path_);
     return;
   }
   // An epoch's logs come from its last step, so after that one the epoch's end is waited for.
@@ -87,6 +95,8 @@ void BackupAndRestore::on_run_settled(RunState& run) {
   summary::EventQueue::flush_all();
   run.save(path_);
   if (!must_end) return;
+  // The launcher ends all workers with the first, so none may go before the chief has saved.
+  if (run.job() != nullptr) run.job()->exchange("making a last backup", {});
   termination_.reset();
   termination_ = std::make_shared<HeldSignal>();  // The program's own handler has let it go on.
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/chief.h"
 #include "tideflow/core/error.h"
 #include "tideflow/train/progress_logger.h"
 
@@ -26,7 +27,9 @@ Model& Callback::model() const {
       fmt::format("{} has no model. Pass it to `fit`, or call `set_model` first.", class_name()));
 }
 
-void Callback::say(const std::string& line) const { console().write(line + "\n"); }
+void Callback::say(const std::string& line) const {
+  if (is_chief_process()) console().write(line + "\n");
+}
 
 void Callback::say_amid_epoch(const std::string& line) const {
   const bool is_drawing = params_.verbose == 1 && console().interactive == true;

@@ -4,7 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "distribute/batch_losses.h"
 #include "runtime/apply.h"
+#include "runtime/replica.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/runtime/context.h"
 #include "train/model_outputs.h"
@@ -25,6 +27,18 @@ std::vector<const Choice*> one_per_output(const PerOutput<Choice>& given,
     choices.push_back(part.is_none() ? nullptr : &given.at(part));
   }
   return choices;
+}
+
+/// A subclass may replace the whole call of a `Loss`, and so know nothing of replicas.
+Tensor loss_of_batch(const Loss& loss, const Tensor& y_true, const Tensor& y_pred,
+                     const Tensor& sample_weight) {
+  const std::int64_t before = distribute::SplitStepNotes::whole_losses();
+  Tensor value = loss(y_true, y_pred, sample_weight);
+  if (!distribute::in_split_step() || distribute::SplitStepNotes::whole_losses() > before)
+    return value;
+  distribute::SplitStepNotes::count_whole_loss();
+  if (value.rank() > 0) return value;
+  return distribute::loss_of_whole_batch(y_true, y_pred, sample_weight, std::cref(loss));
 }
 
 }  // namespace
@@ -48,6 +62,7 @@ class CompiledLoss::Means : public Module {
     is_built = true;
     if (!drops_restored_) return;
     const EagerScope once;
+    const OutsideReplica for_all;
     for (metrics::Mean* mean : all) mean->reset_state();
   }
   void drop_restored() { drops_restored_ = holds_restored_values(); }
@@ -85,7 +100,8 @@ Tensor CompiledLoss::operator()(const Nest& y_true, const Nest& y_pred, const Ne
   for (std::size_t i = 0; i < terms_.size(); ++i) {
     const Term& term = terms_[i];
     const Tensor& prediction = outputs[term.output].value;
-    Tensor value = (*term.loss)(targets[term.output], prediction, weights[term.output]);
+    Tensor value =
+        loss_of_batch(*term.loss, targets[term.output], prediction, weights[term.output]);
     if (!means_->all.empty()) accumulate_loss(*means_->all[i], value, prediction);
     if (term.weight != 1.0) value = value * term.weight;
     total = total.defined() ? total + cast(value, total.dtype()) : value;

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "distribute/batch_losses.h"
+#include "distribute/collectives.h"
 #include "runtime/apply.h"
+#include "runtime/replica.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/example_matching.h"
 #include "train/model_outputs.h"
@@ -65,8 +68,17 @@ void CompiledMetrics::update(const Nest& y_true, const Nest& y_pred, const Nest&
     const Tensor& labels = targets[part.output];
     const Tensor& predictions = outputs[part.output].value;
     const Tensor weight = part.is_weighted ? weights[part.output] : Tensor();
-    const ExampleMatching matching(labels, predictions, weight);
-    part.metric->update_state(labels, predictions, weight);
+    const auto update = [&](const auto&... compared) {
+      const ExampleMatching matching(compared...);
+      part.metric->update_state(compared...);
+      return Tensor();
+    };
+    if (distribute::in_split_step() && !part.metric->adds_up()) {
+      distribute::compare_whole_batch(labels, predictions, weight, update);
+      distribute::agree_on_variables([&] { return part.metric->state_variables(); });
+    } else {
+      update(labels, predictions, weight);
+    }
   }
 }
 
@@ -107,6 +119,7 @@ void CompiledMetrics::build(const Nest& y_true, const Nest& y_pred) {
   parts_ = std::move(parts);
   is_built_ = true;
   const EagerScope once;
+  const OutsideReplica for_all;
   if (owes_reset_) reset_state();
 }
 

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <system_error>
 
+#include "core/chief.h"
 #include "tideflow/core/error.h"
 #include "tideflow/io/csv_output.h"
 #include "tideflow/io/file.h"
@@ -55,6 +56,7 @@ CSVLogger::CSVLogger(Options options) : options_(std::move(options)) {
 }
 
 void CSVLogger::on_train_begin(Logs& /*logs*/) {
+  if (!is_chief_process()) return;
   columns_.clear();
   const io::Path folder = io::Path(options_.filename).parent_path();
   if (!folder.empty()) io::make_directories(folder);
@@ -72,6 +74,7 @@ void CSVLogger::on_train_begin(Logs& /*logs*/) {
 }
 
 void CSVLogger::on_epoch_end(std::int64_t epoch, Logs& logs) {
+  if (!is_chief_process()) return;
   Row unknown;
   Logs cells;
   cells.set("epoch", Nest::of(epoch));

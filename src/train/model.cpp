@@ -2,14 +2,18 @@
 #include "tideflow/train/model.h"
 
 #include <algorithm>
+#include <typeinfo>
 #include <utility>
 
+#include "distribute/batch_losses.h"
+#include "distribute/collectives.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
 #include "tideflow/autodiff/gradient_tape.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/runtime/context.h"
+#include "tideflow/train/sequential.h"
 #include "train/model_training.h"
 
 namespace tideflow {
@@ -48,6 +52,7 @@ void Model::compile(const CompileOptions& options) {
           ? Ref<CompiledMetrics>()
           : make_ref<CompiledMetrics>(options.metrics, options.weighted_metrics, output_names());
   training.run_eagerly = options.run_eagerly;
+  training.strategy = distribute_strategy();
   forget_traces();
 }
 
@@ -62,6 +67,11 @@ void Model::set_optimizer(OptimizerChoice optimizer) {
 
 bool Model::run_eagerly() const { return training_->run_eagerly; }
 void Model::set_run_eagerly(bool run_eagerly) { training_->run_eagerly = run_eagerly; }
+
+distribute::Strategy Model::distribute_strategy() const {
+  const distribute::Strategy present = distribute::Strategy::current();
+  return present.id() != 0 ? present : training_->strategy;
+}
 
 std::int64_t Model::steps_trained() const {
   return training_->progress ? training_->progress->steps() : 0;
@@ -85,7 +95,7 @@ Nest Model::train_step(const Nest& data) {
     const Override untold(thread_state().trains_untold, true);
     return (*this)(batch.x);
   }();
-  const Tensor loss = compute_loss(batch, y_pred, true);
+  const Tensor loss = loss_of_step(batch, y_pred, true);
   tape.stop_recording();
   if (const Variables trained = trainable_weights(); trained.empty()) {
     warn_once(fmt::format("The model \"{}\" does not have any trainable weights.", name()));
@@ -99,7 +109,7 @@ Nest Model::train_step(const Nest& data) {
 Nest Model::test_step(const Nest& data) {
   const Batch batch = Batch::unpack(data);
   const Nest y_pred = (*this)(batch.x, {.training = false});
-  track_loss(compute_loss(batch, y_pred, false), batch.x);
+  track_loss(loss_of_step(batch, y_pred, false), batch.x);
   return compute_metrics(batch, y_pred);
 }
 
@@ -110,7 +120,7 @@ Nest Model::predict_step(const Nest& data) {
 Tensor Model::compute_loss(const Batch& batch, const Nest& y_pred, bool /*training*/) {
   Tensor total;
   if (training_->loss) total = (*training_->loss)(batch.y, y_pred, batch.sample_weight);
-  for (const Tensor& added : losses()) {
+  for (const Tensor& added : distribute::added_losses_of_step(losses())) {
     const Tensor term = reduce_sum(added);
     total = total.defined() ? total + cast(term, total.dtype()) : term;
   }
@@ -118,6 +128,21 @@ Tensor Model::compute_loss(const Batch& batch, const Nest& y_pred, bool /*traini
   throw ValueError(fmt::format(
       "\"{}\" has no loss to compute. Give `compile` a `loss`, or call `add_loss` in a layer.",
       name()));
+}
+
+bool Model::may_have_own_loss() const {
+  return typeid(*this) != typeid(Model) && typeid(*this) != typeid(Sequential);
+}
+
+Tensor Model::loss_of_step(const Batch& batch, const Nest& y_pred, bool training) {
+  if (!distribute::in_split_step() || !may_have_own_loss())
+    return compute_loss(batch, y_pred, training);
+  const Nest parts = Nest::list({batch.x, batch.y, batch.sample_weight, y_pred});
+  const Tensor loss = distribute::on_whole_batch(parts, [&](const Nest& whole) {
+    return compute_loss({whole.at(0), whole.at(1), whole.at(2)}, whole.at(3), training);
+  });
+  // Replicas may still differ in it, by what their layers have added.
+  return distribute::added_losses_of_step({loss.rank() > 0 ? reduce_sum(loss) : loss})[0];
 }
 
 void Model::track_loss(const Tensor& loss, const Nest& rows) {
@@ -132,6 +157,8 @@ Nest Model::compute_metrics(const Batch& batch, const Nest& y_pred) {
 }
 
 Nest Model::get_metrics_result() const {
+  distribute::settle_variables();
+  const Override settled(thread_state().replication, {});
   Nest results = Nest::dict({});
   for (const Ref<Metric>& metric : metrics()) {
     const Nest result = metric->result();

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "core/chief.h"
 #include "runtime/apply.h"
 #include "tideflow/train/model.h"
 #include "tideflow/train/saving_callbacks.h"
@@ -77,7 +78,8 @@ void ModelCheckpoint::save(std::optional<std::int64_t> batch, const Logs& logs) 
         fmt::format("{} did not improve on {:.5f}", options_.monitor, best().value_or(*value)));
   }
   const std::string path = filled_path(options_.filepath, epoch_, batch, logs);
-  options_.save_weights_only ? model().save_weights(path) : model().save(path);
+  if (is_chief_process())
+    options_.save_weights_only ? model().save_weights(path) : model().save(path);
   if (value) set_best(value);
   report(value ? fmt::format("{} improved to {:.5f}, saved {}", options_.monitor, *value, path)
                : "saved " + path);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "distribute/job.h"
 #include "runtime/apply.h"
 #include "train/example_rows.h"
 #include "train/model_run.h"
@@ -101,6 +102,7 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
       hold_out(with_sample_weight("fit", examples, options.sample_weight), options);
   if (tensors_of_examples(held_out) == nullptr)
     warn_of_idle_batch_size(trained_on, options.batch_size);
+  run.follow_chief({trained_on, held_out});
   const ReadingOptions reading{.batch_size = options.batch_size,
                                .steps = options.steps_per_epoch,
                                .shuffle = options.shuffle,
@@ -119,7 +121,7 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
     Logs logs;
     callbacks.on_train_begin(logs);
     RunState state(*this, callbacks, reader, validation ? &*validation : nullptr,
-                   options.initial_epoch);
+                   options.initial_epoch, run.job());
     callbacks.on_run_start(state);
     const auto has_epochs_left = [&] {
       return state.epoch() < options.epochs && !state.was_stopped();
@@ -153,7 +155,7 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
       callbacks.on_epoch_end(epoch, logs);
       state.note_epoch();
       callbacks.on_run_settled(state);
-      if (is_stopping(Phase::train)) break;
+      if (run.is_stopping(Phase::train)) break;
     }
     if (optimizer() != nullptr && options.epochs > options.initial_epoch) {
       optimizer()->finalize_variable_values(trainable_weights());
@@ -161,6 +163,8 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
     callbacks.on_train_end(logs);
     state.note_end();
     callbacks.on_run_settled(state);
+    // What the chief's callbacks have written can then be read on every worker.
+    if (run.job() != nullptr) run.job()->exchange("ending `fit`", {});
   });
   return callbacks.history();
 }
@@ -174,6 +178,7 @@ Logs Model::evaluate(const Examples& examples, const EvaluateOptions& options) {
   require_count("evaluate", "batch_size", options.batch_size);
   require_count("evaluate", "steps", options.steps);
   warn_of_idle_batch_size(examples, options.batch_size);
+  run.follow_chief({examples});
   EpochReader reader(with_sample_weight("evaluate", examples, options.sample_weight),
                      {.batch_size = options.batch_size, .steps = options.steps});
   CallbackList callbacks(
@@ -194,6 +199,7 @@ Nest Model::predict(const Examples& examples, const PredictOptions& options) {
   require_count("predict", "batch_size", options.batch_size);
   require_count("predict", "steps", options.steps);
   warn_of_idle_batch_size(examples, options.batch_size);
+  run.follow_chief({examples});
   EpochReader reader(
       examples,
       {.batch_size = options.batch_size, .steps = options.steps, .keeps_empty_batch = true});
@@ -207,6 +213,7 @@ Nest Model::predict(const Examples& examples, const PredictOptions& options) {
 
 Logs Model::train_on_batch(const Batch& batch, const ClassWeights& class_weight) {
   Run run(*this, Phase::train, "train_on_batch");
+  run.follow_chief({});
   const Nest data = whole_batch(weigh_classes(batch, class_weight));
   Logs logs;
   run.using_metrics([&] {
@@ -218,6 +225,7 @@ Logs Model::train_on_batch(const Batch& batch, const ClassWeights& class_weight)
 
 Logs Model::test_on_batch(const Batch& batch) {
   Run run(*this, Phase::test, "test_on_batch");
+  run.follow_chief({});
   Logs logs;
   run.using_metrics([&] {
     reset_metrics();
@@ -228,6 +236,7 @@ Logs Model::test_on_batch(const Batch& batch) {
 
 Nest Model::predict_on_batch(const Nest& x) {
   Run run(*this, Phase::predict, "predict_on_batch");
+  run.follow_chief({});
   return run.step(Phase::predict, Batch{.x = x}.pack(), false);
 }
 

@@ -4,6 +4,8 @@
 #include <utility>
 #include <vector>
 
+#include "distribute/mirroring.h"
+#include "distribute/replica_nests.h"
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
 #include "runtime/open_graph.h"
@@ -16,6 +18,9 @@ namespace tideflow {
 namespace {
 
 Model& ready_to_run(Model& model, Phase phase, std::string_view method) {
+  if (thread_state().replication.count > 1) {
+    fail<StateError>(method, "a replica cannot call it. Call it outside `strategy.run`.");
+  }
   if (!executing_eagerly() && OpenGraph::being_built() == nullptr) {
     fail<StateError>(method, "it cannot run inside a compiled function. Call the model instead.");
   }
@@ -24,6 +29,21 @@ Model& ready_to_run(Model& model, Phase phase, std::string_view method) {
   }
   return model;
 }
+
+/// Within a replica or a federated client, a model runs on that one's data alone.
+distribute::Strategy strategy_for_run(const Model& model) {
+  return graph::VariableView::present() == nullptr ? model.distribute_strategy()
+                                                   : distribute::Strategy();
+}
+
+/// What the data draws comes from the run's stream, but what callbacks draw does not.
+template <class Work>
+auto drawing_from(const RandomStream& stream, const Work& work) {
+  const RandomScope scope(stream);
+  return work();
+}
+
+}  // namespace
 
 Variables variables_of_metrics(const Model& model) {
   std::vector<Ref<Module>> parts = model.submodules();
@@ -37,18 +57,30 @@ Variables variables_of_metrics(const Model& model) {
   return variables;
 }
 
-/// What the data draws comes from the run's stream, but what callbacks draw does not.
-template <class Work>
-auto drawing_from(const RandomStream& stream, const Work& work) {
-  const RandomScope scope(stream);
-  return work();
+Model::Run::Run(Model& model, Phase phase, std::string_view method)
+    : model_(ready_to_run(model, phase, method)), strategy_(strategy_for_run(model)) {
+  if (phase != Phase::predict) model.training_->progress->seed_streams();
 }
 
-}  // namespace
+void Model::Run::follow_chief(std::initializer_list<Examples> data) const {
+  if (job() == nullptr) return;
+  // The calls on one batch are too many to copy the model for each.
+  if (data.size() == 0 && model_.training_->has_followed_chief && distribute::is_mirrored(model_))
+    return;
+  strategy_.broadcast(model_);
+  model_.training_->has_followed_chief = true;
+  for (const Examples& examples : data) {
+    const auto* dataset = std::get_if<data::Dataset>(&examples.source());
+    if (dataset == nullptr || distribute::holds_per_replica(dataset->element_spec())) continue;
+    distribute::mirror_values(*job(), dataset->source().randomness().stages);
+  }
+}
 
-Model::Run::Run(Model& model, Phase phase, std::string_view method)
-    : model_(ready_to_run(model, phase, method)) {
-  if (phase != Phase::predict) model.training_->progress->seed_streams();
+bool Model::Run::is_stopping(Phase phase) {
+  const bool stops =
+      distribute::holds_on_any_worker(job(), "asking whether to go on", model_.is_stopping(phase));
+  if (stops) model_.set_stopping(phase, true);
+  return stops;
 }
 
 void Model::Run::using_metrics(const std::function<void()>& work) {
@@ -78,27 +110,39 @@ Nest Model::Run::step(Phase phase, const Nest& batch, bool rows_vary) {
     if (phase == Phase::predict) return model->predict_step(data);
     return phase == Phase::train ? model->train_step(data) : model->test_step(data);
   };
+  const auto call = [&](const Function::Body& step, const Nest& data, bool varies) {
+    return model_.run_eagerly() ? step(data) : training.step(phase)(model_, step, data, varies);
+  };
   const auto run = [&] {
-    return model_.run_eagerly() ? body(batch)
-                                : training.step(phase)(model_, body, batch, rows_vary);
+    const bool is_alone =
+        strategy_.num_replicas_in_sync() == 1 && !distribute::holds_per_replica(batch);
+    return is_alone ? call(body, batch, rows_vary)
+                    : split_step_(phase, body, call, batch, rows_vary);
   };
   if (phase == Phase::predict) return run();
   const TrainingProgress& progress = *training.progress;
   Nest results = drawing_from(
       phase == Phase::train ? progress.training_stream() : progress.evaluation_stream(), run);
-  if (!std::exchange(has_noted_batch_.at(static_cast<std::size_t>(phase)), true) &&
-      is_plain(batch)) {
-    training.last_batch(phase) = blanks_like(batch);
+  if (!std::exchange(has_noted_batch_.at(static_cast<std::size_t>(phase)), true)) {
+    note_batch(phase, strategy_.local_results(batch)[0]);
   }
   return results;
 }
 
+void Model::Run::note_batch(Phase phase, const Nest& batch) {
+  if (is_plain(batch)) model_.training_->last_batch(phase) = blanks_like(batch);
+}
+
 void Model::Run::build_for(const std::optional<Nest>& batch) {
   if (!batch || model_.run_eagerly()) return;
-  FunctionAccess::trace_for(Function([&](const Nest& data) { return model_.train_step(data); }),
-                            *batch);
+  const Nest own = strategy_.local_results(*batch)[0];
+  {
+    const distribute::StrategyScope scope(strategy_);
+    FunctionAccess::trace_for(Function([&](const Nest& data) { return model_.train_step(data); }),
+                              own);
+  }
   model_.clear_losses();
-  if (is_plain(*batch)) model_.training_->last_batch(Phase::train) = blanks_like(*batch);
+  note_batch(Phase::train, own);
 }
 
 std::optional<Logs> Model::Run::train_epoch(RunState& state, EpochReader& reader,
@@ -109,6 +153,8 @@ std::optional<Logs> Model::Run::train_epoch(RunState& state, EpochReader& reader
   Logs logs;
   callbacks.on_epoch_begin(state.epoch(), logs);
   state.undo_second_beginning();
+  // Loops that end on their data can make one worker draw more often than another.
+  if (job() != nullptr) distribute::mirror_values(*job(), {stream.state()});
   drawing_from(stream, [&] { reader.begin_epoch(); });
 
   Nest results;
@@ -121,7 +167,7 @@ std::optional<Logs> Model::Run::train_epoch(RunState& state, EpochReader& reader
     progress.count_step();
     logs = callbacks.wants_batch_logs(Phase::train) ? logs_of_step(results) : Logs();
     callbacks.on_train_batch_end(index, logs);
-    if (model_.is_stopping(Phase::train)) break;
+    if (is_stopping(Phase::train)) break;
     state.note_batch();
     callbacks.on_run_settled(state);
   }
@@ -149,7 +195,7 @@ std::optional<Logs> Model::Run::evaluate(EpochReader& reader, Callback& callback
     results = step(Phase::test, *batch, reader.rows_vary());
     logs = callbacks.wants_batch_logs(Phase::test) ? logs_of_step(results) : Logs();
     callbacks.on_test_batch_end(index, logs);
-    if (model_.is_stopping(Phase::test)) break;
+    if (is_stopping(Phase::test)) break;
   }
   reader.end_epoch();
   if (reader.taken_in_epoch() == 0) return std::nullopt;
@@ -175,7 +221,7 @@ Nest Model::Run::predict(EpochReader& reader, Callback* callbacks) {
     logs = {};
     if (callbacks->wants_batch_logs(Phase::predict)) logs.set("outputs", outputs.back());
     callbacks->on_predict_batch_end(index, logs);
-    if (model_.is_stopping(Phase::predict)) break;
+    if (is_stopping(Phase::predict)) break;
   }
   reader.end_epoch();
   if (outputs.empty()) fail<ValueError>("predict", "the data gave no batch.");

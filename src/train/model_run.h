@@ -4,10 +4,12 @@
 #include <functional>
 #include <string_view>
 
+#include "runtime/thread_state.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/train/model.h"
 #include "train/epoch_reader.h"
 #include "train/run_state.h"
+#include "train/split_step.h"
 
 namespace tideflow {
 
@@ -16,6 +18,11 @@ class Model::Run {
  public:
   /// Throws StateError if the model cannot do this now.
   Run(Model& model, Phase phase, std::string_view method);
+
+  /// Null unless there are several workers.
+  distribute::Job* job() const { return strategy_.job(); }
+  /// Gives the model, and the seeds of the data, the chief's values.
+  void follow_chief(std::initializer_list<Examples> data) const;
 
   /// Runs `work`, which may reset and update the metrics. Inside another run, as from a callback,
   /// it then gives them and the evaluation's random stream their old values again.
@@ -28,12 +35,20 @@ class Model::Run {
   /// The logs of one epoch, or nothing if the data gave no batch.
   std::optional<Logs> train_epoch(RunState& state, EpochReader& reader, CallbackList& callbacks);
   std::optional<Logs> evaluate(EpochReader& reader, Callback& callbacks);
+  /// Whether the callbacks of any worker have asked to stop.
+  bool is_stopping(Phase phase);
   /// `callbacks` may be null.
   Nest predict(EpochReader& reader, Callback* callbacks);
 
  private:
+  void note_batch(Phase phase, const Nest& batch);
+
   Model& model_;
   EagerScope eager_;
+  distribute::Strategy strategy_;
+  SplitStep split_step_{model_, strategy_};
+  /// A callback may create variables on the chief alone.
+  Override<Mirror*> unmirrored_{thread_state().mirror, nullptr};
   std::array<bool, 2> has_noted_batch_{};
 };
 

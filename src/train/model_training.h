@@ -27,6 +27,8 @@ struct Model::Training {
   std::unique_ptr<CompiledLoss> loss;
   Ref<CompiledMetrics> compiled_metrics;
   bool run_eagerly = false;
+  distribute::Strategy strategy = distribute::Strategy::current();
+  bool has_followed_chief = false;
 
   std::array<CompiledStep, 3> steps = {CompiledStep("train_step"), CompiledStep("test_step"),
                                        CompiledStep("predict_step")};
@@ -35,6 +37,9 @@ struct Model::Training {
   int open_runs = 0;
   std::array<Nest, 2> batches{};
 };
+
+/// The state of all metrics that the model reports or holds. One may be listed twice.
+Variables variables_of_metrics(const Model& model);
 
 /// For the parts of the library that save and resume models.
 struct ModelAccess {

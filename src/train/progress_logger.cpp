@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "core/chief.h"
+
 namespace tideflow {
 namespace {
 
@@ -84,7 +86,7 @@ void ProgbarLogger::start(Phase phase) {
 }
 
 void ProgbarLogger::open_bar(std::string label) {
-  if (params().verbose == 0) return;
+  if (params().verbose == 0 || !is_chief_process()) return;
   ProgressBarOptions options = console_ ? console_() : standard_output();
   options.label = std::move(label);
   options.start = start_;

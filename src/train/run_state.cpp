@@ -4,6 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "core/chief.h"
+#include "distribute/mirroring.h"
 #include "runtime/apply.h"
 
 namespace tideflow {
@@ -58,10 +60,13 @@ Ref<Checkpoint> RunState::checkpoint() const {
   return whole;
 }
 
-void RunState::save(const std::filesystem::path& path) const { checkpoint()->write(path); }
+void RunState::save(const std::filesystem::path& path) const {
+  if (is_chief_process()) checkpoint()->write(path);
+}
 
 void RunState::restore(const std::filesystem::path& path) {
-  StateDict state = load_checkpoint(path);
+  const auto read = [&] { return load_checkpoint(path); };
+  StateDict state = job_ != nullptr ? distribute::state_from_chief(*job_, read) : read();
   const Ref<Checkpoint> whole = checkpoint();
   const StateDict own = whole->state();
   const auto numbers = [&](const char* key) {

@@ -14,14 +14,18 @@ namespace tideflow {
 /// the place in the data.
 class RunState {
  public:
-  /// `validation` may be null.
+  /// `validation` and `job` may be null.
   RunState(Model& model, const CallbackList& callbacks, EpochReader& reader,
-           EpochReader* validation, std::int64_t epoch)
+           EpochReader* validation, std::int64_t epoch, distribute::Job* job)
       : model_(model),
         callbacks_(callbacks),
         reader_(reader),
         validation_(validation),
-        epoch_(epoch) {}
+        epoch_(epoch),
+        job_(job) {}
+
+  /// Null unless there are several workers.
+  distribute::Job* job() const { return job_; }
 
   /// The epoch that is under way, or else the next.
   std::int64_t epoch() const { return epoch_; }
@@ -39,6 +43,7 @@ class RunState {
   void note_batch() { is_between_epochs_ = false; }
   void note_epoch();
 
+  /// Only the chief touches the file, so other workers need not see its folder.
   void save(const std::filesystem::path& path) const;
   /// Throws as `Checkpoint::restore` does, and ValueError if the epochs were of another length.
   void restore(const std::filesystem::path& path);
@@ -54,6 +59,7 @@ class RunState {
   EpochReader& reader_;
   EpochReader* validation_;
   std::int64_t epoch_;
+  distribute::Job* job_;
   bool is_between_epochs_ = true;
   bool was_stopped_ = false;
   bool is_finished_ = false;

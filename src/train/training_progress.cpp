@@ -1,19 +1,9 @@
 #include "train/training_progress.h"
 
-#include <limits>
-
+#include "ops/random_keys.h"
 #include "runtime/variable_state.h"
 
 namespace tideflow {
-namespace {
-
-std::int64_t draw_training_seed(const RandomSource& source) {
-  return random::uniform({}, {.maxval = std::numeric_limits<std::int64_t>::max(), .dtype = int64},
-                         source)
-      .item<std::int64_t>();
-}
-
-}  // namespace
 
 TrainingProgress::TrainingProgress() {
   const auto keep = [&](const char* name, const Tensor& value) {
@@ -28,14 +18,13 @@ TrainingProgress::TrainingProgress() {
 
 void TrainingProgress::seed_streams() const {
   if (is_seeded_.value().item<bool>()) return;
-  training_stream_.reset(draw_training_seed({}));
-  evaluation_stream_.reset(draw_training_seed({}));
+  training_stream_.reset(draw_seed());
+  evaluation_stream_.reset(draw_seed());
   is_seeded_.assign(true);
 }
 
 data::Pass TrainingProgress::next_pass() const {
-  const data::Pass pass{.seed = draw_training_seed(training_stream_),
-                        .epoch = last_pass().epoch + 1};
+  const data::Pass pass{.seed = draw_seed(training_stream_), .epoch = last_pass().epoch + 1};
   pass_.assign(constant({pass.seed, pass.epoch}));
   return pass;
 }

@@ -1,5 +1,6 @@
 """Helpers that the tests share."""
 
+import shutil
 import struct
 import subprocess
 import sys
@@ -65,3 +66,11 @@ def run_in(mode, function, *arguments):
 
 
 in_every_mode = pytest.mark.parametrize("mode", ["eager", "compiled", "unknown sizes"])
+
+
+def mpirun(workers, *command):
+    """The command line for so many workers, however few cores there are and whoever runs it."""
+    if shutil.which("mpirun") is None:
+        pytest.skip("`make setup` installs Open MPI")
+    options = ["--oversubscribe", "--allow-run-as-root", "--bind-to", "none"]
+    return ["mpirun", *options, "-n", str(workers), *map(str, command)]

@@ -33,7 +33,8 @@ class Checkpoint : public Module {
   /// Writes the file at exactly `path`, atomically, creating its folder if need be.
   void write(const std::filesystem::path& path, const SaveOptions& options = {}) const;
   /// Writes "<prefix>-<number>.safetensors" and makes it the latest of its folder. The number is
-  /// by default the next `save_counter`. Returns the path.
+  /// by default the next `save_counter`. Returns the path. Of several workers only the chief
+  /// writes.
   std::filesystem::path save(const std::filesystem::path& prefix,
                              std::optional<std::int64_t> number = {},
                              const SaveOptions& options = {});

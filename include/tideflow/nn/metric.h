@@ -53,10 +53,13 @@ class Metric : public Module {
   Variables state_variables() const;
   DType dtype() const { return dtype_; }
   virtual Improvement improvement() const { return Improvement::unknown; }
+  /// Whether its state after a batch is the sum of its states after the parts of that batch. If
+  /// not, `fit` gathers the batch from the replicas for it.
+  virtual bool adds_up() const { return false; }
   Config config() const override;
 
  protected:
-  /// Adds a variable of float64 zeros, in which counts are exact up to 2^53.
+  /// Adds a variable of float64 zeros, in which counts are exact up to 2^53. Replicas add to it.
   Variable add_total(const std::string& name, const Shape& shape = {});
   bool is_part_of_parent() const override { return false; }
 
@@ -106,6 +109,7 @@ class MeanMetricWrapper : public Mean {
   void update_state(const Tensor& y_true, const Tensor& y_pred,
                     const Tensor& sample_weight = {}) override;
   Ref<Metric> clone() const override;
+  bool adds_up() const override { return true; }
   Config config() const override;
 
  private:

@@ -194,6 +194,7 @@ struct SparseCategoricalCrossentropy : StockMean {
 class ColumnMetric : public Metric {
  public:
   Improvement improvement() const override { return Improvement::up; }
+  bool adds_up() const override { return true; }
   Config config() const override { return merged(arguments_, Metric::config()); }
 
  protected:

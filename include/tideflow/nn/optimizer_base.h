@@ -66,7 +66,8 @@ class Optimizer : public Module {
 
   /// Takes one step, and then applies the variables' constraints. A variable whose gradient is
   /// undefined is left alone, with one warning that names it. Throws ValueError, and changes
-  /// nothing, if no gradient is defined or one has another shape than its variable.
+  /// nothing, if no gradient is defined or one has another shape than its variable. On a replica it
+  /// first sums the gradients of all.
   void apply_gradients(const Tensors& gradients, const Variables& variables);
   /// `apply_gradients(tape.gradient(loss, variables), variables)`
   void minimize(const Tensor& loss, const Variables& variables, GradientTape& tape);
@@ -104,6 +105,8 @@ class Optimizer : public Module {
   void use_rate(const LearningRate& rate);
   bool has_undecayed_name(const Variable& variable) const;
   std::vector<Update> checked_updates(const Tensors& gradients, const Variables& variables);
+  /// Sums them over the replicas, and adds any `gradient_term`.
+  static void complete_gradients(std::vector<Update>& updates);
   void clip(std::vector<Update>& updates) const;
   void descend(std::vector<Update> updates);
   /// Returns whether it was time to descend.

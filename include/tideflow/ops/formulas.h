@@ -40,9 +40,6 @@ Tensor zero_fraction(const Tensor& x);
 Tensor histogram_fixed_width(const Tensor& values, const Tensor& bounds, const Dim& bins,
                              DType dtype = int32);
 
-/// The sum of the weighted losses of a batch, divided by `batch_size`, or else by its own size.
-Tensor compute_average_loss(const Tensor& losses, const Tensor& weights = {},
-                            const Tensor& batch_size = {});
 /// exp(log_input) - targets * log_input. The `full` loss adds Stirling's log(targets!).
 Tensor log_poisson_loss(const Tensor& targets, const Tensor& log_input, bool full = false);
 

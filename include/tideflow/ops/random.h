@@ -72,8 +72,13 @@ class RandomSource {
 
   /// The int64[2] key for one draw.
   Tensor next_key() const;
+  /// The same, but under a strategy the key also says which rows of the batch this replica has. The
+  /// replicas' draws are then the parts of what one replica would have drawn.
+  Tensor next_key_for_rows() const;
 
  private:
+  const RandomStream* known_stream() const;
+
   std::optional<RandomStream> stream_;
   std::optional<std::int64_t> seed_;
 };

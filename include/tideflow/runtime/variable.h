@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -11,11 +12,15 @@
 
 namespace tideflow {
 
+/// What becomes of the changes that several replicas make to one variable.
+enum class Aggregation : std::uint8_t { first_replica, sum, mean };
+
 struct VariableOptions {
   /// For messages only, after the name scope. Checkpoints use attribute paths instead.
   std::string name = "Variable";
   /// Whether tapes watch it unasked, and modules list it for training. Only floats are trained.
   bool trainable = true;
+  Aggregation aggregation = Aggregation::first_replica;
 };
 
 /// A tensor that can be replaced by another of the same shape and dtype. Copies of a `Variable` are
@@ -46,6 +51,7 @@ class Variable {
   DType dtype() const { return spec().dtype; }
   bool trainable() const;
   void set_trainable(bool trainable) const;
+  Aggregation aggregation() const;
 
   /// The value at this point of the program.
   Tensor value() const;

@@ -143,6 +143,7 @@ class LoadedModel : public Loaded<Model> {
 
  protected:
   Nest call(const Nest& inputs, const CallArguments& arguments) override;
+  bool can_split_steps() const override { return false; }
 
  private:
   friend class Importer;

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "tideflow/distribute/strategy.h"
 #include "tideflow/nn/network.h"
 #include "tideflow/train/model_options.h"
 
@@ -35,6 +36,9 @@ class Model : public Network {
   void set_optimizer(OptimizerChoice optimizer);
   virtual bool run_eagerly() const;
   void set_run_eagerly(bool run_eagerly);
+  /// What `fit` and its kin run under: the present strategy or, outside any scope, that in whose
+  /// scope the model was made or compiled.
+  distribute::Strategy distribute_strategy() const;
 
   // All but `predict` and `predict_on_batch` throw StateError before `compile`. Each throws it
   // inside a compiled function, and throws ValueError for data or options that do not fit.
@@ -106,13 +110,19 @@ class Model : public Network {
  protected:
   /// Whether `call` has a parameter `training`. A host's may not, and Keras then leaves it unset.
   virtual bool takes_training() const { return true; }
+  /// Whether `compute_loss` may have been overridden. Replicas then gather their batch for it.
+  virtual bool may_have_own_loss() const;
+  /// False if the model consists of saved graphs, which know nothing of replicas.
+  virtual bool can_split_steps() const { return true; }
 
  private:
   struct Training;
   class Run;
+  class SplitStep;
   friend struct ModelAccess;
 
   static std::shared_ptr<Training> make_training();
+  Tensor loss_of_step(const Batch& batch, const Nest& y_pred, bool training);
 
   std::shared_ptr<Training> training_ = make_training();
 };

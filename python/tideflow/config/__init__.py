@@ -7,10 +7,14 @@ from tideflow._core import run_functions_eagerly as run_functions_eagerly
 from tideflow.config import experimental as experimental
 from tideflow.config import threading as threading
 from tideflow.config._devices import LogicalDevice as LogicalDevice
+from tideflow.config._devices import LogicalDeviceConfiguration as LogicalDeviceConfiguration
 from tideflow.config._devices import PhysicalDevice as PhysicalDevice
 from tideflow.config._devices import get_visible_devices as get_visible_devices
 from tideflow.config._devices import list_logical_devices as list_logical_devices
 from tideflow.config._devices import list_physical_devices as list_physical_devices
+from tideflow.config._devices import (
+    set_logical_device_configuration as set_logical_device_configuration,
+)
 from tideflow.config._devices import set_soft_device_placement as set_soft_device_placement
 from tideflow.config._devices import set_visible_devices as set_visible_devices
 

@@ -25,9 +25,26 @@ class LogicalDevice(NamedTuple):
     device_type: str
 
 
+class LogicalDeviceConfiguration(NamedTuple):
+    """Stands for one logical device. The CPU's have no settings."""
+
+
+_logical_cpus: list[LogicalDeviceConfiguration] = []
+
+
+def set_logical_device_configuration(
+    device: PhysicalDevice, logical_devices: list[LogicalDeviceConfiguration]
+) -> None:
+    """Shows the CPU as so many devices, on each of which `MirroredStrategy()` has a replica."""
+    if [device] != list_physical_devices():
+        raise InvalidArgumentError(f"the CPU is the only device; got {device}.")
+    _logical_cpus[:] = logical_devices
+
+
 def list_logical_devices(device_type: str | None = None) -> list[LogicalDevice]:
-    """One for each physical device."""
-    return [LogicalDevice("/device:CPU:0", "CPU") for _ in list_physical_devices(device_type)]
+    """The CPU, or the devices that it was configured as."""
+    count = max(len(_logical_cpus), 1) * len(list_physical_devices(device_type))
+    return [LogicalDevice(f"/device:CPU:{index}", "CPU") for index in range(count)]
 
 
 def get_visible_devices(device_type: str | None = None) -> list[PhysicalDevice]:

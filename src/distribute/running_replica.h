@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "runtime/replica.h"
+#include "runtime/variable_copies.h"
+#include "tideflow/distribute/strategy.h"
+
+namespace tideflow::distribute {
+
+/// The replica of the thread that made it, for one call of `run`. A subclass says how it reaches
+/// the others: `Job` describes those calls.
+class RunningReplica : public Replica {
+ public:
+  /// Null outside a replica.
+  static RunningReplica* find() { return static_cast<RunningReplica*>(thread_state().replica); }
+  /// Throws StateError there.
+  static RunningReplica& present();
+
+  int id() const { return id_; }
+  ReplicaRows rows() const override { return rows_; }
+
+  virtual std::vector<Arrays> exchange(std::string_view purpose, const Arrays& own) = 0;
+  virtual std::int64_t start_sum(Array values) = 0;
+  virtual Array finish_sum(std::int64_t ticket) = 0;
+
+  /// Gives aggregated variables the changes that all replicas have made to them so far.
+  void settle(std::string_view purpose);
+  /// Takes the present values of these as settled: every replica has changed them alike.
+  void agree_on(const Variables& variables);
+  /// Settles and, if this replica speaks for its process, assigns the variables themselves.
+  void finish(bool commits);
+
+ protected:
+  /// `rows` has each replica's count, or nothing if their arguments have no rows.
+  RunningReplica(int id, const std::vector<std::optional<std::int64_t>>& rows,
+                 VariableCopies::Of copied);
+
+  /// A number that means the same variable to all replicas, and its inverse.
+  virtual std::int64_t id_of(Variable::State& variable) = 0;
+  virtual std::shared_ptr<Variable::State> variable_with(std::int64_t id) = 0;
+
+ private:
+  int id_;
+  ReplicaRows rows_;
+  VariableCopies copies_;
+  Override<Replica*> installed_{thread_state().replica, this};
+};
+
+/// The rows of each replica of this process, if their arguments have any.
+using LocalRows = std::vector<std::optional<std::int64_t>>;
+using ReplicaWork = std::function<void(std::size_t local_replica)>;
+
+/// Each runs `work` once for every replica of this process. The first failure is thrown.
+void run_on_threads(const LocalRows& rows, const ReplicaWork& work);
+void run_as_worker(Job& job, const LocalRows& rows, const ReplicaWork& work);
+
+}  // namespace tideflow::distribute

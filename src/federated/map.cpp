@@ -1,0 +1,171 @@
+// Running a function at each client, and dropping those that fail.
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <mutex>
+#include <utility>
+
+#include "data/elements.h"
+#include "data/randomness.h"
+#include "distribute/messages.h"
+#include "federated/client_threads.h"
+#include "federated/result_store.h"
+#include "federated/value_impl.h"
+#include "graph/resources.h"
+#include "ops/random_keys.h"
+#include "runtime/apply.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/reductions.h"
+#include "tideflow/runtime/context.h"
+
+namespace tideflow::federated {
+namespace {
+
+constexpr std::string_view kMap = "federated.map";
+
+using Reasons = std::map<std::size_t, std::string>;
+
+/// With its variables read, which only the client itself can do. Throws NumericsError for a number
+/// that would spoil every sum.
+Nest checked_result(const Nest& result) {
+  return data::map_leaves(result, [](const Nest& given) {
+    const auto* variable = std::get_if<Variable>(&given.static_value());
+    Nest leaf = variable != nullptr ? Nest(variable->value()) : given;
+    const auto* number = std::get_if<double>(&leaf.static_value());
+    const auto is_sound = [](const Tensor& x) {
+      return !is_floating(x.dtype()) || reduce_all(is_finite(x)).item<bool>();
+    };
+    if ((number == nullptr || std::isfinite(*number)) &&
+        std::ranges::all_of(leaf.flatten(), is_sound))
+      return leaf;
+    throw NumericsError("it returned a NaN or an infinity.");
+  });
+}
+
+/// A host's message may be a whole traceback, which ends with the cause.
+std::string last_line_of(std::string_view message) {
+  message = message.substr(0, message.find_last_not_of('\n') + 1);
+  return std::string(message.starts_with("Traceback") ? message.substr(message.rfind('\n') + 1)
+                                                      : message);
+}
+
+std::int64_t seed_for_clients(distribute::Job* job) {
+  const Array seed = scalar_array(draw_seed());
+  return distribute::number_in(job != nullptr ? job->broadcast("starting its clients", {seed})[0]
+                                              : seed);
+}
+
+Reasons reasons_of_all_workers(distribute::Job& job, const Reasons& own) {
+  Arrays message;
+  for (const auto& [position, reason] : own) {
+    message.insert(message.end(),
+                   {scalar_array<std::int64_t>(position), distribute::text_array(reason)});
+  }
+  Reasons all;
+  for (const Arrays& said : job.exchange("reporting on its clients", message)) {
+    for (std::size_t i = 0; i < said.size(); i += 2)
+      all[distribute::number_in(said[i])] = distribute::text_in(said[i + 1]);
+  }
+  return all;
+}
+
+void warn_of_dropped(const Ints& clients, const Reasons& reasons) {
+  constexpr std::size_t kMostListed = 5;
+  std::string lines;
+  std::size_t listed = 0;
+  for (const auto& [position, reason] : reasons) {
+    if (listed++ < kMostListed)
+      lines += fmt::format("\n  client {}: {}", clients[position], reason);
+  }
+  warn(fmt::format("{} of {} clients {} dropped:{}{}", reasons.size(), clients.size(),
+                   reasons.size() == 1 ? "is" : "are", lines,
+                   listed > kMostListed ? "\n  ..." : ""));
+}
+
+Nest arguments_at(const std::vector<Value>& arguments, std::size_t position) {
+  std::vector<Nest> items;
+  items.reserve(arguments.size());
+  for (const Value& argument : arguments) items.push_back(argument.impl().read(position));
+  return Nest::list(std::move(items));
+}
+
+/// What this process's clients have given.
+struct Outcomes {
+  std::mutex mutex;
+  std::map<std::size_t, Nest> results;
+  Reasons reasons;
+  /// That of the lowest position, unless that client only returned NaN.
+  std::exception_ptr first_exception;
+};
+
+void run_own_clients(const std::function<Nest(const Nest&)>& function,
+                     const std::vector<Value>& arguments, const Value::Impl& layout, int threads,
+                     Outcomes& outcomes) {
+  const std::int64_t seed = seed_for_clients(layout.job);
+  ResultStore store;
+  run_as_clients(
+      positions_of_worker(layout.clients.size(), layout.job), threads, [&](std::size_t position) {
+        if (layout.failures.contains(position)) return;
+        const RandomScope own_stream(RandomStream(data::draw_at(seed, layout.clients[position])));
+        Nest result;
+        bool has_returned = false;
+        try {
+          result = function(arguments_at(arguments, position));
+          has_returned = true;
+          result = checked_result(result);
+        } catch (const std::exception& error) {
+          std::string reason = last_line_of(error.what());
+          std::exception_ptr thrown = has_returned ? nullptr : std::current_exception();
+          const std::scoped_lock lock(outcomes.mutex);
+          outcomes.reasons[position] = std::move(reason);
+          if (outcomes.reasons.begin()->first == position)
+            std::swap(outcomes.first_exception, thrown);
+          return;
+        }
+        result = store.keep(result);
+        const std::scoped_lock lock(outcomes.mutex);
+        outcomes.results[position] = std::move(result);
+      });
+}
+
+}  // namespace
+
+Value map(const std::function<Nest(const Nest&)>& function, const std::vector<Value>& arguments,
+          const MapOptions& options) {
+  if (!executing_eagerly())
+    fail<StateError>(kMap, "it cannot be traced. Compile the function that it runs.");
+  if (arguments.empty()) fail<ValueError>(kMap, "it needs a value, to say where to run.");
+  const int threads = options.threads.value_or(num_threads());
+  if (threads < 1) fail<ValueError>(kMap, "`threads` must be at least 1, but is {}.", threads);
+  if (std::ranges::all_of(arguments,
+                          [](const Value& x) { return x.placement() == Placement::server; })) {
+    return at_server(function(arguments_at(arguments, 0)));
+  }
+  if (graph::VariableView::present() != nullptr)
+    fail<StateError>(kMap, "a client or a replica cannot have clients of its own.");
+
+  const EagerScope unrecorded;
+  Value::Impl mapped = joint_layout(kMap, arguments);
+  if (mapped.job == nullptr) mapped.job = options.strategy.job();
+  const auto outcomes = std::make_shared<Outcomes>();
+  distribute::reporting_failure(
+      mapped.job, [&] { run_own_clients(function, arguments, mapped, threads, *outcomes); });
+  const std::exception_ptr first_exception = std::exchange(outcomes->first_exception, nullptr);
+  const Reasons reasons = mapped.job != nullptr
+                              ? reasons_of_all_workers(*mapped.job, outcomes->reasons)
+                              : outcomes->reasons;
+  mapped.failures.insert(reasons.begin(), reasons.end());
+
+  if (mapped.failures.size() == mapped.clients.size()) {
+    if (first_exception) std::rethrow_exception(first_exception);
+    const auto& [position, reason] = *mapped.failures.begin();
+    fail<ValueError>(kMap, "every client has failed. Client {}: {}", mapped.clients[position],
+                     reason);
+  }
+  if (!reasons.empty() && (mapped.job == nullptr || mapped.job->rank() == 0))
+    warn_of_dropped(mapped.clients, reasons);
+  mapped.stored = [outcomes](std::size_t position) { return outcomes->results.at(position); };
+  return Value(std::make_shared<const Value::Impl>(std::move(mapped)));
+}
+
+}  // namespace tideflow::federated
