@@ -8,22 +8,13 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from common import positive, require
+from common import add_fashion_folder, load_fashion, positive
 
 import tideflow as tf
 
 keras, layers = tf.keras, tf.keras.layers
 
 LATENT, BATCH = 64, 128
-
-
-def load(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
-    def read(name: str) -> np.ndarray:
-        file = folder / name if (folder / name).exists() else folder / f"{name}.gz"
-        return tf.io.read_idx(require(file, "dataset-fashion-mnist")).numpy()
-
-    images = read(f"{part}-images-idx3-ubyte")[..., None].astype(np.float32) / 255
-    return images, read(f"{part}-labels-idx1-ubyte")
 
 
 def convolutional_features() -> list[layers.Layer]:
@@ -79,14 +70,14 @@ def frechet_distance(a: np.ndarray, b: np.ndarray) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    folder = Path("/usr/share/datasets/fashion-mnist")
-    parser.add_argument("--data", type=Path, default=folder, help="the folder of IDX files")
+    add_fashion_folder(parser)
     parser.add_argument("--epochs", type=positive, default=4)
     parser.add_argument("--picture", type=Path, help="a PNG file for some of the images")
     arguments = parser.parse_args()
 
     keras.utils.set_random_seed(1)
-    (images, labels), (held_out, _) = load(arguments.data, "train"), load(arguments.data, "t10k")
+    images, labels = load_fashion(arguments.data, "train")
+    held_out, _ = load_fashion(arguments.data, "t10k")
     gan = GAN(side=images.shape[1])
     gan.compile()
     gan.fit(images, batch_size=BATCH, epochs=arguments.epochs)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from support import write_idx, write_striped_images
+from support import mpirun, write_idx, write_striped_images
 
 ROOT = Path(__file__).parents[2]
 RANKING = ROOT / "build/dev/examples/ranking"
@@ -98,3 +98,24 @@ def test_missing_data_names_the_package(example, package, tmp_path):
     result = run(example, "--data", tmp_path / "absent")
     assert result.returncode == 1
     assert package in result.stderr
+
+
+@pytest.mark.parametrize("example", ["federated_averaging.py", "federated_primitives.py"])
+def test_the_federated_examples_learn(example, tmp_path):
+    write_striped_images(tmp_path)
+    accuracy, chance = figure_and_baseline(example, "--data", tmp_path, "--rounds", "4")
+    assert accuracy > 5 * chance
+
+
+@pytest.mark.parametrize(
+    "example", ["examples/fashion_workers.py", "build/dev/examples/fashion_workers"]
+)
+def test_workers_learn_and_only_the_chief_reports(example, tmp_path):
+    if not (ROOT / example).exists():
+        pytest.skip("`make build` builds the example")
+    write_striped_images(tmp_path)
+    program = [sys.executable, ROOT / example] if example.endswith(".py") else [ROOT / example]
+    command = mpirun(2, *program, "--data", tmp_path, "--run-dir", tmp_path / "run", "--epochs", 2)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
+    [accuracy] = re.findall(r"test accuracy (\S+) on 2 workers", result.stdout)
+    assert float(accuracy) > 0.9

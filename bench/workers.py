@@ -1,0 +1,94 @@
+"""Times `cnn` on one single-threaded worker and on two, which share out the same batch.
+
+    python bench/workers.py [--rounds 3]
+
+It also counts the bytes of a step, and estimates from them how 64 machines would do.
+"""
+
+import argparse
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import time
+
+from backend_tf import Backend
+from workloads import WORKLOADS
+
+MACHINES = 64
+#: Gigabits per second, and the seconds that one message takes.
+NETWORKS = {"10 Gb/s Ethernet": (10, 30e-6), "100 Gb/s InfiniBand": (100, 2e-6)}
+#: The gradients' buckets, and the small exchanges, in a step of `cnn`.
+BUCKETS, EXCHANGES = 2, 4
+
+
+def measure(steps: int) -> None:
+    backend, workload = Backend("tideflow"), WORKLOADS["cnn"]()
+    tf = backend.tf
+    strategy = tf.distribute.MultiWorkerMirroredStrategy()
+    with strategy.scope():
+        weights = {key: tf.Variable(value) for key, value in workload.weights.items()}
+        optimizer = tf.keras.optimizers.Adam(1e-3)
+    batch = next(iter(strategy.distribute_dataset(tf.data.Dataset.from_tensors(workload.batch))))
+
+    def on_replica(batch):
+        with tf.GradientTape() as tape:
+            loss = workload.loss(backend, weights, batch) / strategy.num_replicas_in_sync
+        optimizer.minimize(loss, list(weights.values()), tape)
+        return loss
+
+    step = tf.function(lambda batch: strategy.reduce("SUM", strategy.run(on_replica, (batch,))))
+    losses = [float(step(batch)) for _ in range(5)]
+    sent, times = strategy.bytes_sent, []
+    for _ in range(steps):
+        start = time.perf_counter()
+        step(batch)
+        times.append(time.perf_counter() - start)
+    if strategy.is_chief:
+        sent = (strategy.bytes_sent - sent) / steps
+        print(json.dumps({"seconds": statistics.median(times), "bytes": sent, "losses": losses}))
+
+
+def measure_on(workers: int, args: argparse.Namespace) -> dict:
+    command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(workers)]
+    command += [sys.executable, __file__, "--here"]
+    command += [f"--steps={args.steps}"]
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    run = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment, check=True)
+    return json.loads(run.stdout.splitlines()[-1])
+
+
+def estimate(seconds: float, sent: float) -> None:
+    """For a ring, in which each machine sends twice its bytes, and with no overlap at all."""
+    print(f"estimate, not measured: {MACHINES} machines, each with a whole batch on one thread")
+    for network, (gigabits, latency) in NETWORKS.items():
+        messages = BUCKETS * 2 * (MACHINES - 1) + EXCHANGES * math.log2(MACHINES)
+        waiting = 2 * sent * (1 - 1 / MACHINES) / (gigabits * 1e9 / 8) + messages * latency
+        speed = MACHINES * seconds / (seconds + waiting)
+        print(f"  {network}: {waiting * 1e3:.1f} ms on the network, {speed:.0f}x one machine")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=100)
+    parser.add_argument("--here", action="store_true", help="be one of the workers")
+    args = parser.parse_args()
+    if args.here:
+        measure(args.steps)
+        return
+
+    rounds = [[measure_on(workers, args) for workers in (1, 2)] for _ in range(args.rounds)]
+    one, two = (min(results, key=lambda result: result["seconds"]) for results in zip(*rounds))
+    if not all(math.isclose(a, b, rel_tol=2e-3) for a, b in zip(one["losses"], two["losses"])):
+        sys.exit(f"the losses differ: {one['losses']} and {two['losses']}")
+    print(f"one worker {one['seconds'] * 1e3:.2f} ms, two {two['seconds'] * 1e3:.2f} ms: "
+          f"{one['seconds'] / two['seconds']:.2f}x")
+    print(f"each worker gives MPI {two['bytes']:,.0f} bytes in a step")
+    estimate(one["seconds"], two["bytes"])
+
+
+if __name__ == "__main__":
+    main()
