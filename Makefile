@@ -73,6 +73,7 @@ bench: build ## Compare with JAX, PyTorch and TensorFlow, each in an environment
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/fit.py $(FIT_FLAGS) tideflow \
 	  tensorflow=build/peers/tensorflow/bin/python
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/logging_and_saving.py --folder build
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/workers.py
 
 clean: ## Delete what was built
 	rm -rf build

@@ -44,7 +44,8 @@ def accuracy(args: argparse.Namespace) -> None:
     while trainer.round < args.rounds:
         trainer.next_round()
         score = trainer.evaluate(test).metrics["accuracy"]
-        print(f"round {trainer.round}: {score:.4f} after {time.perf_counter() - start:.0f} s", flush=True)
+        seconds = time.perf_counter() - start
+        print(f"round {trainer.round}: {score:.4f} after {seconds:.0f} s", flush=True)
 
 
 def memory(args: argparse.Namespace) -> None:

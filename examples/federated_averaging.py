@@ -63,7 +63,7 @@ def main() -> None:
         worst = min(client.metrics["accuracy"] for client in result.clients.values())
         if strategy.is_chief:
             print(
-                f"round {result.round}: loss {result.metrics['loss']:.4f}, lowest accuracy {worst:.4f}"
+                f"round {result.round}: accuracy {result.metrics['accuracy']:.4f}, worst {worst:.4f}"
             )
 
     test_images, test_labels = load_fashion(arguments.data, "t10k")

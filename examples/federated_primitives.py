@@ -1,7 +1,7 @@
 """Federated averaging on Fashion-MNIST, written from `broadcast`, `map` and `mean`.
 
-The network is 784-256-128-10. All clients use one model and one compiled step: each has its own copy
-of the variables while it runs.
+The network is 784-256-128-10. All clients use one model and one compiled step: each has its own
+copy of the variables while it runs.
 """
 
 import argparse

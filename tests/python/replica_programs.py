@@ -1,7 +1,7 @@
 """Programs that must give the same numbers under every strategy.
 
-Each takes a strategy, and returns numbers and arrays. As a script it runs them all as one of several
-workers, and saves what they return: `mpirun -n 3 python replica_programs.py FOLDER`.
+Each takes a strategy, and returns numbers and arrays. As a script it runs them all as one of
+several workers, and saves the results: `mpirun -n 3 python replica_programs.py FOLDER`.
 """
 
 import functools

@@ -103,7 +103,7 @@ def test_workers_start_from_the_chiefs_weights_and_order_and_share_the_cores(tmp
         with strategy.scope():
             late.compile("sgd", "mse")
         late.fit(tf.data.Dataset.from_tensor_slices((X, TARGETS)).shuffle(35).batch(8), verbose=0)
-        batches = strategy.experimental_distribute_dataset(tf.data.Dataset.range(9).shuffle(9).batch(9))
+        batches = strategy.distribute_dataset(tf.data.Dataset.range(9).shuffle(9).batch(9))
         rows = strategy.gather(next(iter(batches)))
         threads = tf.config.threading.get_intra_op_parallelism_threads()
         report([early.get_weights(), late.get_weights(), sorted(rows.numpy()), threads])
