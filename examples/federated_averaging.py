@@ -62,9 +62,8 @@ def main() -> None:
             manager.save()
         worst = min(client.metrics["accuracy"] for client in result.clients.values())
         if strategy.is_chief:
-            print(
-                f"round {result.round}: accuracy {result.metrics['accuracy']:.4f}, worst {worst:.4f}"
-            )
+            overall = result.metrics["accuracy"]
+            print(f"round {result.round}: accuracy {overall:.4f}, at the worst client {worst:.4f}")
 
     test_images, test_labels = load_fashion(arguments.data, "t10k")
     accuracy = trainer.evaluate([(test_images, test_labels)]).metrics["accuracy"]

@@ -79,6 +79,9 @@ void bind_module(nb::module_& m);
 void bind_layer(nb::module_& m);
 void bind_checkpoint(nb::module_& m);
 
+/// From a `tf.VariableAggregation`, its name or None.
+Aggregation aggregation_from_python(nb::handle choice);
+
 /// Raises the class of this name from `tideflow.errors`.
 [[noreturn]] void raise_error(const char* class_name, const char* message);
 

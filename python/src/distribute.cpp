@@ -149,6 +149,7 @@ void bind_strategy(nb::module_& m) {
 
 void bind_replica_calls(nb::module_& m) {
   m.def("in_replica", distribute::in_replica);
+  m.def("combine_variables", distribute::combine_variables, kReleaseGil);
   m.def("replica_id", distribute::replica_id, kReleaseGil);
   m.def(
       "all_reduce",

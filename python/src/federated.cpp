@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <string>
 #include <utility>
 #include <vector>
@@ -51,19 +52,37 @@ const Value& placed_value(nb::handle object) {
   return nb::cast<const Value&>(object);
 }
 
-Value value_at_clients(nb::handle values, Like<std::optional<Ints>> clients) {
+Value value_at_clients(nb::handle values, nb::handle clients) {
   const bool is_made = PyCallable_Check(values.ptr()) != 0;
-  if (is_made != (*clients).has_value()) {
+  if (is_made == clients.is_none()) {
     throw ValueError(
-        "`at_clients` takes a list of values, or a function and the `clients` to call it for.");
+        "`at_clients` takes a list or a dict of values, or a function and the `clients` to call it "
+        "for.");
+  }
+  if (PyDict_Check(values.ptr())) {
+    const Nest listed = nest_from_python(nb::borrow<nb::dict>(values).values(), Leaves::values);
+    const auto ids = from_python<Ints>(nb::list(values));
+    return federated::at_clients(ids, [=](std::int64_t client) {
+      return listed.at(std::ranges::find(ids, client) - ids.begin());
+    });
   }
   if (!is_made)
     return federated::at_clients(nest_from_python(nb::list(values), Leaves::values).items());
-  return federated::at_clients((*clients).value(),
+  const nb::object ids =
+      PyLong_Check(clients.ptr()) ? nb::builtins()["range"](clients) : nb::borrow(clients);
+  return federated::at_clients(from_python<Ints>(ids),
                                [make = PythonValue::strong(values)](std::int64_t client) {
                                  const nb::gil_scoped_acquire gil;
                                  return nest_from_python(make->object()(client), Leaves::values);
                                });
+}
+
+void refuse_modules(nb::handle result) {
+  for (const nb::handle leaf : nb::module_::import_("tideflow.nest").attr("flatten")(result)) {
+    if (!nb::isinstance<Module>(leaf)) continue;
+    throw DTypeError(
+        "A client's variables end with it, so it cannot return a model. Return `model.weights`.");
+  }
 }
 
 Value map_values(const nb::callable& function, const nb::args& values, std::optional<int> threads) {
@@ -71,7 +90,9 @@ Value map_values(const nb::callable& function, const nb::args& values, std::opti
   for (const nb::handle value : values) arguments.push_back(placed_value(value));
   const auto call = [&](const Nest& own) {
     const nb::gil_scoped_acquire gil;
-    return nest_from_python(function(*nest_to_python(own)), Leaves::values);
+    const nb::object result = function(*nest_to_python(own));
+    refuse_modules(result);
+    return nest_from_python(result, Leaves::values);
   };
   return without_gil([&] { return federated::map(call, arguments, {.threads = threads}); });
 }
@@ -120,8 +141,8 @@ void bind_placed_values(nb::module_& m) {
       },
       "value"_a.none(), "Places a value at the server. Variables are read now.");
   m.def("at_clients", value_at_clients, "values"_a, "clients"_a = nb::none(),
-        "Places one value at each client: from a list, or from a function of a client's id, which "
-        "is called for `clients` whenever their values are needed.");
+        "Places one value at each client: from a list, a dict by id, or a function of the id. That "
+        "is called when a value is needed, for `clients`: their ids or their number.");
   m.def("broadcast", on_placed_value(federated::broadcast), "value"_a,
         "The server's value, at every client.");
   m.def("map", map_values, "fn"_a, "values"_a, "threads"_a = nb::none(),

@@ -156,12 +156,15 @@ T weight_option(nb::handle owner, const char* name, nb::handle value) {
 
 Variable add_weight(Layer& self, Like<std::optional<Shape>> shape, nb::handle initializer,
                     Like<OptionalDType> dtype, bool trainable, nb::handle regularizer,
-                    nb::handle constraint, Like<OptionalName> name) {
+                    nb::handle constraint, Like<OptionalName> name, nb::handle aggregation) {
   const nb::object owner = module_to_python(self);
   const WeightOptions options{
       weight_option<std::optional<Initializer>>({}, "initializer", initializer),
       weight_option<Regularizer>(owner, "regularizer", regularizer),
-      weight_option<Constraint>(owner, "constraint", constraint), *dtype, trainable};
+      weight_option<Constraint>(owner, "constraint", constraint),
+      *dtype,
+      trainable,
+      aggregation_from_python(aggregation)};
   const Shape sizes = (*shape).value_or(Shape());
   const std::string unique_name = free_name(self, (*name).value_or("variable"));
   return without_gil([&] { return self.add_weight(unique_name, sizes, options); });
@@ -317,6 +320,7 @@ void bind_layer(nb::module_& m) {
       .def("add_weight", add_weight, "shape"_a = nb::none(), "initializer"_a = nb::none(),
            "dtype"_a = nb::none(), "trainable"_a = true, nb::kw_only(),
            "regularizer"_a = nb::none(), "constraint"_a = nb::none(), "name"_a = nb::none(),
+           "aggregation"_a = nb::none(),
            "Creates a variable. Its key is the attribute that holds it, or else its name.")
       .def(
           "add_loss",

@@ -108,6 +108,10 @@ void bind_random(nb::module_ m) {
       .def_prop_ro("state", &RandomStream::state)
       .def("reset", &RandomStream::reset, "seed"_a, kReleaseGil)
       .def("next_key", &RandomStream::next_key, kReleaseGil)
+      .def(
+          "next_key_for_rows",
+          [](const RandomStream& self) { return RandomSource(self).next_key_for_rows(); },
+          kReleaseGil)
       .def("scope", [](const RandomStream& self) { return Scope::of<RandomScope>(self); });
 }
 

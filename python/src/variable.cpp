@@ -26,17 +26,20 @@ struct VariableSlice : Tensor {
   Indices indices;
 };
 
+nb::object aggregation_helper(const char* name) {
+  return nb::module_::import_("tideflow._aggregation").attr(name);
+}
+
 void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle initial_value,
                         Like<std::optional<bool>> trainable, Like<OptionalName> name,
                         Like<OptionalDType> dtype, nb::handle constraint,
                         Like<std::optional<Shape>> shape, nb::handle synchronization,
                         nb::handle aggregation) {
   const auto rule = read_from_python<Constraint>(constraint);
-  const nb::object choices = nb::module_::import_("tideflow._aggregation")
-                                 .attr("read_choices")(aggregation, synchronization);
+  const bool is_on_read = nb::cast<bool>(aggregation_helper("is_on_read")(synchronization));
   const VariableOptions options{.name = (*name).value_or("Variable"),
-                                .trainable = (*trainable).value_or(!nb::cast<bool>(choices[1])),
-                                .aggregation = static_cast<Aggregation>(nb::cast<int>(choices[0]))};
+                                .trainable = (*trainable).value_or(!is_on_read),
+                                .aggregation = aggregation_from_python(aggregation)};
   const auto convert = [dtype = *dtype, shape = *shape](nb::handle value) {
     Tensor tensor = convert_to_tensor(value, dtype);
     if (shape && *shape != tensor.shape()) {
@@ -180,6 +183,10 @@ void bind_updates(Class& type) {
 
 }  // namespace
 
+Aggregation aggregation_from_python(nb::handle choice) {
+  return static_cast<Aggregation>(nb::cast<int>(aggregation_helper("library_number")(choice)));
+}
+
 void bind_variable(nb::module_& m) {
   Class type(m, "Variable", nb::is_weak_referenceable(), nb::dynamic_attr(),
              "A tensor that can be replaced by another of the same shape and dtype.");
@@ -213,8 +220,8 @@ void bind_variable(nb::module_& m) {
       .def_prop_ro(
           "aggregation",
           [](const PythonVariable& self) -> Any {
-            return nb::module_::import_("tideflow._aggregation")
-                .attr("IN_LIBRARY_ORDER")[static_cast<int>(self.get().aggregation())];
+            return aggregation_helper(
+                "IN_LIBRARY_ORDER")[static_cast<int>(self.get().aggregation())];
           },
           "What becomes of the changes that several replicas make to it.")
       .def_prop_ro("shape", shape_of, "It never changes.")

@@ -7,7 +7,7 @@ from tideflow.errors import InvalidArgumentError
 
 
 class VariableAggregation(enum.Enum):
-    """What becomes of the changes that replicas make. `NONE` keeps those of the first, too."""
+    """How replicas' changes meet. With the first and the last, each keeps its own."""
 
     NONE = 0
     SUM = 1
@@ -16,7 +16,7 @@ class VariableAggregation(enum.Enum):
 
 
 class VariableSynchronization(enum.Enum):
-    """Replicas' changes meet as `run` ends. `ON_READ` only makes `trainable=False` the default."""
+    """They meet as `run` ends. `ON_READ` only makes `trainable=False` the default."""
 
     AUTO = 0
     ON_WRITE = 2
@@ -38,9 +38,10 @@ def _member(kind: type[_Choice], given: object) -> _Choice:
     raise InvalidArgumentError(f"expected a tf.{kind.__name__}, but got {given!r}.")
 
 
-def read_choices(aggregation: object, synchronization: object) -> tuple[int, bool]:
-    """The library's number for the first, and whether the second is `ON_READ`."""
+def library_number(aggregation: object) -> int:
     chosen = _member(VariableAggregation, aggregation)
-    number = IN_LIBRARY_ORDER.index(chosen) if chosen in IN_LIBRARY_ORDER else 0
-    when = _member(VariableSynchronization, synchronization)
-    return number, when is VariableSynchronization.ON_READ
+    return IN_LIBRARY_ORDER.index(chosen) if chosen in IN_LIBRARY_ORDER else 0
+
+
+def is_on_read(synchronization: object) -> bool:
+    return _member(VariableSynchronization, synchronization) is VariableSynchronization.ON_READ

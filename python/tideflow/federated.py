@@ -9,6 +9,7 @@ from tideflow._absent import explain_absent_names as _explain_absent_names
 from tideflow._core.federated import *
 from tideflow._core.federated import Placement
 from tideflow.data import Dataset as _Dataset
+from tideflow.errors import DTypeError as _DTypeError
 
 SERVER = Placement.SERVER
 CLIENTS = Placement.CLIENTS
@@ -30,6 +31,8 @@ class RoundResult(NamedTuple):
 
 def sequence_reduce(value: _Dataset, zero: Any, op: Callable[[Any, Any], Any]) -> Any:
     """Folds `op(state, element)` over a dataset. It is compiled, and may train a model."""
+    if not isinstance(value, _Dataset):
+        raise _DTypeError(f"`sequence_reduce` takes one client's dataset, not {value!r}.")
     return value.reduce(zero, op)
 
 

@@ -66,7 +66,8 @@ class Generator(Module):
         name: str | None = None,
     ) -> Tensor:
         """As `tf.random.normal`."""
-        return _core.random.stateless_normal(shape, self.next_key(), mean, stddev, dtype, name)
+        key = self._stream.next_key_for_rows()
+        return _core.random.stateless_normal(shape, key, mean, stddev, dtype, name)
 
     def truncated_normal(
         self,
@@ -77,7 +78,7 @@ class Generator(Module):
         name: str | None = None,
     ) -> Tensor:
         """As `tf.random.truncated_normal`."""
-        key = self.next_key()
+        key = self._stream.next_key_for_rows()
         return _core.random.stateless_truncated_normal(shape, key, mean, stddev, dtype, name)
 
     def uniform(
@@ -89,7 +90,8 @@ class Generator(Module):
         name: str | None = None,
     ) -> Tensor:
         """As `tf.random.uniform`."""
-        return _core.random.stateless_uniform(shape, self.next_key(), minval, maxval, dtype, name)
+        key = self._stream.next_key_for_rows()
+        return _core.random.stateless_uniform(shape, key, minval, maxval, dtype, name)
 
 
 _global_generator: list[Generator] = []

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/interrupt.h"
+#include "data/elements.h"
 #include "data/stage.h"
 #include "tideflow/data/threads.h"
 
@@ -153,6 +154,12 @@ Dataset Dataset::prefetch(std::int64_t buffer_size) const {
   if (buffer_size == kAutotune) buffer_size = kDefaultBufferSize;
   require_at_least("prefetch", "buffer_size", buffer_size, 0);
   if (buffer_size == 0) return *this;
+  // Workers agree on each element of a distributed dataset, which only their own threads can do.
+  for (const Nest& leaf : leaves_of(element_spec())) {
+    if (leaf.kind() == Nest::Kind::tensor || leaf.flatten().empty()) continue;
+    throw ValueError(
+        "A distributed dataset cannot be prefetched. Call `prefetch` before distributing it.");
+  }
   return make_stage(element_spec(), cardinality(), source().randomness(),
                     [input = *this, buffer_size](const Pass& pass) {
                       return std::make_unique<PrefetchCursor>(input, pass, buffer_size);

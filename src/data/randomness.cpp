@@ -43,6 +43,7 @@ Randomness with_random_stage(Randomness upstream, std::optional<std::int64_t> se
   if (!seed) seed = seed_of(RandomStream::split_from_current().state());
   upstream.stages.emplace_back(constant<std::int64_t>({*seed, 0}),
                                VariableOptions{.name = "dataset_seed", .trainable = false});
+  upstream.stages.back().state()->counts_draws = true;
   return upstream;
 }
 

@@ -1,6 +1,7 @@
 #include "distribute/batch_losses.h"
 
 #include "distribute/collectives.h"
+#include "distribute/split_step_notes.h"
 #include "ops/logits.h"
 #include "runtime/apply.h"
 #include "runtime/tensor_impl.h"
@@ -18,23 +19,20 @@ namespace {
 
 constexpr const char* kComputingLoss = "computing a loss";
 
-/// A loss that a layer computes is on its way to `add_loss`, and becomes a share only there.
-bool is_within_layer() { return thread_state().layer_call != 0; }
+/// Null unless a loss should be made whole here. One that a layer computes is on its way to
+/// `add_loss`, and becomes whole only after that.
+SplitStepNotes* notes_for_loss() {
+  return thread_state().layer_call == 0 ? SplitStepNotes::present() : nullptr;
+}
 
 /// `totals` are this replica's, with its loss first. Gives the sums of the others, after that loss
 /// as the present code should see it.
 Tensors summed_with_loss(const Tensors& totals) {
-  SplitStepNotes::count_whole_loss();
-  if (in_split_step() && is_within_layer()) return sum_over_replicas(kComputingLoss, totals);
+  SplitStepNotes* notes = notes_for_loss();
+  if (notes == nullptr && in_split_step()) return sum_over_replicas(kComputingLoss, totals);
   Tensors sums = exchanged_sums(exchange_among_replicas, kComputingLoss, totals);
-  sums[0] = in_split_step() ? with_gradient_to(totals[0], sums[0]) : totals[0];
+  sums[0] = notes != nullptr ? notes->note_whole(with_gradient_to(totals[0], sums[0])) : totals[0];
   return sums;
-}
-
-/// For a term that all replicas of a split step compute alike.
-Tensor common_loss_of_step(const Tensor& loss) {
-  if (is_within_layer()) return loss;
-  return with_gradient_to(loss / thread_state().replication.count, loss);
 }
 
 Tensor rows_of_all_replicas(const Tensor& own) {
@@ -64,20 +62,7 @@ Tensor gathered_with_logits(const Tensor& own) {
 
 }  // namespace
 
-SplitStepNotes*& SplitStepNotes::present() {
-  thread_local SplitStepNotes* notes = nullptr;
-  return notes;
-}
-
-std::int64_t SplitStepNotes::whole_losses() {
-  return present() != nullptr ? present()->whole_losses_ : 0;
-}
-
-void SplitStepNotes::count_whole_loss() {
-  if (present() != nullptr) ++present()->whole_losses_;
-}
-
-bool in_split_step() { return is_replicated() && thread_state().replication.has_whole_losses; }
+bool in_split_step() { return SplitStepNotes::present() != nullptr; }
 
 Tensor batch_sum(const Tensor& total) {
   return in_split_step() ? summed_with_loss({total})[0] : total;
@@ -89,18 +74,30 @@ std::pair<Tensor, Tensor> batch_sums(const Tensor& total, const Tensor& count) {
   return {sums[0], sums[1]};
 }
 
-Tensors added_losses_of_step(const Tensors& losses) {
-  if (!in_split_step() || losses.empty()) return losses;
+Tensor part_of_batch(DType dtype) {
   const auto [own, of_all] = replica_row_counts();
-  const DType dtype = losses[0].dtype();
-  const Tensor part = divide_no_nan(cast(own, dtype), cast(of_all, dtype));
-  Tensors shares;
-  for (const Tensor& loss : losses) {
-    const Tensor is_by_row =
-        loss.rank() > 0 ? equal(cast(dim(loss, 0).tensor(), int64), own) : Tensor(false);
-    shares.push_back(multiply_no_nan(cast(reduce_sum(loss), dtype), where(is_by_row, 1, part)));
+  return divide_no_nan(cast(own, dtype), cast(of_all, dtype));
+}
+
+Tensors added_losses_of_step(Tensors losses) {
+  SplitStepNotes* notes = notes_for_loss();
+  if (notes == nullptr || losses.empty()) return losses;
+  const Tensor rows = replica_row_counts().own;
+  for (Tensor& loss : losses) {
+    Tensor weight = part_of_batch(loss.dtype());
+    if (loss.rank() > 0) weight = where(equal(cast(dim(loss, 0).tensor(), int64), rows), 1, weight);
+    loss = multiply_no_nan(reduce_sum(loss), weight);
   }
-  return {batch_sum(add_n(shares))};
+  const Tensors sums = exchanged_sums(exchange_among_replicas, kComputingLoss, losses);
+  for (std::size_t i = 0; i < sums.size(); ++i)
+    losses[i] = notes->note_whole(with_gradient_to(losses[i], sums[i]));
+  return losses;
+}
+
+Tensor common_loss_of_step(const Tensor& loss) {
+  SplitStepNotes* notes = notes_for_loss();
+  if (notes == nullptr || notes->is_whole(loss)) return loss;
+  return notes->note_whole(with_gradient_to(loss / thread_state().replication.count, loss));
 }
 
 Nest on_whole_batch(const Nest& parts, const std::function<Nest(const Nest&)>& compute) {
@@ -120,7 +117,7 @@ Tensor compare_whole_batch(const Tensor& y_true, const Tensor& y_pred, const Ten
 
 Tensor loss_of_whole_batch(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight,
                            const Comparison& loss) {
-  SplitStepNotes::count_whole_loss();
+  SplitStepNotes::present()->forget_mixing();
   return common_loss_of_step(compare_whole_batch(y_true, y_pred, sample_weight, loss));
 }
 

@@ -6,12 +6,9 @@
 // replica all of these change nothing.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <utility>
 
-#include "runtime/thread_state.h"
-#include "tideflow/runtime/dims.h"
 #include "tideflow/runtime/nest.h"
 
 namespace tideflow::distribute {
@@ -21,13 +18,20 @@ Tensor batch_sum(const Tensor& total);
 /// That, and the whole batch's `count` to divide it by.
 std::pair<Tensor, Tensor> batch_sums(const Tensor& total, const Tensor& count);
 
-/// Whether this is one of several replicas in a step of `fit` or its kin. The rest are for
-/// there.
+/// Whether this is one of several replicas in a step of `fit` or its kin.
 bool in_split_step();
 
-/// Makes one term of those that layers have added. Each is a mean over this replica's rows, a value
-/// for each row, or the same on all replicas.
-Tensors added_losses_of_step(const Tensors& losses);
+/// There, makes whole scalars of the terms that layers have added. Each is a mean over this
+/// replica's rows, or a value for each row.
+Tensors added_losses_of_step(Tensors losses);
+/// The same for a term that all replicas compute alike.
+Tensor common_loss_of_step(const Tensor& loss);
+
+// The rest are only for such a step.
+
+/// The part of the batch's rows that this replica has.
+Tensor part_of_batch(DType dtype);
+
 /// Calls `compute` as if there were one replica, with the rows that all have of each of `parts`.
 Nest on_whole_batch(const Nest& parts, const std::function<Nest(const Nest&)>& compute);
 
@@ -39,25 +43,5 @@ Tensor compare_whole_batch(const Tensor& y_true, const Tensor& y_pred, const Ten
 /// That, with the gradient of this replica's share.
 Tensor loss_of_whole_batch(const Tensor& y_true, const Tensor& y_pred, const Tensor& sample_weight,
                            const Comparison& loss);
-
-/// Lives while one replica's part of a step of `fit` is run or traced.
-class SplitStepNotes {
- public:
-  SplitStepNotes(Dim own_rows, Dim all_rows)
-      : own_rows(std::move(own_rows)), all_rows(std::move(all_rows)) {}
-
-  /// Null outside such a step.
-  static SplitStepNotes*& present();
-  /// How many losses of the present step are known to be those of the whole batch.
-  static std::int64_t whole_losses();
-  static void count_whole_loss();
-
-  const Dim own_rows;
-  const Dim all_rows;
-
- private:
-  std::int64_t whole_losses_ = 0;
-  Override<SplitStepNotes*> installed_{present(), this};
-};
 
 }  // namespace tideflow::distribute

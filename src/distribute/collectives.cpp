@@ -134,13 +134,13 @@ Tensor with_gradient_to(const Tensor& carrier, const Tensor& value) {
   return apply(kGradientTo, {value, carrier});
 }
 
-void settle_variables() {
+void combine_variables() {
   if (!is_replicated()) return;
   const auto body = [](const Arrays&) {
     if (RunningReplica* replica = RunningReplica::find()) replica->settle("reading a metric");
     return Arrays();
   };
-  call_host({"settle_variables", {}, VariableAccess::writes, body}, {});
+  call_host({"combine_variables", {}, VariableAccess::writes, body}, {});
 }
 
 void agree_on_variables(const std::function<Variables()>& list) {

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tideflow/distribute/replica.h"
 #include "tideflow/runtime/variable.h"
 
 namespace tideflow::distribute {
@@ -44,8 +45,7 @@ RowCounts replica_row_counts();
 /// `value`, whose gradient goes to `carrier`, unchanged.
 Tensor with_gradient_to(const Tensor& carrier, const Tensor& value);
 
-/// See `RunningReplica`. Outside replicas they do nothing.
-void settle_variables();
+/// See `RunningReplica::agree_on`. Outside replicas it does nothing.
 void agree_on_variables(const std::function<Variables()>& list);
 
 }  // namespace tideflow::distribute

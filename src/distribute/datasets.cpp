@@ -63,7 +63,9 @@ class SplittingCursor final : public data::Cursor {
 
   std::optional<Nest> next() override {
     const std::optional<Nest> batch = input_->next();
-    return batch ? std::optional(strategy_.distribute_batch(*batch)) : std::nullopt;
+    if (!batch) return std::nullopt;
+    compare_batches(strategy_.job(), *batch);
+    return strategy_.distribute_batch(*batch);
   }
   std::int64_t skip(std::int64_t count) override { return input_->skip(count); }
 

@@ -3,17 +3,19 @@
 #include "distribute/gradients.h"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <utility>
 
-#include "distribute/batch_losses.h"
 #include "distribute/collectives.h"
 #include "distribute/mirroring.h"
 #include "distribute/running_replica.h"
+#include "distribute/split_step_notes.h"
 #include "graph/transfer.h"
 #include "ops/gradient_ops.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/ops/reductions.h"
 
 namespace tideflow::distribute {
 namespace {
@@ -79,6 +81,16 @@ Tensors finish_summing(const Bucket& bucket) {
                    {bucket.ticket});
 }
 
+/// Processors of different kinds may round an update differently, so only a clear gap counts.
+void warn_if_apart(const Array& own, const Array& other) {
+  constexpr double kTolerance = 1e-3;
+  const double mine = own.values<double>()[0];
+  if (!(std::abs(other.values<double>()[0] - mine) > kTolerance * mine)) return;
+  warn_once(
+      "The workers' weights have drifted apart. All must restore the same checkpoint, and have the "
+      "same optimizer and callbacks. `strategy.broadcast` gives them the chief's state.");
+}
+
 /// Comes before any wait for a sum, which would never end if a replica had begun none.
 void require_same_gradients(const Tensors& gradients, const Variables& variables) {
   const bool has_workers = Strategy::current().job() != nullptr;
@@ -88,16 +100,23 @@ void require_same_gradients(const Tensors& gradients, const Variables& variables
     layout +=
         fmt::format("{} {} {};", id, gradients[i].spec(), gradients[i].sparse_rows().has_value());
   }
-  const auto body =
-      [own = scalar_array<std::int64_t>(std::hash<std::string>()(layout))](const Arrays&) {
-        for (const Arrays& other : exchange_among_replicas("applying gradients", {own})) {
-          if (identical(other[0], own)) continue;
-          throw StateError(
-              "The replicas have gradients for different variables, so they cannot be summed.");
-        }
-        return Arrays();
-      };
-  call_host({"compare_gradients", {}, graph::VariableAccess::reads, body}, {});
+  const Array digest = scalar_array<std::int64_t>(std::hash<std::string>()(layout));
+  const auto body = [digest](const Arrays& sample) {
+    const std::vector<Arrays> all =
+        exchange_among_replicas("applying gradients", {digest, sample[0]});
+    for (const Arrays& other : all) {
+      if (!identical(other[0], digest)) {
+        throw StateError(
+            "The replicas have gradients for different variables, so they cannot be summed.");
+      }
+      if (RunningReplica::present().id() == 0) warn_if_apart(sample[0], other[1]);
+    }
+    return Arrays();
+  };
+  const Variable& smallest =
+      *std::ranges::min_element(variables, {}, [](const Variable& x) { return x.shape().size(); });
+  const Tensor sample = has_workers ? cast(reduce_sum(abs(smallest)), float64) : scalar(0, float64);
+  call_host({"compare_gradients", {}, graph::VariableAccess::reads, body}, {sample});
 }
 
 Tensor summed_rows(const Tensor& gradient, const SparseRows& rows) {
@@ -109,12 +128,12 @@ Tensor summed_rows(const Tensor& gradient, const SparseRows& rows) {
 }
 
 void warn_of_unscaled_loss() {
-  if (!in_split_step() || SplitStepNotes::whole_losses() > 0) return;
+  const SplitStepNotes* notes = SplitStepNotes::present();
+  if (notes == nullptr || !notes->has_doubtful_loss()) return;
   warn_once(
-      "The replicas' gradients are summed, and this `train_step` reduces its loss by itself. A "
-      "mean "
-      "over one replica's rows then gives gradients that grow with the number of replicas. Use "
-      "`compute_loss`, a `Loss` object or `nn.compute_average_loss`.");
+      "The replicas' gradients are summed, and this step reduces its loss, or a term of it, by "
+      "itself. A mean over one replica's rows then counts once for each replica. Reduce with a "
+      "`Loss` object, `nn.compute_average_loss` or `nn.scale_regularization_loss`.");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "distribute/messages.h"
+#include "io/bytes.h"
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
 
@@ -159,11 +160,35 @@ StateDict state_from_chief(Job& job, const std::function<StateDict()>& read) {
   return state;
 }
 
+void compare_batches(Job* job, const Nest& batch) {
+  if (job == nullptr) return;
+  // The start of each tensor shows another order or another shard, and costs nothing to read.
+  constexpr std::size_t kSampleBytes = 1024;
+  std::string sample;
+  for (const Tensor& tensor : batch.flatten()) {
+    const Array& array = tensor.array();
+    sample += to_string(array.spec());
+    if (array.dtype() != DType::string) {
+      sample += io::bytes_of(array).substr(0, kSampleBytes);
+    } else if (array.size() > 0) {
+      sample += text_in(array);
+    }
+  }
+  const Array own = scalar_array<std::int64_t>(std::hash<std::string>()(sample));
+  const auto differs = [&](const Arrays& other) { return !identical(other[0], own); };
+  if (std::ranges::none_of(job->exchange("reading a batch", {own}), differs) || job->rank() != 0)
+    return;
+  warn_once(
+      "The workers were given different data. Each takes only its own rows of every batch, so some "
+      "examples are never seen. Give all the same data and the same seeds for NumPy, or use "
+      "`distribute_datasets_from_function`.");
+}
+
 std::int64_t job_id_of(const Variable::State& variable) {
   if (variable.job_id) return *variable.job_id;
   throw StateError(
       fmt::format("The variable \"{}\" was made outside the strategy's scope, so the workers have "
-                  "not agreed on it. Create models and metrics within `strategy.scope()`.",
+                  "not agreed on it. Create metrics, and build models, within `strategy.scope()`.",
                   variable.name()));
 }
 

@@ -1,4 +1,4 @@
-// Keeping variables equal across the processes of a job.
+// Keeping variables and data equal across the processes of a job.
 #pragma once
 
 #include <cstdint>
@@ -24,6 +24,9 @@ bool is_mirrored(const Module& module);
 void mirror_values(Job& job, const Variables& variables);
 /// What `read` gives on the chief, which alone calls it.
 StateDict state_from_chief(Job& job, const std::function<StateDict()>& read);
+
+/// Warns once if the workers have read different batches. `job` may be null.
+void compare_batches(Job* job, const Nest& batch);
 
 /// Throws StateError if the variable was made outside the strategy's scope.
 std::int64_t job_id_of(const Variable::State& variable);

@@ -26,6 +26,7 @@
 #include "core/interrupt.h"
 #include "cpu/threads.h"
 #include "distribute/messages.h"
+#include "runtime/thread_state.h"
 
 namespace tideflow::distribute {
 namespace {
@@ -159,6 +160,7 @@ class MpiJob final : public Job {
   }
 
   void report_failure(std::string_view cause) override {
+    if (thread_state().client_start != 0) return;
     if (!broken_by_.empty() || std::ranges::count(own_failures_, begun_) > 0) return;
     own_failures_.push_back(begun_);
     // The others may have begun other sums, and then no later one would match.
@@ -277,6 +279,9 @@ class MpiJob final : public Job {
   void require_unbroken() const {
     if (::getpid() != process_)
       throw StateError("A forked process is no worker of its parent's job.");
+    if (thread_state().client_start != 0) {
+      throw StateError("A federated client runs on one worker, and cannot wait for the others.");
+    }
     if (broken_by_.empty()) return;
     throw StateError(fmt::format("The job cannot go on after this error: {}", broken_by_));
   }

@@ -5,6 +5,7 @@
 
 #include "distribute/messages.h"
 #include "distribute/mirroring.h"
+#include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/runtime/context.h"
 
@@ -94,13 +95,19 @@ void RunningReplica::agree_on(const Variables& variables) {
   }
 }
 
-void RunningReplica::finish(bool commits) {
+void RunningReplica::start_from_zero(Variable::State& variable) {
+  const EagerScope eager;
+  copies_.copy_of(variable).settled = zeros(variable.spec().shape, variable.spec().dtype).array();
+}
+
+RunningReplica::Changes RunningReplica::finish() {
   settle("ending a step");
-  if (!commits) return;
-  const SharedState originals;
-  for (VariableCopies::Copy& copy : copies_.copies()) {
-    if (copy.storage.value.data() != copy.initial.data()) copy.original->store(copy.storage.value);
+  Changes changes;
+  for (const VariableCopies::Copy& copy : copies_.copies()) {
+    if (copy.storage.value.data() != copy.initial.data())
+      changes.emplace_back(copy.original, copy.storage.value);
   }
+  return changes;
 }
 
 void run_as_worker(Job& job, const LocalRows& rows, const ReplicaWork& work) {
@@ -112,7 +119,10 @@ void run_as_worker(Job& job, const LocalRows& rows, const ReplicaWork& work) {
     }
     WorkerReplica replica(job, counts);
     work(0);
-    replica.finish(/*commits=*/true);
+    for (const auto& [variable, value] : replica.finish()) {
+      const SharedState original;
+      variable->store(value);
+    }
   });
 }
 

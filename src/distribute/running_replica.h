@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runtime/replica.h"
@@ -17,6 +18,8 @@ namespace tideflow::distribute {
 /// the others: `Job` describes those calls.
 class RunningReplica : public Replica {
  public:
+  using Changes = std::vector<std::pair<std::shared_ptr<Variable::State>, Array>>;
+
   /// Null outside a replica.
   static RunningReplica* find() { return static_cast<RunningReplica*>(thread_state().replica); }
   /// Throws StateError there.
@@ -24,6 +27,7 @@ class RunningReplica : public Replica {
 
   int id() const { return id_; }
   ReplicaRows rows() const override { return rows_; }
+  void start_from_zero(Variable::State& variable) override;
 
   virtual std::vector<Arrays> exchange(std::string_view purpose, const Arrays& own) = 0;
   virtual std::int64_t start_sum(Array values) = 0;
@@ -33,8 +37,8 @@ class RunningReplica : public Replica {
   void settle(std::string_view purpose);
   /// Takes the present values of these as settled: every replica has changed them alike.
   void agree_on(const Variables& variables);
-  /// Settles and, if this replica speaks for its process, assigns the variables themselves.
-  void finish(bool commits);
+  /// Settles. Returns the variables that this replica has changed, and its values of them.
+  Changes finish();
 
  protected:
   /// `rows` has each replica's count, or nothing if their arguments have no rows.

@@ -109,6 +109,28 @@ class CallersSettings {
   summary::Settings summaries_ = summary::ambient_settings();
 };
 
+/// A variable takes the first replica's value. The others keep theirs for the next run, as workers
+/// do, unless they are sure to be the same.
+void commit_changes(const std::vector<RunningReplica::Changes>& changes) {
+  std::map<std::shared_ptr<Variable::State>, Arrays> differing;
+  for (std::size_t replica = 0; replica < changes.size(); ++replica) {
+    for (const auto& [variable, value] : changes[replica]) {
+      if (variable->is_optimized || variable->aggregation != Aggregation::first_replica) {
+        if (replica == 0) variable->store(value);
+        continue;
+      }
+      Arrays& values = differing[variable];
+      while (values.size() < changes.size())
+        values.push_back(variable->value_on_replica(values.size()));
+      values[replica] = value;
+    }
+  }
+  for (auto& [variable, values] : differing) {
+    variable->store(values[0]);
+    variable->by_replica = std::move(values);
+  }
+}
+
 }  // namespace
 
 void run_on_threads(const LocalRows& rows, const ReplicaWork& work) {
@@ -116,6 +138,7 @@ void run_on_threads(const LocalRows& rows, const ReplicaWork& work) {
   const int threads_each = std::max(cpu::thread_count() / count, 1);
   Commons commons(count);
   Team& team = commons.team;
+  std::vector<RunningReplica::Changes> changes(count);
   const auto serve = [&](int id) noexcept {
     try {
       const CancellationScope cancellable(team.has_failed());
@@ -124,7 +147,7 @@ void run_on_threads(const LocalRows& rows, const ReplicaWork& work) {
       ThreadReplica replica(id, rows, commons);
       team.take_turn(id);
       work(id);
-      replica.finish(/*commits=*/id == 0);
+      changes[id] = replica.finish();
       team.give_turn(id);
     } catch (...) {
       team.fail(std::current_exception());
@@ -146,6 +169,7 @@ void run_on_threads(const LocalRows& rows, const ReplicaWork& work) {
   }
   for (std::thread& thread : others) thread.join();
   team.throw_if_failed();
+  commit_changes(changes);
 }
 
 }  // namespace tideflow::distribute

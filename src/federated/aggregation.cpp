@@ -37,14 +37,22 @@ class RunningSum {
     };
     weight_ += weight;
     if (std::exchange(is_empty_, false)) {
-      dtypes_ = terms.map([](const Tensor& x) { return Tensor(Array({{0}, x.dtype()})); });
+      dtypes_ = terms.map(empty_like);
       total_ = terms.map(widened);
       return;
     }
+    dtypes_ =
+        data::combine_tensors(op_, dtypes_, terms, [](const Tensor& like, const Tensor& term) {
+          return breadth(term.dtype()) > breadth(like.dtype()) ? empty_like(term) : like;
+        });
     // The containers of a client's own nest know the host's types, which do not travel.
     total_ =
         data::combine_tensors(op_, terms, total_, [&](const Tensor& term, const Tensor& total) {
-          if (term.shape() == total.shape()) return total + cast(widened(term), total.dtype());
+          if (term.shape() == total.shape()) {
+            const Tensor wide = widened(term);
+            return wide.dtype() == total.dtype() ? total + wide
+                                                 : cast(total, float64) + cast(wide, float64);
+          }
           throw ShapeError(
               fmt::format("it has {} where those before it have {}.", term.shape(), total.shape()));
         });
@@ -74,12 +82,16 @@ class RunningSum {
   }
 
  private:
+  static Tensor empty_like(const Tensor& x) { return Tensor(Array({{0}, x.dtype()})); }
+  /// One client may well return `0` where the others return floats.
+  static std::size_t breadth(DType dtype) { return size_of(dtype) + (is_floating(dtype) ? 8 : 0); }
+
   std::string_view op_;
   bool is_weighted_;
   bool is_empty_ = true;
   double weight_ = 0;
   Nest total_;
-  /// Empty tensors of the dtypes that the first client gave.
+  /// Empty tensors of the broadest dtypes that the clients gave.
   Nest dtypes_;
 };
 

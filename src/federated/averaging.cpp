@@ -1,7 +1,10 @@
 #include "tideflow/federated/averaging.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <exception>
+#include <mutex>
 #include <set>
 #include <utility>
 
@@ -99,12 +102,16 @@ class FederatedAveraging::Round {
     build_model(clients, seed);
     settings_.work.anchor_weights();
 
-    const RandomScope of_round(
-        RandomStream(data::draw_at(seed, -1 - 2 * owner_.round() - (is_training() ? 0 : 1))));
+    // Sampling draws at the round's number, so these two sequences keep below zero.
+    const std::int64_t position = -2 * owner_.round() - (is_training() ? 1 : 2);
+    const RandomScope of_round(RandomStream(data::draw_at(seed, position)));
     const Value ids = at_clients(clients, [](std::int64_t client) { return Nest::of(client); });
     const Value results =
         map([&](const Nest& id) { return run_client(from_nest<std::int64_t>(id.at(0)), folder); },
             {ids}, {settings_.options.threads, strategy_});
+    distribute::reporting_failure(strategy_.job(), [&] {
+      if (failure_to_save_) std::rethrow_exception(failure_to_save_);
+    });
     RoundResult result = report(results);
     if (!is_training()) return result;
     update_server(mean(results.at("changes"), results.at("examples")).value().flatten());
@@ -121,34 +128,48 @@ class FederatedAveraging::Round {
     // A worker may be able to read only the data of its own clients.
     std::ranges::rotate(
         clients, clients.begin() + positions_of_worker(clients.size(), strategy_.job()).begin);
-    bool is_built = false;
-    run_as_clients({0, std::ssize(clients)}, 1, [&](std::int64_t position) {
-      if (is_built) return;
+    const auto rehearse = [&](std::int64_t position) {
       const RandomScope for_initial_values{RandomStream(seed)};
       try {
-        is_built = settings_.work.rehearse(phase_, data_.examples(clients[position]));
+        settings_.work.rehearse(phase_, data_.examples(clients[position]));
       } catch (const std::exception&) {
         return;  // The client will fail again when it runs, and is reported then.
       }
-    });
+    };
+    for (std::int64_t next = 0; next < std::ssize(clients) && !settings_.work.is_rehearsed(phase_);
+         ++next) {
+      run_as_clients({next, next + 1}, 1, rehearse);
+    }
     weights_ = model_.weights();
     std::erase_if(weights_, [](const Variable& weight) { return !is_floating(weight.dtype()); });
     start_ = values_of(weights_);
     totals_ = variables_of_metrics(model_);
   }
 
-  Nest run_client(std::int64_t client, const std::optional<io::Path>& folder) const {
-    const std::int64_t examples = settings_.work.run(
+  Nest run_client(std::int64_t client, const std::optional<io::Path>& folder) {
+    const auto [examples, own_logs] = settings_.work.run(
         phase_, data_.examples(client), is_training() ? settings_.options.local_epochs : 1);
     if (examples == 0) throw ValueError("it has no examples.");
-    if (folder) save_weights_alone(model_, *folder / fmt::format("client-{}.safetensors", client));
-    // A weight that no client has changed then stays the same to the last bit.
+    if (folder) save_client(*folder / fmt::format("client-{}.safetensors", client));
+    // A weight that no client has changed then stays the same to the last bit, even an infinity.
     Tensors changes;
-    for (std::size_t i = 0; is_training() && i < weights_.size(); ++i)
-      changes.push_back(weights_[i] - start_[i]);
+    for (std::size_t i = 0; is_training() && i < weights_.size(); ++i) {
+      changes.push_back(where(equal(weights_[i], start_[i]), 0, weights_[i] - start_[i]));
+    }
     return Nest::dict({{"changes", changes},
                        {"examples", scalar(examples, int64)},
-                       {"totals", values_of(totals_)}});
+                       {"totals", values_of(totals_)},
+                       {"own_logs", own_logs}});
+  }
+
+  /// A full disk is no fault of the client's, and dropping it would change the result.
+  void save_client(const io::Path& path) {
+    try {
+      save_weights_alone(model_, path);
+    } catch (const FileError&) {
+      const std::scoped_lock lock(mutex_);
+      failure_to_save_ = std::current_exception();
+    }
   }
 
   void update_server(const Tensors& changes) const {
@@ -167,22 +188,26 @@ class FederatedAveraging::Round {
     if (!trained.empty()) owner_.server_optimizer_.apply_gradients(gradients, trained);
   }
 
-  Logs logs_for(const Nest& totals) const {
+  Logs logs_for(const Nest& totals, const Nest& own_logs) const {
+    if (!own_logs.is_none()) return logs_of_step(own_logs);
     const VariableCopies leaving_the_model_alone;
     for (std::size_t i = 0; i < totals_.size(); ++i) totals_[i].assign(totals.at(i));
     return in_order_of_metrics(model_, logs_of_step(model_.get_metrics_result()));
   }
 
   RoundResult report(const Value& results) const {
-    RoundResult result{.round = owner_.round(),
-                       .metrics = logs_for(sum(results.at("totals")).value()),
-                       .failures = results.failures()};
-    const Nest examples = collect(results.at("examples")).value();
-    const Nest totals = collect(results.at("totals")).value();
+    const Value examples = results.at("examples");
+    const Value totals = results.at("totals");
+    const Value own_logs = results.at("own_logs");
+    RoundResult result{.round = owner_.round(), .failures = results.failures()};
+    const Nest all_totals = sum(totals).value();
+    result.metrics = logs_for(all_totals, mean(own_logs, examples).value());
+    const std::array each = {collect(examples).value(), collect(totals).value(),
+                             collect(own_logs).value()};
     for (const std::int64_t client : results.clients()) {
-      const std::size_t index = result.clients.size();
-      result.clients.push_back(
-          {client, examples.at(index).tensor().item<std::int64_t>(), logs_for(totals.at(index))});
+      const std::size_t i = result.clients.size();
+      result.clients.push_back({client, each[0].at(i).tensor().item<std::int64_t>(),
+                                logs_for(each[1].at(i), each[2].at(i))});
     }
     return result;
   }
@@ -199,6 +224,8 @@ class FederatedAveraging::Round {
   Variables weights_;
   Tensors start_;
   Variables totals_;
+  std::mutex mutex_;
+  std::exception_ptr failure_to_save_;
 };
 
 FederatedAveraging::FederatedAveraging(const Ref<Model>& model, ClientData clients,

@@ -14,6 +14,8 @@
 #include "graph/resources.h"
 #include "ops/random_keys.h"
 #include "runtime/apply.h"
+#include "runtime/tensor_impl.h"
+#include "runtime/thread_state.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/runtime/context.h"
@@ -42,17 +44,31 @@ Nest checked_result(const Nest& result) {
   });
 }
 
-/// A host's message may be a whole traceback, which ends with the cause.
-std::string last_line_of(std::string_view message) {
-  message = message.substr(0, message.find_last_not_of('\n') + 1);
-  return std::string(message.starts_with("Traceback") ? message.substr(message.rfind('\n') + 1)
-                                                      : message);
+/// A host's message may begin with a traceback, whose lines are indented.
+std::string without_traceback(std::string_view message) {
+  if (!message.starts_with("Traceback")) return std::string(message);
+  do {
+    message.remove_prefix(std::min(message.find('\n'), message.size() - 1) + 1);
+  } while (message.starts_with(' '));
+  return std::string(message);
 }
 
-std::int64_t seed_for_clients(distribute::Job* job) {
-  const Array seed = scalar_array(draw_seed());
-  return distribute::number_in(job != nullptr ? job->broadcast("starting its clients", {seed})[0]
-                                              : seed);
+/// The chief's. Throws ValueError if the workers differ in their clients.
+std::int64_t seed_for_clients(const Value::Impl& layout) {
+  const std::int64_t seed = draw_seed();
+  if (layout.job == nullptr) return seed;
+  std::int64_t digest = 0;
+  for (const std::int64_t client : layout.clients) digest = data::draw_at(digest, client);
+  const std::vector<Arrays> said =
+      layout.job->exchange("starting its clients", {scalar_array(seed), scalar_array(digest)});
+  for (std::size_t worker = 1; worker < said.size(); ++worker) {
+    if (identical(said[worker][1], said[0][1])) continue;
+    fail<ValueError>(kMap,
+                     "workers 0 and {} name different clients. All must name them all, as "
+                     "`sample_clients` does for one seed.",
+                     worker);
+  }
+  return distribute::number_in(said[0][0]);
 }
 
 Reasons reasons_of_all_workers(distribute::Job& job, const Reasons& own) {
@@ -101,31 +117,36 @@ struct Outcomes {
 void run_own_clients(const std::function<Nest(const Nest&)>& function,
                      const std::vector<Value>& arguments, const Value::Impl& layout, int threads,
                      Outcomes& outcomes) {
-  const std::int64_t seed = seed_for_clients(layout.job);
+  const std::int64_t seed = seed_for_clients(layout);
   ResultStore store;
-  run_as_clients(
-      positions_of_worker(layout.clients.size(), layout.job), threads, [&](std::size_t position) {
-        if (layout.failures.contains(position)) return;
-        const RandomScope own_stream(RandomStream(data::draw_at(seed, layout.clients[position])));
-        Nest result;
-        bool has_returned = false;
-        try {
-          result = function(arguments_at(arguments, position));
-          has_returned = true;
-          result = checked_result(result);
-        } catch (const std::exception& error) {
-          std::string reason = last_line_of(error.what());
-          std::exception_ptr thrown = has_returned ? nullptr : std::current_exception();
-          const std::scoped_lock lock(outcomes.mutex);
-          outcomes.reasons[position] = std::move(reason);
-          if (outcomes.reasons.begin()->first == position)
-            std::swap(outcomes.first_exception, thrown);
-          return;
-        }
-        result = store.keep(result);
-        const std::scoped_lock lock(outcomes.mutex);
-        outcomes.results[position] = std::move(result);
-      });
+  run_as_clients(positions_of_worker(layout.clients.size(), layout.job), threads,
+                 [&](std::size_t position) {
+                   if (layout.failures.contains(position)) return;
+                   ThreadState& state = thread_state();
+                   state.client_start = next_id();
+                   state.client_seed = data::draw_at(seed, layout.clients[position]);
+                   random::set_seed(state.client_seed);
+                   Nest result;
+                   bool has_returned = false;
+                   try {
+                     result = function(arguments_at(arguments, position));
+                     has_returned = true;
+                     result = checked_result(result);
+                   } catch (const std::exception& error) {
+                     std::string reason = without_traceback(error.what());
+                     std::exception_ptr thrown = has_returned ? nullptr : std::current_exception();
+                     const std::scoped_lock lock(outcomes.mutex);
+                     outcomes.reasons[position] = std::move(reason);
+                     // The one that this replaces may belong to a host, and is freed after the
+                     // lock.
+                     if (outcomes.reasons.begin()->first == position)
+                       std::swap(outcomes.first_exception, thrown);
+                     return;
+                   }
+                   result = store.keep(result);
+                   const std::scoped_lock lock(outcomes.mutex);
+                   outcomes.results[position] = std::move(result);
+                 });
 }
 
 }  // namespace
@@ -157,7 +178,8 @@ Value map(const std::function<Nest(const Nest&)>& function, const std::vector<Va
   mapped.failures.insert(reasons.begin(), reasons.end());
 
   if (mapped.failures.size() == mapped.clients.size()) {
-    if (first_exception) std::rethrow_exception(first_exception);
+    // Workers must all throw alike, and only one has the exception itself.
+    if (first_exception && mapped.job == nullptr) std::rethrow_exception(first_exception);
     const auto& [position, reason] = *mapped.failures.begin();
     fail<ValueError>(kMap, "every client has failed. Client {}: {}", mapped.clients[position],
                      reason);

@@ -5,6 +5,7 @@
 
 #include "nn/comparison.h"
 #include "ops/definition.h"
+#include "tideflow/distribute/replica.h"
 #include "tideflow/nn/confusion_metrics.h"
 #include "tideflow/ops/classification.h"
 #include "tideflow/ops/creation.h"
@@ -101,6 +102,7 @@ void R2Score::update_state(const Tensor& y_true, const Tensor& y_pred,
 }
 
 Nest R2Score::result() const {
+  distribute::combine_variables();
   if (awaits_variables()) return zeros({}, dtype());
   const Tensor spread = squared_sum_ - sum_ * divide_no_nan(sum_, count_);
   // Labels that are all alike leave a spread of rounding errors, and nothing to explain.
@@ -172,6 +174,7 @@ void FBetaScore::update_state(const Tensor& y_true, const Tensor& y_pred,
 }
 
 Nest FBetaScore::result() const {
+  distribute::combine_variables();
   if (awaits_variables()) return zeros({}, dtype());
   const auto pooled = [&](const Tensor& counts) {
     return options_.average == Average::micro ? reduce_sum(counts) : counts;
@@ -241,11 +244,18 @@ Tensor ConfusionMatrix::counts() const {
   return awaits_variables() ? zeros({0, 0}, float64) : counts_.value();
 }
 
-Nest ConfusionMatrix::result() const { return cast(counts(), dtype()); }
+Nest ConfusionMatrix::result() const {
+  distribute::combine_variables();
+  return cast(counts(), dtype());
+}
 
-Nest PerClassRecall::result() const { return cast(recall_of_each_class(counts()), dtype()); }
+Nest PerClassRecall::result() const {
+  distribute::combine_variables();
+  return cast(recall_of_each_class(counts()), dtype());
+}
 
 Nest UnweightedAverageRecall::result() const {
+  distribute::combine_variables();
   const Tensor matrix = counts();
   const Tensor present = reduce_sum(cast(reduce_sum(matrix, 1) != 0, float64));
   return cast(divide_no_nan(reduce_sum(recall_of_each_class(matrix)), present), dtype());

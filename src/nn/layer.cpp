@@ -220,6 +220,12 @@ Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOpt
                      "that axis is known.",
                      name, shape);
   }
+  if (state_->made_at < thread_state().client_start) {
+    fail<StateError>("add_weight",
+                     "clients share \"{}\", so its weights would depend on which came first. Build "
+                     "it before `map`.",
+                     this->name());
+  }
   const TensorSpec spec{shape, options.dtype.value_or(dtype())};
   const Initializer initializer = options.initializer.value_or(
       is_floating(spec.dtype) ? initializers::glorot_uniform() : initializers::zeros());
@@ -228,7 +234,7 @@ Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOpt
   const WeightSource& source = weight_source();
   if (source) weight = source(name, spec, {initializer, options.regularizer, {}, {}, learns});
   if (!weight.defined()) {
-    weight = Variable([&] { return initializer(spec); }, {.name = name, .trainable = learns});
+    weight = Variable([&] { return initializer(spec); }, {name, learns, options.aggregation});
   }
   add(name, weight);
   state_->constraints[std::move(name)] = options.constraint;

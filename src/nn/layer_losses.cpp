@@ -1,6 +1,7 @@
 // The losses that layers add: in their calls, and as penalties on weights and outputs.
 #include <algorithm>
 
+#include "distribute/batch_losses.h"
 #include "nn/layer_state.h"
 #include "nn/loss_scope.h"
 #include "runtime/apply.h"
@@ -86,9 +87,11 @@ Tensors Layer::losses() const {
       losses.push_back(loss);
     }
   }
+  losses = distribute::added_losses_of_step(std::move(losses));
   for (const Layer* layer : layers) {
     for (const auto& [weight, regularizer] : layer->state_->regularized) {
-      if (weight.trainable()) losses.push_back(regularizer(weight));
+      if (weight.trainable())
+        losses.push_back(distribute::common_loss_of_step(regularizer(weight)));
     }
   }
   return losses;

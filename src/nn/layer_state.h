@@ -32,6 +32,7 @@ struct Layer::State {
   /// No two layers have the same. See `LayerAccess::note_change`.
   std::atomic<std::uint64_t> revision = next_id();
 
+  const std::uint64_t made_at = next_id();
   bool was_given_name = false;
   std::vector<InputRule> input_rules;
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "distribute/batch_losses.h"
+#include "distribute/split_step_notes.h"
 #include "nn/comparison.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
@@ -47,16 +48,20 @@ Tensor Loss::operator()(const Tensor& y_true, const Tensor& y_pred,
   const Tensor mask = mask_of(y_pred);
   const Tensor predictions = with_mask(cast(y_pred, dtype_), mask);
   const Tensor labels = takes_class_numbers() ? y_true : cast(y_true, dtype_);
+  distribute::SplitStepNotes* notes = distribute::SplitStepNotes::present();
+  Tensor loss;
   {
     const ExampleMatching matching(labels, predictions);
     const Tensor losses = call(labels, predictions);
-    if (losses.rank() > 0 || !distribute::in_split_step())
-      return reduce(losses, sample_weight, mask);
+    if (losses.rank() > 0 || notes == nullptr) loss = reduce(losses, sample_weight, mask);
   }
-  // It has reduced this replica's rows in a way of its own, which only the whole batch can repeat.
-  return distribute::loss_of_whole_batch(y_true, y_pred, sample_weight, [&](const auto&... whole) {
-    return Loss::operator()(whole...);
-  });
+  // A call that reduces its rows in a way of its own must see those of the whole batch.
+  if (!loss.defined()) {
+    const auto again = [&](const auto&... whole) { return Loss::operator()(whole...); };
+    loss = distribute::loss_of_whole_batch(y_true, y_pred, sample_weight, again);
+  }
+  if (notes != nullptr && loss.rank() == 0) notes->last_reduced = loss.id();
+  return loss;
 }
 
 Tensor Loss::reduce(const Tensor& losses, const Tensor& sample_weight, const Tensor& mask) const {

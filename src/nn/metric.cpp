@@ -2,6 +2,7 @@
 
 #include "distribute/batch_losses.h"
 #include "distribute/collectives.h"
+#include "distribute/split_step_notes.h"
 #include "nn/comparison.h"
 #include "runtime/apply.h"
 #include "runtime/tensor_impl.h"
@@ -27,7 +28,6 @@ void Metric::reset_state() {
     total.assign(zeros(total.shape(), total.dtype()));
   };
   for (const Variable& total : state_variables()) zero(total);
-  distribute::agree_on_variables([&] { return state_variables(); });
   if (!holds_restored_values()) return;
   // Totals that were restored before the first update wait under their own names.
   const EagerScope now;
@@ -96,6 +96,10 @@ Mean::Mean(const MetricOptions& options, std::string_view default_name)
 
 void Mean::accumulate(const Tensor& values, const Tensor& sample_weight) {
   const auto [weights, terms] = WeightedValues(*this, values, sample_weight);
+  if (terms.rank() == 0 && !weights.defined() && distribute::in_split_step()) {
+    // One figure for the step, to which a replica without rows adds nothing.
+    return accumulate(values, distribute::part_of_batch(float64));
+  }
   if (terms.rank() == 0) {
     assign_add(total_, terms);
     assign_add(count_, weights.defined() ? weights : Tensor(1));
@@ -118,14 +122,18 @@ void Mean::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,
 }
 
 Nest Mean::result() const {
-  distribute::settle_variables();
+  distribute::combine_variables();
   return cast(divide_no_nan(total_, count_), dtype());
 }
 
 Sum::Sum(const MetricOptions& options) : Metric(options, "sum") {}
 
 void Sum::accumulate(const Tensor& values, const Tensor& sample_weight) {
-  assign_add(total_, reduce_sum(WeightedValues(*this, values, sample_weight).terms));
+  Tensor total = reduce_sum(WeightedValues(*this, values, sample_weight).terms);
+  const distribute::SplitStepNotes* notes = distribute::SplitStepNotes::present();
+  if (notes != nullptr && notes->is_whole(values) && !sample_weight.defined())
+    total *= distribute::part_of_batch(float64);
+  assign_add(total_, total);
 }
 
 void Sum::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,
@@ -134,7 +142,7 @@ void Sum::update_state(const Tensor& /*y_true*/, const Tensor& /*y_pred*/,
 }
 
 Nest Sum::result() const {
-  distribute::settle_variables();
+  distribute::combine_variables();
   return cast(total_, dtype());
 }
 

@@ -11,6 +11,7 @@
 #include "ops/gradient_ops.h"
 #include "runtime/apply.h"
 #include "runtime/replica.h"
+#include "runtime/variable_state.h"
 #include "tideflow/control/branches.h"
 #include "tideflow/nn/constraints.h"
 #include "tideflow/ops/creation.h"
@@ -103,6 +104,7 @@ void Optimizer::build(const Variables& variables) {
     if (!is_among(undecayed_, variable) && has_undecayed_name(variable)) {
       undecayed_.push_back(variable);
     }
+    variable.state()->is_optimized = true;
     trained_.push_back(variable);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "nn/comparison.h"
 #include "ops/definition.h"
+#include "tideflow/distribute/replica.h"
 #include "tideflow/nn/confusion_metrics.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
@@ -162,6 +163,7 @@ OutcomeCount::OutcomeCount(const Options& options, const char* default_name, boo
 }
 
 Nest OutcomeCount::result() const {
+  distribute::combine_variables();
   if (is_true_) return as_result(is_positive_ ? true_positives_ : true_negatives_);
   return as_result(is_positive_ ? false_positives_ : false_negatives_);
 }
@@ -184,6 +186,7 @@ Precision::Precision(const Options& options) : ThresholdMetric(options, "precisi
 }
 
 Nest Precision::result() const {
+  distribute::combine_variables();
   return as_result(share_of_first(true_positives_, false_positives_));
 }
 
@@ -192,7 +195,10 @@ Recall::Recall(const Options& options) : ThresholdMetric(options, "recall") {
                   options.top_k, options.class_id});
 }
 
-Nest Recall::result() const { return as_result(share_of_first(true_positives_, false_negatives_)); }
+Nest Recall::result() const {
+  distribute::combine_variables();
+  return as_result(share_of_first(true_positives_, false_negatives_));
+}
 
 Nest to_option(Curve value) { return tideflow::to_option(value == Curve::roc ? "ROC" : "PR"); }
 
@@ -269,6 +275,7 @@ Tensor AUC::strips() const {
 }
 
 Nest AUC::result() const {
+  distribute::combine_variables();
   if (awaits_variables()) return zeros({}, dtype());
   const Tensor areas = reduce_sum(strips(), 0);
   if (!options_.multi_label || options_.label_weights.values.empty()) {

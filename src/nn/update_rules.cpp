@@ -143,7 +143,9 @@ void Adamax::update(const std::vector<Update>& updates, const Tensor& learning_r
 std::vector<std::string> Nadam::rule_slots() const { return {"momentum", "velocity"}; }
 
 void Nadam::before_update() {
-  momentum_product_.assign(momentum_product_ * nadam_momentum(options().beta_1, iterations() + 1));
+  // A federated client starts afresh by zeroing the slots and the count.
+  const Tensor so_far = where(equal(iterations(), 0), 1, momentum_product_);
+  momentum_product_.assign(so_far * nadam_momentum(options().beta_1, iterations() + 1));
 }
 
 void Nadam::update(const std::vector<Update>& updates, const Tensor& learning_rate) {

@@ -198,7 +198,14 @@ Tensor stateless_dropout(const Tensor& x, const Tensor& rate, const Tensor& key,
 
 Tensor dropout(const Tensor& x, const Tensor& rate, const DropoutOptions& options,
                const RandomSource& source) {
-  return stateless_dropout(x, rate, source.next_key_for_rows(), options);
+  // A mask that the rows share is shared by the replicas too.
+  const std::optional<Dims>& shape = options.noise_shape;
+  const bool is_shared =
+      shape && x.rank() > 0 &&
+      (std::ssize(*shape) < x.rank() ||
+       (shape->front().is_known() && shape->front().value() == 1 && x.shape()[0] != 1));
+  return stateless_dropout(x, rate, is_shared ? source.next_key() : source.next_key_for_rows(),
+                           options);
 }
 
 graph::SavedOps random_ops() {

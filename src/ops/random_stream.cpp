@@ -162,7 +162,9 @@ void CurrentStreams::adopt() const {
 }
 
 RandomStream::RandomStream(std::int64_t seed)
-    : state_(Tensor(Key{.seed = seed}.array()), {.name = "random_stream", .trainable = false}) {}
+    : state_(Tensor(Key{.seed = seed}.array()), {.name = "random_stream", .trainable = false}) {
+  state_.state()->counts_draws = true;
+}
 
 std::int64_t draw_seed(const RandomSource& source) {
   const EagerScope eager;

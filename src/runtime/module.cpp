@@ -8,6 +8,7 @@
 #include "runtime/apply.h"
 #include "runtime/replica.h"
 #include "runtime/tree_revision.h"
+#include "runtime/variable_state.h"
 
 namespace tideflow {
 namespace {
@@ -193,6 +194,7 @@ const std::shared_ptr<Module::NamedSlot>& Module::find_or_add_slot(const Variabl
   const Override<Mirror*> zeros_everywhere(thread_state().mirror, nullptr);
   const Variable value([&] { return Tensor(empty_slot(owner.spec())); },
                        {.name = fmt::format("{}/{}", owner.name(), name), .trainable = false});
+  value.state()->is_optimized = true;
   return slots_.emplace_back(
       std::make_shared<NamedSlot>(NamedSlot{std::string(name), {owner, value}}));
 }

@@ -30,6 +30,8 @@ class Replica {
   virtual ReplicaRows rows() const = 0;
   /// The same key for the n-th draw of every replica. Only the first to ask calls `take`.
   virtual Array shared_key(const StreamId& stream, const std::function<Array()>& take) = 0;
+  /// What the replicas assign to this summed variable next replaces its value, and is no change.
+  virtual void start_from_zero(Variable::State& variable) = 0;
   /// Replicas take turns at the host's code, which may build layers. This runs a compiled program
   /// out of turn.
   virtual void run_beside_others(const std::function<void()>& program) = 0;

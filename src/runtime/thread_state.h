@@ -61,6 +61,9 @@ struct ThreadState {
   Mirror* mirror = nullptr;
   /// Tells apart the replicas or clients that call one layer at once.
   std::size_t lane = 0;
+  /// Of a federated client, or zero. What is older than its start, by `next_id`, is shared.
+  std::uint64_t client_start = 0;
+  std::int64_t client_seed = 0;
 };
 
 ThreadState& thread_state();

@@ -1,5 +1,7 @@
 #include "tideflow/runtime/variable.h"
 
+#include <algorithm>
+
 #include "cpu/device.h"
 #include "graph/primitives.h"
 #include "runtime/apply.h"
@@ -26,6 +28,24 @@ Tensor run_eagerly(const std::function<Tensor()>& initializer) {
   return initializer();
 }
 
+/// The replicas' changes to a summed variable add up, so they must tell `assign(0)` from
+/// `assign(variable + 1)`.
+bool is_replacement_on_replica(const Variable::State& variable, const Tensor& value) {
+  if (variable.aggregation != Aggregation::sum || thread_state().replication.count == 1)
+    return false;
+  // A full list may have left the variable out.
+  const auto& sources = value.impl().origin.variables;
+  return !sources.back() && std::ranges::count(sources, variable.shared_name) == 0;
+}
+
+void announce_replacement(const std::shared_ptr<Variable::State>& variable) {
+  const auto body = [variable](const Arrays& /*none*/) {
+    if (Replica* replica = thread_state().replica) replica->start_from_zero(*variable);
+    return Arrays();
+  };
+  call_host({"replace_summed_variable", {}, graph::VariableAccess::reads, body}, {});
+}
+
 void check_aggregation(const TensorSpec& spec, const VariableOptions& options) {
   if (options.aggregation == Aggregation::first_replica || is_floating(spec.dtype)) return;
   if (options.aggregation == Aggregation::sum && is_integer(spec.dtype)) return;
@@ -41,6 +61,12 @@ Variable::State::State(const std::string& name, Array value, bool is_trainable)
       shared_name(std::make_shared<const std::string>(name)),
       trainable(is_trainable),
       was_made_trainable(is_trainable) {}
+
+Array Variable::State::value_on_replica(std::size_t replica) {
+  Array shared = load();
+  const bool has_own = replica < by_replica.size() && by_replica[0].data() == shared.data();
+  return has_own ? by_replica[replica] : shared;
+}
 
 Variable::Variable(const Tensor& initial_value, const VariableOptions& options) {
   const GraphEntry entry(graph_to_join({&initial_value, 1}));
@@ -95,6 +121,7 @@ void Variable::assign(const Tensor& value) const {
   composed("assign", [&] {
     const GraphEntry entry(graph_to_join(*this));
     const Tensor adapted = value.adapted_to(dtype());
+    if (is_replacement_on_replica(*state_, value)) announce_replacement(state_);
     if (Trace* trace = thread_state().destination.trace) {
       trace->add_node(graph::kAssignVariable, {adapted}, attrs_of(*this));
     } else {

@@ -1,12 +1,26 @@
 #include "runtime/variable_copies.h"
 
 namespace tideflow {
+namespace {
+
+/// Clients that share a stream or a shuffled dataset would otherwise all draw the same numbers, in
+/// every round. So each goes on from a place of its own.
+Array first_value_of_copy(Variable::State& variable) {
+  const ThreadState& state = thread_state();
+  Array value = variable.value_on_replica(state.replica != nullptr ? state.lane : 0);
+  if (!variable.counts_draws || variable.source.id() > state.client_start) return value;
+  value = value.clone();
+  value.mutable_values<std::int64_t>()[1] = static_cast<std::uint64_t>(state.client_seed) >> 2U;
+  return value;
+}
+
+}  // namespace
 
 VariableCopies::Copy& VariableCopies::copy_of(Variable::State& variable) {
   Copy*& copy = by_original_[&variable];
   if (copy == nullptr) {
     const Override<graph::VariableView*> of_original(present(), nullptr);
-    copy = &copies_.emplace_back(variable.shared_from_this(), variable.load());
+    copy = &copies_.emplace_back(variable.shared_from_this(), first_value_of_copy(variable));
   }
   return *copy;
 }

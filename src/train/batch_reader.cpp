@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/interrupt.h"
+#include "distribute/replica_nests.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -28,6 +29,10 @@ Tensor order_for_pass(std::int64_t count, const data::Pass& pass) {
 
 std::optional<Nest> with_class_weights(std::optional<Nest> batch, const ClassWeights& weights) {
   if (!batch || weights.empty()) return batch;
+  if (distribute::holds_per_replica(*batch)) {
+    throw ValueError(
+        "`class_weight` needs whole batches. Give `fit` the dataset before it is distributed.");
+  }
   return weigh_classes(Batch::unpack(*batch), weights).pack();
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "distribute/batch_losses.h"
+#include "distribute/split_step_notes.h"
 #include "runtime/apply.h"
 #include "runtime/replica.h"
 #include "tideflow/ops/math.h"
@@ -32,12 +33,10 @@ std::vector<const Choice*> one_per_output(const PerOutput<Choice>& given,
 /// A subclass may replace the whole call of a `Loss`, and so know nothing of replicas.
 Tensor loss_of_batch(const Loss& loss, const Tensor& y_true, const Tensor& y_pred,
                      const Tensor& sample_weight) {
-  const std::int64_t before = distribute::SplitStepNotes::whole_losses();
   Tensor value = loss(y_true, y_pred, sample_weight);
-  if (!distribute::in_split_step() || distribute::SplitStepNotes::whole_losses() > before)
-    return value;
-  distribute::SplitStepNotes::count_whole_loss();
-  if (value.rank() > 0) return value;
+  distribute::SplitStepNotes* notes = distribute::SplitStepNotes::present();
+  if (notes == nullptr || value.id() == notes->last_reduced) return value;
+  if (value.rank() > 0) return notes->note_whole(value);  // Its gradient is that of its sum.
   return distribute::loss_of_whole_batch(y_true, y_pred, sample_weight, std::cref(loss));
 }
 

@@ -81,6 +81,7 @@ bool Model::is_stopping(Phase phase) const { return training_->stops(phase); }
 void Model::set_stopping(Phase phase, bool stops) { training_->stops(phase) = stops; }
 
 void Model::forget_traces() {
+  ++training_->revision;
   for (CompiledStep& step : training_->steps) step.forget();
 }
 
@@ -120,7 +121,7 @@ Nest Model::predict_step(const Nest& data) {
 Tensor Model::compute_loss(const Batch& batch, const Nest& y_pred, bool /*training*/) {
   Tensor total;
   if (training_->loss) total = (*training_->loss)(batch.y, y_pred, batch.sample_weight);
-  for (const Tensor& added : distribute::added_losses_of_step(losses())) {
+  for (const Tensor& added : losses()) {
     const Tensor term = reduce_sum(added);
     total = total.defined() ? total + cast(term, total.dtype()) : term;
   }
@@ -137,10 +138,12 @@ bool Model::may_have_own_loss() const {
 Tensor Model::loss_of_step(const Batch& batch, const Nest& y_pred, bool training) {
   if (!distribute::in_split_step() || !may_have_own_loss())
     return compute_loss(batch, y_pred, training);
+  distribute::combine_variables();
   const Nest parts = Nest::list({batch.x, batch.y, batch.sample_weight, y_pred});
   const Tensor loss = distribute::on_whole_batch(parts, [&](const Nest& whole) {
     return compute_loss({whole.at(0), whole.at(1), whole.at(2)}, whole.at(3), training);
   });
+  distribute::agree_on_variables([&] { return variables_of_metrics(*this); });
   // Replicas may still differ in it, by what their layers have added.
   return distribute::added_losses_of_step({loss.rank() > 0 ? reduce_sum(loss) : loss})[0];
 }
@@ -157,7 +160,7 @@ Nest Model::compute_metrics(const Batch& batch, const Nest& y_pred) {
 }
 
 Nest Model::get_metrics_result() const {
-  distribute::settle_variables();
+  distribute::combine_variables();
   const Override settled(thread_state().replication, {});
   Nest results = Nest::dict({});
   for (const Ref<Metric>& metric : metrics()) {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "distribute/job.h"
+#include "distribute/mirroring.h"
 #include "runtime/apply.h"
 #include "train/example_rows.h"
 #include "train/model_run.h"
@@ -163,8 +163,8 @@ Ref<History> Model::fit(const Examples& examples, const FitOptions& options) {
     callbacks.on_train_end(logs);
     state.note_end();
     callbacks.on_run_settled(state);
-    // What the chief's callbacks have written can then be read on every worker.
-    if (run.job() != nullptr) run.job()->exchange("ending `fit`", {});
+    // All then end with the chief's weights, and can read what its callbacks have written.
+    if (run.job() != nullptr) distribute::mirror_values(*run.job(), weights());
   });
   return callbacks.history();
 }

@@ -29,6 +29,8 @@ struct Model::Training {
   bool run_eagerly = false;
   distribute::Strategy strategy = distribute::Strategy::current();
   bool has_followed_chief = false;
+  /// Rises whenever the traces are forgotten, for those who keep traces of their own.
+  std::int64_t revision = 0;
 
   std::array<CompiledStep, 3> steps = {CompiledStep("train_step"), CompiledStep("test_step"),
                                        CompiledStep("predict_step")};

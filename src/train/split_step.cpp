@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "distribute/batch_losses.h"
 #include "distribute/job.h"
 #include "distribute/messages.h"
+#include "distribute/mirroring.h"
 #include "distribute/replica_nests.h"
 #include "distribute/run.h"
 #include "distribute/running_replica.h"
+#include "distribute/split_step_notes.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
 #include "train/example_rows.h"
@@ -83,7 +84,7 @@ std::vector<StepPart> parts_of_all_workers(distribute::Job& job, const StepPart&
 }  // namespace
 
 Nest Model::SplitStep::operator()(Phase phase, const Function::Body& step, const Call& call,
-                                  const Nest& batch, bool rows_vary) {
+                                  const Nest& batch, bool rows_vary) const {
   const int replicas = strategy_.num_replicas_in_sync();
   const bool is_distributed = distribute::holds_per_replica(batch);
   if (replicas == 1) {
@@ -91,14 +92,14 @@ Nest Model::SplitStep::operator()(Phase phase, const Function::Body& step, const
         fmt::format("The dataset is distributed, but \"{}\" was not made in the strategy's scope.",
                     model_.name()));
   }
-  if (!is_distributed) compare_with_other_workers(batch);
+  if (!is_distributed) distribute::compare_batches(strategy_.job(), batch);
   if (phase != Phase::predict && !model_.can_split_steps()) {
     return unsplit(step, call, is_distributed ? strategy_.gather(batch) : batch,
                    rows_vary || is_distributed);
   }
 
   const auto noted_step = [step](const Nest& arguments) {
-    const distribute::SplitStepNotes notes(dim(arguments.at(1), 0), dim(arguments.at(2), 0));
+    distribute::SplitStepNotes notes(dim(arguments.at(1), 0), dim(arguments.at(2), 0));
     return step(arguments.at(0));
   };
   std::vector<StepPart> parts(strategy_.num_local_replicas());
@@ -125,22 +126,6 @@ Nest Model::SplitStep::unsplit(const Function::Body& step, const Call& call, con
         model_.name()));
   }
   return call(step, batch, rows_vary);
-}
-
-void Model::SplitStep::compare_with_other_workers(const Nest& batch) {
-  distribute::Job* job = strategy_.job();
-  if (job == nullptr || std::exchange(has_compared_, true)) return;
-  Arrays arrays;
-  for (const Tensor& tensor : batch.flatten()) arrays.push_back(tensor.array());
-  const Array own =
-      scalar_array<std::int64_t>(std::hash<std::string>()(distribute::pack_arrays(arrays)));
-  const auto differs = [&](const Arrays& other) { return !identical(other[0], own); };
-  if (std::ranges::none_of(job->exchange("comparing its data", {own}), differs) || job->rank() != 0)
-    return;
-  warn_once(
-      "The workers were given different data. Each takes only its own rows of every batch, so some "
-      "examples are never seen. Give all the same data, or use "
-      "`distribute_datasets_from_function`.");
 }
 
 }  // namespace tideflow

@@ -17,16 +17,14 @@ class Model::SplitStep {
 
   /// `batch` is the whole batch, or else comes from a distributed dataset.
   Nest operator()(Phase phase, const Function::Body& step, const Call& call, const Nest& batch,
-                  bool rows_vary);
+                  bool rows_vary) const;
 
  private:
-  void compare_with_other_workers(const Nest& batch);
   Nest unsplit(const Function::Body& step, const Call& call, const Nest& batch,
                bool rows_vary) const;
 
   Model& model_;
   distribute::Strategy strategy_;
-  bool has_compared_ = false;
 };
 
 }  // namespace tideflow

@@ -37,10 +37,13 @@ Logs logs_of_step(const Nest& results) {
   return logs;
 }
 
+bool reports_metrics(const Model& model, const Nest& results) {
+  return sorted_result_keys(model.get_metrics_result()) == sorted_result_keys(results);
+}
+
 Logs logs_of_epoch(const Model& model, const Nest& last_results) {
-  const Nest totals = model.get_metrics_result();
-  const bool is_alike = sorted_result_keys(totals) == sorted_result_keys(last_results);
-  return logs_of_step(is_alike ? totals : last_results);
+  return logs_of_step(reports_metrics(model, last_results) ? model.get_metrics_result()
+                                                           : last_results);
 }
 
 Logs in_order_of_metrics(const Model& model, const Logs& logs) {

@@ -9,6 +9,9 @@ namespace tideflow {
 /// ValueError unless `results` is a dict or None.
 Logs logs_of_step(const Nest& results);
 
+/// Whether a step has returned just the results of the model's metrics.
+bool reports_metrics(const Model& model, const Nest& results);
+
 /// The logs at the end of an epoch: the metrics' results if the step reports just those, and
 /// otherwise what the last step returned.
 Logs logs_of_epoch(const Model& model, const Nest& last_results);

@@ -159,6 +159,59 @@ class OwnStep(Wrapped):
         return {"so_far": self.tracker.result(), "last": loss, "size": tf.reduce_mean(y_pred**2)}
 
 
+class StepWithLossObject(Wrapped):
+    def __init__(self):
+        super().__init__()
+        self.noise = tf.random.Generator.from_seed(1)
+        self.shared_mask = layers.Dropout(0.2, noise_shape=(1, 6))
+        self.figures = [keras.metrics.Precision(name="precision"), keras.metrics.Mean(name="size")]
+        self.total = keras.metrics.Sum(name="total")
+
+    def train_step(self, data):
+        x, y = data
+        with tf.GradientTape() as tape:
+            x = self.shared_mask(x, training=True) + self.noise.normal(tf.shape(x))
+            y_pred = self(x, training=True)
+            loss = keras.losses.Huber()(y, y_pred) + sum(self.losses)
+            loss += tf.nn.scale_regularization_loss(self.losses)
+        self.optimizer.minimize(loss, self.trainable_variables, tape)
+        self.figures[0].update_state(y > 0, tf.sigmoid(y_pred))
+        self.figures[1].update_state(tf.reduce_mean(y_pred**2))
+        self.total.update_state(loss)
+        return {metric.name: metric.result() for metric in (*self.figures, self.total)}
+
+
+class AddsToItsCall(keras.losses.MeanSquaredError):
+    def __call__(self, y_true, y_pred, sample_weight=None):
+        return super().__call__(y_true, y_pred) + tf.reduce_mean(tf.abs(y_pred))
+
+
+def accumulating_by_hand(strategy):
+    with strategy.scope():
+        weight, optimizer = tf.Variable(tf.zeros(6)), keras.optimizers.SGD(0.1)
+        gradient = tf.Variable(tf.zeros(6), trainable=False)
+        rows = tf.Variable(0, aggregation=tf.VariableAggregation.SUM)
+
+    def accumulate(x):
+        with tf.GradientTape() as tape:
+            loss = tf.nn.compute_average_loss((x - weight) ** 2)
+        gradient.assign_add(tape.gradient(loss, weight))
+        rows.assign(rows + len(x))
+
+    def descend():
+        optimizer.apply_gradients([(gradient.value(), weight)])
+        gradient.assign(tf.zeros(6))
+        rows.assign(0)
+
+    seen = []
+    for _ in range(2):
+        for x in strategy.distribute_dataset(tf.data.Dataset.from_tensor_slices(X).batch(BATCH)):
+            strategy.run(accumulate, (x,))
+        seen.append(rows.value())
+        strategy.run(tf.function(descend))
+    return [weight.value(), seen, rows.value()]
+
+
 def own_loop(strategy, compiled="outside"):
     tf.random.set_seed(1)
     with strategy.scope():
@@ -225,6 +278,9 @@ PROGRAMS = {
     "own compute_loss": lambda strategy: trained(strategy, OwnLoss, None),
     "a loss in a layer": lambda strategy: trained(strategy, LossInLayer, "mae"),
     "own train_step": lambda strategy: trained(strategy, OwnStep, "mse"),
+    "a step with a Loss": lambda strategy: trained(strategy, StepWithLossObject, "mse"),
+    "own __call__": lambda strategy: trained(strategy, noisy_network, AddsToItsCall()),
+    "accumulating by hand": accumulating_by_hand,
     "own loop": own_loop,
     "own loop of compiled steps": functools.partial(own_loop, compiled="inside"),
     "own eager loop": functools.partial(own_loop, compiled=None),

@@ -9,13 +9,12 @@ from replica_programs import (
     BATCH,
     PROGRAMS,
     TARGETS,
-    Wrapped,
     X,
     noisy_network,
     on_one_replica,
     results_of,
 )
-from support import assert_close, floats
+from support import assert_close, floats, run_program
 
 import tideflow as tf
 
@@ -158,6 +157,13 @@ def test_a_variable_follows_its_aggregation(aggregation, expected, compile_):
     assert float(variable) == expected
 
 
+def test_a_layer_can_sum_a_weight_over_the_replicas():
+    strategy, layer = mirrored(3), layers.Layer()
+    calls = layer.add_weight((), "zeros", trainable=False, aggregation="sum")
+    strategy.run(lambda: calls.assign_add(1))
+    assert float(calls) == 3
+
+
 def test_a_metric_may_be_reset_read_and_updated_by_only_some_replicas():
     strategy, mean = mirrored(4), keras.metrics.Mean()
     mean.update_state(100.0)
@@ -296,19 +302,27 @@ def test_a_model_is_saved_from_replicas_and_trains_on_under_others(name, tmp_pat
     assert_close(weights(3, 2), weights(1, 1))
 
 
-def test_a_step_that_takes_its_own_mean_is_warned_of():
-    class OwnMean(Wrapped):
-        def train_step(self, data):
-            with tf.GradientTape() as tape:
-                loss = tf.reduce_mean((self(data[0]) - data[1]) ** 2)
-            self.optimizer.minimize(loss, self.trainable_variables, tape)
-            return {"mean": loss}
+@pytest.mark.parametrize("other_term", ["None", "keras.losses.Huber()"])
+def test_a_step_that_takes_its_own_mean_is_warned_of(other_term):
+    source = f"""
+        import tideflow as tf
+        from tideflow import keras
 
-    with mirrored(2).scope():
-        model = OwnMean()
+        class OwnMean(keras.Sequential):
+            def train_step(self, x):
+                with tf.GradientTape() as tape:
+                    loss = tf.reduce_mean(self(x))
+                    if other := {other_term}:
+                        loss += other(x, self(x))
+                self.optimizer.minimize(loss, self.trainable_variables, tape)
+                return {{}}
+
+        with tf.distribute.MirroredStrategy(["/cpu:0", "/cpu:1"]).scope():
+            model = OwnMean([keras.layers.Dense(1)])
         model.compile("sgd")
-    with pytest.warns(UserWarning, match="gradients are summed"):
-        model.fit(X, TARGETS, verbose=0)
+        model.fit(tf.ones([4, 1]), verbose=0)
+    """
+    assert "gradients are summed" in run_program(source).stderr
 
 
 def test_an_error_on_one_replica_is_raised_and_changes_nothing():
@@ -352,6 +366,10 @@ def under_a_tape(strategy):
         (lambda two: two.reduce("MAX", 1.0), '"SUM" or "MEAN"'),
         (lambda two: two.gather(two.run(lambda: tf.constant(1))), "scalars cannot be joined"),
         (lambda two: two.experimental_distribute_dataset(tf.data.Dataset.range(4)), "Call `batch`"),
+        (
+            lambda two: two.distribute_dataset(tf.data.Dataset.range(4).batch(2)).prefetch(1),
+            "before",
+        ),
         (lambda two: spread(two, (tf.zeros(4), tf.zeros(3))), "differ in their first size"),
         (lambda two: two.run(print, (spread(mirrored(3), tf.zeros(3)),)), "has 3 values"),
         (lambda two: two.run(lambda: two.run(print)), "cannot be called by a replica"),

@@ -81,6 +81,26 @@ def test_an_error_at_every_client_is_raised():
         federated.map(lambda x: {}["typo"], federated.at_clients([1, 2]))
 
 
+def test_a_sum_takes_the_broadest_dtype():
+    assert_close(federated.sum(federated.at_clients({7: 0, 3: 0.75, 5: 2})).value, 2.75)
+
+
+def test_clients_that_share_a_generator_or_a_shuffle_draw_anew():
+    generator = tf.random.Generator.from_seed(1)
+    shuffled = tf.data.Dataset.range(20).shuffle(20, seed=1).batch(20)
+    fixed = tf.data.Dataset.range(20).shuffle(20, reshuffle_each_iteration=False).batch(20)
+
+    def draws(_):
+        drawn = [generator.normal([1]), next(iter(shuffled)), next(iter(fixed))]
+        tf.random.set_seed(5)
+        return [*drawn, tf.random.normal([1]), tf.random.Generator.from_seed(2).normal([1])]
+
+    clients = federated.at_clients(int, 2)
+    rounds = [federated.collect(federated.map(draws, clients)).value for _ in range(2)]
+    kinds = zip(*rounds[0], *rounds[1], strict=True)
+    assert [len({tuple(x.numpy()) for x in kind}) for kind in kinds] == [4, 4, 1, 1, 1]
+
+
 def test_a_thousand_clients_need_no_memory_for_all():
     source = """
         import resource
@@ -190,6 +210,45 @@ def test_the_server_optimizer_keeps_its_state_and_that_of_the_clients_does_not()
     assert_close(trainer.model.weight, 2 + 0.5 * 2 + 0.5 * 3)
 
 
+@pytest.mark.parametrize("optimizer", ["adam", "nadam"])
+def test_clients_start_afresh_after_a_fit(optimizer):
+    used, new = Constant(), Constant()
+    for model in (used, new):
+        model.compile(optimizer, "mse")
+    used.fit(*client(-50, 1), epochs=3, verbose=0)
+    used.weight.assign(0)
+    for model in (used, new):
+        federated.FederatedAveraging(model, [client(8, 1)], local_epochs=3).next_round()
+    assert float(used.weight) == float(new.weight) > 0
+
+
+def test_a_new_compile_takes_effect():
+    trainer = averaging([client(8, 1)], rate=0.25)
+    trainer.next_round()
+    trainer.model.compile(keras.optimizers.SGD(1.0), "mae", metrics=["mse"])
+    assert trainer.next_round().metrics == {"loss": 4, "mse": 16}
+    assert float(trainer.model.weight) == 5
+
+
+def test_the_logs_of_a_custom_step_are_reported():
+    class Reporting(Constant):
+        def train_step(self, data):
+            return {"largest": tf.reduce_max(self(data[0]) + data[1])}
+
+    model = Reporting()
+    model.compile()
+    result = federated.FederatedAveraging(model, [client(2, 1), client(6, 3)]).next_round()
+    assert (result.metrics, result.clients[1].metrics) == ({"largest": 5}, {"largest": 6})
+
+
+def test_a_model_that_cannot_be_saved_fails_the_round_and_not_the_client(tmp_path):
+    (tmp_path / "client-1.safetensors/taken").mkdir(parents=True)
+    trainer = averaging([client(2, 1), client(6, 3)])
+    with pytest.raises(tf.errors.FileError, match="client-1"):
+        trainer.next_round(tmp_path)
+    assert (float(trainer.model.weight), trainer.round) == (0, 0)
+
+
 def test_fedprox_pulls_a_client_towards_the_server():
     trainer = averaging([client(9, 1)], rate=0.1, proximal_strength=4.0, local_epochs=40)
     # The least of (w - 9)^2 + 2 (w - server)^2.
@@ -285,6 +344,9 @@ TWO = federated.at_clients([1.0, 2.0])
         (lambda: federated.mean(TWO, federated.at_clients([0, 0])), "weights of all clients are 0"),
         (lambda: federated.mean(TWO, federated.at_clients([1, -1])), "client 1: .* cannot be -1"),
         (lambda: federated.sum(federated.at_clients([tf.ones(2), tf.ones(1)])), "client 1: it has"),
+        (lambda: federated.map(lambda _: [Constant()], TWO), "Return `model.weights`"),
+        (lambda: federated.map(layers.Dense(1), federated.at_clients([X])), "Build it before"),
+        (lambda: federated.sequence_reduce(TWO, 0, max), "one client's dataset"),
         (lambda: federated.at_clients([]), "must be a client"),
         (lambda: federated.iid_partition(3, 4), "3 examples cannot be shared among 4"),
         (lambda: federated.dirichlet_partition(CLASSES, 2, 0.0), "`alpha`"),

@@ -211,6 +211,15 @@ def test_killing_a_worker_ends_the_job_and_the_next_resumes(
             "strategy.run(lambda: keras.optimizers.SGD().apply_gradients([(1.0, w)]))",
             ["outside the strategy's scope"],
         ),
+        (
+            "with strategy.scope(): tf.federated.map(float, tf.federated.at_clients(int, [rank]))",
+            ["name different clients"],
+        ),
+        (
+            "with strategy.scope():\n"
+            "    tf.federated.map(lambda _: strategy.barrier(), tf.federated.at_clients(int, 4))",
+            ["cannot wait for the others"],
+        ),
         ("if rank == 0: strategy.barrier()", ["Worker 1 has ended"]),
         (
             "try: strategy.run(lambda: 1 / (1 - rank))\n"
@@ -238,6 +247,17 @@ def test_an_error_on_all_workers_can_be_caught_and_different_data_is_warned_of(t
             report([model.steps_trained, ["different data" in str(w.message) for w in caught]])
     """
     assert reports(2, tmp_path, source) == [[2, [True]], [2, []]]
+
+
+def test_workers_whose_weights_drift_apart_are_warned_and_end_alike(tmp_path):
+    source = """
+        model = compiled()
+        faster = [keras.callbacks.LearningRateScheduler(lambda epoch: 0.2)]
+        model.fit(X, TARGETS, BATCH, verbose=0, callbacks=faster if rank == 0 else [])
+        report(model.get_weights())
+    """
+    assert "drifted apart" in launch(2, tmp_path, source).stderr
+    assert (tmp_path / "report-0.json").read_text() == (tmp_path / "report-1.json").read_text()
 
 
 def test_a_client_that_fails_on_one_worker_is_dropped_on_all(tmp_path):

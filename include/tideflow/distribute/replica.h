@@ -23,6 +23,10 @@ Nest all_reduce(ReduceOp op, const Nest& value);
 /// `axis`. It is differentiable.
 Nest all_gather(const Nest& value, std::int64_t axis = 0);
 
+/// Gives aggregated variables the changes that all replicas have made so far, as the end of `run`
+/// does. For the `result` of a metric.
+void combine_variables();
+
 }  // namespace distribute
 
 /// This replica's share of the batch's mean loss: the sum of its examples' weighted losses over the

@@ -13,7 +13,7 @@
 namespace tideflow::federated {
 
 struct AveragingOptions {
-  /// In place of the one that the model was compiled with. It starts afresh at each client.
+  /// Replaces the one that the model was compiled with. Either starts afresh at each client.
   std::optional<OptimizerChoice> client_optimizer{};
   /// Its gradient is the server's weights less the mean of the clients'. By default SGD at a rate
   /// of 1, which takes that mean.

@@ -82,6 +82,7 @@ struct WeightOptions {
   /// By default the layer's.
   std::optional<DType> dtype{};
   bool trainable = true;
+  Aggregation aggregation = Aggregation::first_replica;
 };
 
 /// A module that maps inputs to outputs, and creates its weights when it first sees its inputs.

@@ -12,7 +12,8 @@
 
 namespace tideflow {
 
-/// What becomes of the changes that several replicas make to one variable.
+/// What becomes of the changes that several replicas make to one variable. With `first_replica`
+/// each keeps its own value, and outside them that of the first is read.
 enum class Aggregation : std::uint8_t { first_replica, sum, mean };
 
 struct VariableOptions {

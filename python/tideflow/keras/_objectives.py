@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tideflow._cloning import record_arguments
-from tideflow._core import metrics
+from tideflow._core import distribute, metrics
 from tideflow.autograph._conversion import converted
 from tideflow.errors import DTypeError
 from tideflow.keras._serialization import deserialize_keras_object, is_serialized
@@ -23,6 +23,19 @@ def prepare(subclass: Any) -> None:
             setattr(subclass, other, own[defined])
     if "update_state" in own:
         subclass.update_state = _matched(own["update_state"])
+    if "result" in own and issubclass(subclass, metrics.Metric):
+        subclass.result = _combined(own["result"])
+
+
+def _combined(method: Any) -> Callable[..., Any]:
+    """On a replica, the totals must first take in what the others have added."""
+
+    @functools.wraps(method, updated=())
+    def result(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        distribute.combine_variables()
+        return converted(method.__get__(self, type(self)))(*args, **kwargs)
+
+    return result
 
 
 def _matched(method: Any) -> Callable[..., Any]:
