@@ -37,9 +37,11 @@ void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle 
                         nb::handle aggregation) {
   const auto rule = read_from_python<Constraint>(constraint);
   const bool is_on_read = nb::cast<bool>(aggregation_helper("is_on_read")(synchronization));
+  Aggregation combined = aggregation_from_python(aggregation);
+  if (is_on_read && combined == Aggregation::sum) combined = Aggregation::sum_on_read;
   const VariableOptions options{.name = (*name).value_or("Variable"),
                                 .trainable = (*trainable).value_or(!is_on_read),
-                                .aggregation = aggregation_from_python(aggregation)};
+                                .aggregation = combined};
   const auto convert = [dtype = *dtype, shape = *shape](nb::handle value) {
     Tensor tensor = convert_to_tensor(value, dtype);
     if (shape && *shape != tensor.shape()) {
@@ -224,6 +226,10 @@ void bind_variable(nb::module_& m) {
                 "IN_LIBRARY_ORDER")[static_cast<int>(self.get().aggregation())];
           },
           "What becomes of the changes that several replicas make to it.")
+      .def_prop_ro("_is_summed_on_read",
+                   [](const PythonVariable& self) {
+                     return self.get().aggregation() == Aggregation::sum_on_read;
+                   })
       .def_prop_ro("shape", shape_of, "It never changes.")
       .def("get_shape", shape_of, "The older way to write `shape`.")
       .def("__reduce__",

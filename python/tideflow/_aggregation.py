@@ -16,14 +16,19 @@ class VariableAggregation(enum.Enum):
 
 
 class VariableSynchronization(enum.Enum):
-    """They meet as `run` ends. `ON_READ` only makes `trainable=False` the default."""
+    """With `ON_READ` it is not trainable by default, and replicas see only their part of a sum."""
 
     AUTO = 0
     ON_WRITE = 2
     ON_READ = 3
 
 
-IN_LIBRARY_ORDER = (VariableAggregation.NONE, VariableAggregation.SUM, VariableAggregation.MEAN)
+IN_LIBRARY_ORDER = (
+    VariableAggregation.NONE,
+    VariableAggregation.SUM,
+    VariableAggregation.MEAN,
+    VariableAggregation.SUM,
+)
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
 

@@ -17,10 +17,17 @@ def _rebuild_variable(
     trainable: bool,
     constraint: Any,
     aggregation: Any = None,
+    synchronization: Any = None,
 ) -> Variable:
     variable = cls.__new__(cls)
     Variable.__init__(
-        variable, value, may_train, name=name, constraint=constraint, aggregation=aggregation
+        variable,
+        value,
+        may_train,
+        name=name,
+        constraint=constraint,
+        aggregation=aggregation,
+        synchronization=synchronization,
     )
     variable.trainable = trainable
     vars(variable).clear()  # The original's attributes follow.
@@ -32,9 +39,10 @@ def reduce_variable(variable: Variable) -> tuple[Any, ...]:
         value = variable.value()
     may_train = _core.copies.was_made_trainable(variable)  # A frozen weight can thaw.
     options = variable.path, may_train, variable.trainable, vars(variable).get("_constraint")
+    replicas = variable.aggregation, "ON_READ" if variable._is_summed_on_read else None
     return (
         _rebuild_variable,
-        (type(variable), value, *options, variable.aggregation),
+        (type(variable), value, *options, *replicas),
         vars(variable) or None,
     )
 

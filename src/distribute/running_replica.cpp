@@ -64,27 +64,38 @@ void RunningReplica::settle(std::string_view purpose) {
   const EagerScope eager;
   Arrays own;
   for (const VariableCopies::Copy& copy : copies_.copies()) {
-    const Array& value = copy.storage.value;
-    const bool is_changed = value.data() != copy.settled.data();
-    if (!is_changed || copy.original->aggregation == Aggregation::first_replica) continue;
-    const Tensor change = Tensor(value) - Tensor(copy.settled);
-    own.insert(own.end(), {scalar_array(id_of(*copy.original)), change.array()});
+    if (const Tensor term = term_to_settle(copy); term.defined()) {
+      own.insert(own.end(), {scalar_array(id_of(*copy.original)), term.array()});
+    }
   }
-
   const std::vector<Arrays> all = exchange(purpose, own);
-  std::map<std::int64_t, Tensors> changes;
+  std::map<std::int64_t, Tensors> terms;
   for (const Arrays& said : all) {
     for (std::size_t i = 0; i < said.size(); i += 2)
-      changes[number_in(said[i])].emplace_back(said[i + 1]);
+      terms[number_in(said[i])].emplace_back(said[i + 1]);
   }
-  for (const auto& [id, parts] : changes) {
+  for (const auto& [id, some] : terms) {
     const std::shared_ptr<Variable::State> variable = variable_with(id);
     if (!variable) continue;
-    Tensor change = add_n(parts);
+    Tensor change = add_n(some);
     if (variable->aggregation == Aggregation::mean) change = change / std::ssize(all);
     VariableCopies::Copy& copy = copies_.copy_of(*variable);
-    copy.settled = copy.storage.value = (Tensor(copy.settled) + change).array();
+    copy.settled = (Tensor(copy.settled) + change).array();
+    copy.storage.value = has_part_only(*variable) ? zeros_like(change).array() : copy.settled;
   }
+}
+
+bool RunningReplica::has_part_only(const Variable::State& variable) const {
+  return variable.aggregation == Aggregation::sum_on_read && id_ > 0;
+}
+
+Tensor RunningReplica::term_to_settle(const VariableCopies::Copy& copy) const {
+  const Array& value = copy.storage.value;
+  if (has_part_only(*copy.original)) return Tensor(value);
+  if (value.data() == copy.settled.data() ||
+      copy.original->aggregation == Aggregation::first_replica)
+    return {};
+  return Tensor(value) - Tensor(copy.settled);
 }
 
 void RunningReplica::agree_on(const Variables& variables) {
@@ -104,8 +115,8 @@ RunningReplica::Changes RunningReplica::finish() {
   settle("ending a step");
   Changes changes;
   for (const VariableCopies::Copy& copy : copies_.copies()) {
-    if (copy.storage.value.data() != copy.initial.data())
-      changes.emplace_back(copy.original, copy.storage.value);
+    const Array& value = has_part_only(*copy.original) ? copy.settled : copy.storage.value;
+    if (value.data() != copy.initial.data()) changes.emplace_back(copy.original, value);
   }
   return changes;
 }

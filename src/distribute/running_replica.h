@@ -25,7 +25,7 @@ class RunningReplica : public Replica {
   /// Throws StateError there.
   static RunningReplica& present();
 
-  int id() const { return id_; }
+  int id() const override { return id_; }
   ReplicaRows rows() const override { return rows_; }
   void start_from_zero(Variable::State& variable) override;
 
@@ -50,6 +50,11 @@ class RunningReplica : public Replica {
   virtual std::shared_ptr<Variable::State> variable_with(std::int64_t id) = 0;
 
  private:
+  /// Of a variable that is summed on reading, the first replica has all that is settled.
+  bool has_part_only(const Variable::State& variable) const;
+  /// What this replica has to add, if anything.
+  Tensor term_to_settle(const VariableCopies::Copy& copy) const;
+
   int id_;
   ReplicaRows rows_;
   VariableCopies copies_;

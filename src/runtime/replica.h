@@ -27,6 +27,7 @@ class Replica {
 
   virtual ~Replica() = default;
 
+  virtual int id() const = 0;
   virtual ReplicaRows rows() const = 0;
   /// The same key for the n-th draw of every replica. Only the first to ask calls `take`.
   virtual Array shared_key(const StreamId& stream, const std::function<Array()>& take) = 0;

@@ -48,9 +48,9 @@ void announce_replacement(const std::shared_ptr<Variable::State>& variable) {
 
 void check_aggregation(const TensorSpec& spec, const VariableOptions& options) {
   if (options.aggregation == Aggregation::first_replica || is_floating(spec.dtype)) return;
-  if (options.aggregation == Aggregation::sum && is_integer(spec.dtype)) return;
+  if (options.aggregation != Aggregation::mean && is_integer(spec.dtype)) return;
   fail<DTypeError>("Variable", "\"{}\" is {}, so its changes have no {}.", options.name, spec,
-                   options.aggregation == Aggregation::sum ? "sum" : "mean");
+                   options.aggregation == Aggregation::mean ? "mean" : "sum");
 }
 
 }  // namespace

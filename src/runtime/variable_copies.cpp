@@ -1,14 +1,18 @@
 #include "runtime/variable_copies.h"
 
+#include <cstring>
+
+#include "runtime/replica.h"
+
 namespace tideflow {
 namespace {
 
-/// Clients that share a stream or a shuffled dataset would otherwise all draw the same numbers, in
-/// every round. So each goes on from a place of its own.
 Array first_value_of_copy(Variable::State& variable) {
   const ThreadState& state = thread_state();
   Array value = variable.value_on_replica(state.replica != nullptr ? state.lane : 0);
   if (!variable.counts_draws || variable.source.id() > state.client_start) return value;
+  // Clients that share a stream or a shuffled dataset would otherwise all draw the same numbers, in
+  // every round. So each goes on from a place of its own.
   value = value.clone();
   value.mutable_values<std::int64_t>()[1] = static_cast<std::uint64_t>(state.client_seed) >> 2U;
   return value;
@@ -21,6 +25,12 @@ VariableCopies::Copy& VariableCopies::copy_of(Variable::State& variable) {
   if (copy == nullptr) {
     const Override<graph::VariableView*> of_original(present(), nullptr);
     copy = &copies_.emplace_back(variable.shared_from_this(), first_value_of_copy(variable));
+    const Replica* replica = thread_state().replica;
+    if (variable.aggregation == Aggregation::sum_on_read && replica != nullptr &&
+        replica->id() > 0) {
+      Array& part = copy->storage.value = Array(variable.spec());
+      std::memset(part.mutable_data(), 0, variable.spec().bytes());
+    }
   }
   return *copy;
 }

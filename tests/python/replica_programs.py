@@ -186,10 +186,10 @@ class AddsToItsCall(keras.losses.MeanSquaredError):
         return super().__call__(y_true, y_pred) + tf.reduce_mean(tf.abs(y_pred))
 
 
-def accumulating_by_hand(strategy):
+def accumulating_by_hand(strategy, **options):
     with strategy.scope():
         weight, optimizer = tf.Variable(tf.zeros(6)), keras.optimizers.SGD(0.1)
-        gradient = tf.Variable(tf.zeros(6), trainable=False)
+        gradient = tf.Variable(tf.zeros(6), trainable=False, **options)
         rows = tf.Variable(0, aggregation=tf.VariableAggregation.SUM)
 
     def accumulate(x):
@@ -281,6 +281,9 @@ PROGRAMS = {
     "a step with a Loss": lambda strategy: trained(strategy, StepWithLossObject, "mse"),
     "own __call__": lambda strategy: trained(strategy, noisy_network, AddsToItsCall()),
     "accumulating by hand": accumulating_by_hand,
+    "accumulating parts of a sum": functools.partial(
+        accumulating_by_hand, aggregation="sum", synchronization="on_read"
+    ),
     "own loop": own_loop,
     "own loop of compiled steps": functools.partial(own_loop, compiled="inside"),
     "own eager loop": functools.partial(own_loop, compiled=None),

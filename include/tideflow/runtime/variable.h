@@ -12,9 +12,15 @@
 
 namespace tideflow {
 
-/// What becomes of the changes that several replicas make to one variable. With `first_replica`
-/// each keeps its own value, and outside them that of the first is read.
-enum class Aggregation : std::uint8_t { first_replica, sum, mean };
+/// What becomes of the changes that several replicas make to one variable.
+enum class Aggregation : std::uint8_t {
+  /// Each keeps its own value, and outside them that of the first is read.
+  first_replica,
+  sum,
+  mean,
+  /// Each reads and assigns only a part, and outside them the sum of the parts is read.
+  sum_on_read,
+};
 
 struct VariableOptions {
   /// For messages only, after the name scope. Checkpoints use attribute paths instead.
