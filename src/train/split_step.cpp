@@ -121,8 +121,7 @@ Nest Model::SplitStep::unsplit(const Function::Body& step, const Call& call, con
   if (strategy_.job() != nullptr) {
     warn_once(fmt::format(
         "\"{}\" was loaded as graphs, which cannot be split, so every worker computes the whole "
-        "batch. "
-        "To share the work, build the model and call `load_weights`, or save it as \".keras\".",
+        "batch. To share the work, build the model and call `load_weights`, or save it as .keras.",
         model_.name()));
   }
   return call(step, batch, rows_vary);
