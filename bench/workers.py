@@ -2,7 +2,8 @@
 
     python bench/workers.py [--rounds 3]
 
-It also counts the bytes of a step, and estimates from them how 64 machines would do.
+The machine's limit is what the slower of two takes for its half, with no exchange at all. It also
+counts the bytes of a step, and estimates from them how 64 machines would do.
 """
 
 import argparse
@@ -24,14 +25,15 @@ NETWORKS = {"10 Gb/s Ethernet": (10, 30e-6), "100 Gb/s InfiniBand": (100, 2e-6)}
 BUCKETS, EXCHANGES = 2, 4
 
 
-def measure(steps: int) -> None:
+def measure(steps: int, apart: bool) -> None:
     backend, workload = Backend("tideflow"), WORKLOADS["cnn"]()
     tf = backend.tf
-    strategy = tf.distribute.MultiWorkerMirroredStrategy()
+    job = tf.distribute.MultiWorkerMirroredStrategy()
+    strategy = tf.distribute.get_strategy() if apart else job
     with strategy.scope():
         weights = {key: tf.Variable(value) for key, value in workload.weights.items()}
         optimizer = tf.keras.optimizers.Adam(1e-3)
-    batch = next(iter(strategy.distribute_dataset(tf.data.Dataset.from_tensors(workload.batch))))
+    batch = next(iter(job.distribute_dataset(tf.data.Dataset.from_tensors(workload.batch))))
 
     def on_replica(batch):
         with tf.GradientTape() as tape:
@@ -41,20 +43,21 @@ def measure(steps: int) -> None:
 
     step = tf.function(lambda batch: strategy.reduce("SUM", strategy.run(on_replica, (batch,))))
     losses = [float(step(batch)) for _ in range(5)]
-    sent, times = strategy.bytes_sent, []
+    sent, times = job.bytes_sent, []
     for _ in range(steps):
         start = time.perf_counter()
         step(batch)
         times.append(time.perf_counter() - start)
-    if strategy.is_chief:
-        sent = (strategy.bytes_sent - sent) / steps
-        print(json.dumps({"seconds": statistics.median(times), "bytes": sent, "losses": losses}))
+    sent = (job.bytes_sent - sent) / steps
+    medians = job.gather(job.run(lambda: tf.constant([statistics.median(times)])), axis=0)
+    if job.is_chief:
+        print(json.dumps({"seconds": float(max(medians)), "bytes": sent, "losses": losses}))
 
 
-def measure_on(workers: int, args: argparse.Namespace) -> dict:
+def measure_on(workers: int, apart: bool, args: argparse.Namespace) -> dict:
     command = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(workers)]
     command += [sys.executable, __file__, "--here"]
-    command += [f"--steps={args.steps}"]
+    command += [f"--steps={args.steps}"] + ["--apart"] * apart
     environment = os.environ | {"OMP_NUM_THREADS": "1"}
     run = subprocess.run(command, stdout=subprocess.PIPE, text=True, env=environment, check=True)
     return json.loads(run.stdout.splitlines()[-1])
@@ -75,17 +78,21 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("--here", action="store_true", help="be one of the workers")
+    parser.add_argument("--apart", action="store_true", help="and exchange nothing")
     args = parser.parse_args()
     if args.here:
-        measure(args.steps)
+        measure(args.steps, args.apart)
         return
 
-    rounds = [[measure_on(workers, args) for workers in (1, 2)] for _ in range(args.rounds)]
-    one, two = (min(results, key=lambda result: result["seconds"]) for results in zip(*rounds))
+    jobs = [(1, False), (2, False), (2, True)]
+    rounds = [[measure_on(*job, args) for job in jobs] for _ in range(args.rounds)]
+    one, two, apart = (min(runs, key=lambda run: run["seconds"]) for runs in zip(*rounds))
     if not all(math.isclose(a, b, rel_tol=2e-3) for a, b in zip(one["losses"], two["losses"])):
         sys.exit(f"the losses differ: {one['losses']} and {two['losses']}")
     print(f"one worker {one['seconds'] * 1e3:.2f} ms, two {two['seconds'] * 1e3:.2f} ms: "
           f"{one['seconds'] / two['seconds']:.2f}x")
+    print(f"the limit, with no exchange: {apart['seconds'] * 1e3:.2f} ms, "
+          f"{one['seconds'] / apart['seconds']:.2f}x")
     print(f"each worker gives MPI {two['bytes']:,.0f} bytes in a step")
     estimate(one["seconds"], two["bytes"])
 

@@ -144,9 +144,10 @@ class MpiJob final : public Job {
     const int count = mpi_count(values.size());
     bytes_sent_ += values.spec().bytes();
     const std::scoped_lock lock(mutex_);
-    Sum& sum = open_sums_[++begun_.sums] = {std::move(values)};
-    check_mpi(MPI_Iallreduce(MPI_IN_PLACE, sum.values.mutable_data(), count,
-                             sum.values.dtype() == float32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM, sums_,
+    // In place, Open MPI would pass the whole up and down a tree, instead of sharing out its parts.
+    Sum& sum = open_sums_[++begun_.sums] = {values, Array(values.spec())};
+    check_mpi(MPI_Iallreduce(sum.own.data(), sum.total.mutable_data(), count,
+                             values.dtype() == float32 ? MPI_FLOAT : MPI_DOUBLE, MPI_SUM, sums_,
                              &sum.request));
     has_sums_.notify_one();
     return begun_.sums;
@@ -156,7 +157,7 @@ class MpiJob final : public Job {
     require_unbroken();
     wait(open_sums_.at(ticket).request, {.sums = ticket});
     const std::scoped_lock lock(mutex_);
-    return std::move(open_sums_.extract(ticket).mapped().values);
+    return std::move(open_sums_.extract(ticket).mapped().total);
   }
 
   void report_failure(std::string_view cause) override {
@@ -173,8 +174,10 @@ class MpiJob final : public Job {
 
  private:
   struct Sum {
-    Array values;
+    Array own;
+    Array total;
     MPI_Request request = MPI_REQUEST_NULL;
+    int has_arrived = 0;
   };
 
   int workers_on_these_cores() const {
@@ -304,16 +307,15 @@ class MpiJob final : public Job {
   /// Keeps the sums moving while the backward pass has the calling thread.
   void advance_sums() {
     const auto is_moving = [](const auto& entry) {
-      return entry.second.request != MPI_REQUEST_NULL;
+      return entry.second.has_arrived == 0;
     };
     std::unique_lock lock(mutex_);
     while (true) {
       has_sums_.wait(lock,
                      [&] { return !has_left_ && std::ranges::any_of(open_sums_, is_moving); });
       for (auto& [ticket, sum] : open_sums_) {
-        int is_done = 0;
         // Unlike a test, this leaves an error for whoever waits for the sum.
-        MPI_Request_get_status(sum.request, &is_done, MPI_STATUS_IGNORE);
+        MPI_Request_get_status(sum.request, &sum.has_arrived, MPI_STATUS_IGNORE);
       }
       lock.unlock();
       std::this_thread::sleep_for(500us);

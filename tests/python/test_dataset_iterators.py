@@ -259,6 +259,7 @@ def spinning():
     while True:
         pass
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 never = Dataset.counter().filter(lambda x: x < 1)
 datasets = [never, *map(from_python, (blocked, itertools.count, spinning))]
 live = [iter(dataset.prefetch(2)) for dataset in datasets]
