@@ -24,6 +24,7 @@
 #include <utility>
 
 #include "core/interrupt.h"
+#include "core/memory.h"
 #include "cpu/threads.h"
 #include "distribute/messages.h"
 #include "runtime/thread_state.h"
@@ -52,6 +53,13 @@ template <std::size_t kSize>
 void copy_text(std::string_view text, std::array<char, kSize>& into) {
   into.fill('\0');
   text.copy(into.data(), kSize - 1);
+}
+
+/// The buffers of a sum, ours and MPI's, come and go at each step. glibc would hand their pages
+/// back each time, which costs more than the sum, unless it has seen a larger block freed.
+void keep_freed_buffers() {
+  constexpr std::size_t kNearlyItsLimit = std::size_t{31} << 20U;
+  allocate(kNearlyItsLimit);
 }
 
 /// What each worker sends first. Most messages fit, and so take one round.
@@ -93,6 +101,7 @@ class MpiJob final : public Job {
     }
     MPI_Comm_rank(exchanges_, &rank_);
     MPI_Comm_size(exchanges_, &size_);
+    keep_freed_buffers();
     cpu::share_cores_among(workers_on_these_cores());
     if (level >= MPI_THREAD_SERIALIZED) std::thread(&MpiJob::advance_sums, this).detach();
     ::on_exit([](int status, void* self) { static_cast<MpiJob*>(self)->leave(status); }, this);
