@@ -74,6 +74,8 @@ bench: build ## Compare with JAX, PyTorch and TensorFlow, each in an environment
 	  tensorflow=build/peers/tensorflow/bin/python
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/logging_and_saving.py --folder build
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/workers.py
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/agents.py returns
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/agents.py speed build/peers/torch/bin/python
 
 clean: ## Delete what was built
 	rm -rf build

@@ -33,3 +33,17 @@ def load_fashion(folder: Path, part: str) -> tuple[np.ndarray, np.ndarray]:
 
     images = read(f"{part}-images-idx3-ubyte")[..., None].astype(np.float32) / 255
     return images, read(f"{part}-labels-idx1-ubyte")
+
+
+def agent_arguments(description: str | None, steps: int) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--steps", type=positive, default=steps, help="steps in the environment")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--log-dir", type=Path, help="a folder for TensorBoard")
+    return parser
+
+
+def print_returns(env: object, policy: object, episodes: int) -> None:
+    """Both play the same episodes."""
+    learned, random = (np.mean(tf.agents.evaluate(env, who, episodes)) for who in (policy, None))
+    print(f"return {learned:.3f}, at random {random:.3f}")

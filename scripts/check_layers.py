@@ -30,6 +30,7 @@ LAYERS = [
     "interop",
     "estimators",
     "federated",
+    "agents",
     "compat",
 ]
 PUBLIC_PREFIX = "tideflow/"

@@ -22,11 +22,12 @@ install_tensorflow() {
 
 install_torch() {
   if command -v micromamba > /dev/null; then
-    micromamba create --yes --quiet --prefix "$folder/torch" --channel conda-forge pytorch-cpu numpy
+    micromamba create --yes --quiet --prefix "$folder/torch" --channel conda-forge pytorch-cpu numpy pip
   else
     echo "PyPI's torch brings gigabytes of CUDA. With micromamba on the PATH, a CPU build is used."
     from_pypi torch torch numpy
   fi
+  "$folder/torch/bin/python" -m pip install --quiet stable-baselines3
 }
 
 for peer in jax tensorflow torch; do

@@ -73,6 +73,7 @@ void bind_estimators(nb::module_ m);
 void bind_saved_model(nb::module_ m);
 void bind_distribute(nb::module_ m);
 void bind_federated(nb::module_ m);
+void bind_agents(nb::module_ m);
 void bind_v1(nb::module_ m);
 
 void bind_module(nb::module_& m);

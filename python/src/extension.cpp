@@ -75,5 +75,6 @@ NB_MODULE(_core, m) {
   bind_saved_model(m.def_submodule("saved_model"));
   bind_layer_copies(m.def_submodule("copies"));
   bind_federated(m.def_submodule("federated"));
+  bind_agents(m.def_submodule("agents"));
   bind_v1(m.def_submodule("v1"));
 }

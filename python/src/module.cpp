@@ -222,6 +222,9 @@ void load_state_dict(Module& self, const nb::dict& state, bool allow_missing, bo
 
 nb::object module_to_python(Module& module) {
   if (const nb::handle object = object_of(module)) return nb::borrow(object);
+  // One whose class is not bound appears as the class that it is cast from.
+  if (auto* layer = dynamic_cast<Layer*>(&module))
+    return nb::cast(layer, nb::rv_policy::take_ownership);
   return nb::cast(&module, nb::rv_policy::take_ownership);
 }
 

@@ -110,6 +110,7 @@ SparseTensor = sparse.SparseTensor
 vars(dtypes).update(cast=_core.arrays.cast, saturate_cast=_core.arrays.saturate_cast)
 
 if _TYPE_CHECKING:
+    from tideflow import agents as agents
     from tideflow import compat as compat
     from tideflow import distribute as distribute
     from tideflow import estimator as estimator
@@ -125,7 +126,7 @@ else:
 
     def __getattr__(name: str) -> object:
         """What most programs do without is loaded when it is first used."""
-        if name in ("compat", "distribute", "estimator", "federated"):
+        if name in ("agents", "compat", "distribute", "estimator", "federated"):
             return _import_module(f"tideflow.{name}")
         if name in ("Graph", "Operation", "control_dependencies", "gradients", "group", "no_op"):
             return getattr(_import_module("tideflow.compat.v1._graph"), name)

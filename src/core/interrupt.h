@@ -1,8 +1,10 @@
-// How a long loop learns that the user wants it to stop.
+// How a worker's loops learn that its caller has stopped.
 #pragma once
 
 #include <atomic>
 #include <cstdint>
+
+#include "tideflow/core/interrupt.h"
 
 namespace tideflow {
 
@@ -21,11 +23,5 @@ class CancellationScope {
 
 /// Thrown in a `CancellationScope` whose flag is set. Whoever made the scope catches it.
 struct Cancelled {};
-
-/// Called at each step of a loop. Every few hundredths of a second it runs the interrupt check,
-/// which may throw. Otherwise it costs a few cycles.
-void poll_interrupt();
-/// Runs the check now, for code that sleeps.
-void check_interrupt();
 
 }  // namespace tideflow

@@ -1,5 +1,6 @@
 """The examples of models, run briefly on made-up data."""
 
+import os
 import re
 import subprocess
 import sys
@@ -11,11 +12,12 @@ from PIL import Image
 from support import mpirun, write_idx, write_striped_images
 
 ROOT = Path(__file__).parents[2]
-RANKING = ROOT / "build/dev/examples/ranking"
 
 
 def run(example, *arguments):
-    program = [RANKING] if example == "ranking" else [sys.executable, ROOT / "examples" / example]
+    program = [sys.executable, ROOT / "examples" / example]
+    if not example.endswith(".py"):
+        program = [ROOT / "build/dev/examples" / example]
     if not program[-1].exists():
         pytest.skip("`make build` builds the example")
     command = [*program, *arguments]
@@ -25,7 +27,7 @@ def run(example, *arguments):
 def figure_and_baseline(example, *arguments):
     result = run(example, *arguments)
     assert result.returncode == 0, result.stderr
-    return [float(number) for number in re.findall(r"\d+\.\d+", result.stdout.splitlines()[-1])]
+    return [float(number) for number in re.findall(r"-?\d+\.\d+", result.stdout.splitlines()[-1])]
 
 
 def test_the_dual_encoder_finds_unseen_mixtures_of_colours(tmp_path):
@@ -119,3 +121,23 @@ def test_workers_learn_and_only_the_chief_reports(example, tmp_path):
     result = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True)
     [accuracy] = re.findall(r"test accuracy (\S+) on 2 workers", result.stdout)
     assert float(accuracy) > 0.9
+
+
+def test_the_agents_beat_random_policies(tmp_path):
+    write_striped_images(tmp_path)
+    for margin, *command in [
+        (500, "sac_pendulum", "--folder", tmp_path / "sac", "--steps", "8000"),
+        (100, "dqn_cartpole.py", "--policy", tmp_path / "policy", "--steps", "20000"),
+        (100, "a3c_cartpole.py", "--steps", "100000", "--synchronous"),
+        (0.2, "ddpg_tuning.py", "--data", tmp_path, "--steps", "1000"),
+    ]:
+        learned, random = figure_and_baseline(*command)
+        assert learned > random + margin, command
+
+
+def test_the_robot_example_runs_on_a_stand_in_for_bullet(tmp_path, monkeypatch):
+    (tmp_path / "pybullet_envs_gymnasium.py").touch()
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{os.environ.get('PYTHONPATH', '')}")
+    arguments = "--env", "Pendulum-v1", "--folder", tmp_path / "run", "--steps", "10000"
+    learned, random = figure_and_baseline("sac_robot.py", *arguments)
+    assert learned > random + 500

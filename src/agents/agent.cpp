@@ -1,0 +1,142 @@
+#include "tideflow/agents/agent.h"
+
+#include <utility>
+
+#include "agents/agent_state.h"
+#include "agents/counters.h"
+#include "agents/networks.h"
+#include "agents/policy_file.h"
+#include "agents/space_impl.h"
+#include "runtime/apply.h"
+#include "tideflow/ops/shapes.h"
+
+namespace tideflow::agents {
+namespace {
+
+const Ref<Environment>& required_environment(const Ref<Environment>& environment) {
+  if (!environment) fail<ValueError>("Agent", "the environment is null.");
+  return environment;
+}
+
+Ref<Environment> clone_for_worker(const Environment& environment) {
+  Ref<Environment> clone = environment.clone();
+  if (!clone) {
+    fail<ValueError>("Agent", "each worker needs an environment of its own, but {} has no `clone`.",
+                     environment.class_name());
+  }
+  if (clone->observation_space() != environment.observation_space() ||
+      clone->action_space() != environment.action_space()) {
+    fail<ValueError>("Agent", "the environments of the workers differ in their spaces.");
+  }
+  return clone;
+}
+
+}  // namespace
+
+Agent::State::Busy::Busy(State& state, std::string_view method) : state_(state) {
+  if (!executing_eagerly()) fail<StateError>(method, "it cannot be part of a compiled function.");
+  if (state.is_busy.exchange(true)) {
+    fail<StateError>(method, "the agent is already learning or evaluating.");
+  }
+  unrecorded_.emplace();
+}
+
+std::vector<double> Agent::State::evaluate(const Agent& agent, std::int64_t episodes,
+                                           EvaluationOptions options) {
+  if (!evaluation_environment) {
+    // A clone may draw its seed, and evaluating must change no later draw.
+    const RandomScope aside{RandomStream(0)};
+    evaluation_environment = environment.clone();
+  }
+  if (!evaluation_environment) actors[0]->abandon_episode();
+  if (!options.seed) options.seed = seed_for(agent.seed(), Purpose::evaluation);
+  return agents::evaluate(
+      evaluation_environment ? evaluation_environment : Ref(environment),
+      [&](const Nest& observation) { return agent.act(observation); }, episodes, options);
+}
+
+Ref<Checkpoint> checkpoint_of(Agent& agent) {
+  agent.suggest_name(agent.name());  // Or else its key would name it.
+  Ref<Checkpoint> checkpoint = make_ref<Checkpoint>();
+  checkpoint->add("agent", agent);
+  return checkpoint;
+}
+
+Agent::Agent(const Ref<Environment>& environment, std::optional<std::int64_t> seed, Config config)
+    : state_(new State{add("environments/0", required_environment(environment)), std::move(config),
+                       seed.has_value()}) {
+  const std::int64_t chosen = seed ? *seed : seed_from(RandomSource().next_key());
+  state_->seed = add_state(*this, "seed", scalar(chosen, int64));
+  state_->step = add_state(*this, "step", scalar(0, int64));
+  state_->updates = add_state(*this, "updates", scalar(0, int64));
+  state_->best_return = add_state(*this, "best_return", scalar(-INFINITY, float64));
+}
+
+Agent::~Agent() = default;
+
+Actor& Agent::add_actor(ReplayBuffer& memory) {
+  const std::int64_t index = std::ssize(state_->actors);
+  Environment& environment = index == 0 ? state_->environment
+                                        : add(fmt::format("environments/{}", index),
+                                              clone_for_worker(state_->environment));
+  for (const Actor* other : state_->actors) {
+    if (&other->environment() != &environment) continue;
+    fail<ValueError>("Agent", "each worker needs an environment of its own, but two got the same.");
+  }
+  Actor actor(environment, memory, seed_for(seed(), Purpose::first_actor, index));
+  return *state_->actors.emplace_back(&add(fmt::format("actors/{}", index), std::move(actor)));
+}
+
+void Agent::set_policy_network(Layer& network) {
+  const auto greedy = [this, &network](const Nest& arguments) -> Nest {
+    return squeeze(greedy_outputs(outputs_of(network, expand_dims(arguments.at(0), 0))), {0});
+  };
+  state_->policy_network = &network;
+  state_->greedy.emplace(greedy,
+                         FunctionOptions{"act", std::vector{stored_spec(observation_space())}});
+}
+
+Nest Agent::act(const Nest& observation) const {
+  return greedy_action(observation_space(), action_space(), observation,
+                       [&](const Tensor& stored) { return (*state_->greedy)(Tensors{stored}); });
+}
+
+std::vector<double> Agent::evaluate(std::int64_t episodes, const EvaluationOptions& options) {
+  const State::Busy busy(*state_, "evaluate");
+  return state_->evaluate(*this, episodes, options);
+}
+
+void Agent::export_policy(const std::filesystem::path& path) const {
+  write_policy(path, *this, *state_->policy_network, *state_->greedy);
+}
+
+void Agent::restore(const std::filesystem::path& path) {
+  const State::Busy busy(*state_, "restore");
+  std::error_code ignored;  // Reading reports it.
+  const auto file = is_directory(path, ignored) ? latest_checkpoint(path) : path;
+  if (!file) fail<NotFoundError>("restore", "there is no checkpoint in \"{}\".", path.string());
+  checkpoint_of(*this)->restore(*file);
+  state_->last_run = {};
+  state_->was_given_seed = true;
+}
+
+std::int64_t Agent::step() const { return number_in<std::int64_t>(state_->step); }
+std::int64_t Agent::updates() const { return number_in<std::int64_t>(state_->updates); }
+std::int64_t Agent::seed() const { return number_in<std::int64_t>(state_->seed); }
+const Variable& Agent::step_variable() const { return state_->step; }
+const Variable& Agent::updates_variable() const { return state_->updates; }
+const Space& Agent::observation_space() const { return state_->environment.observation_space(); }
+const Space& Agent::action_space() const { return state_->environment.action_space(); }
+Config Agent::config() const { return state_->config; }
+
+void Agent::visit_refs(const std::function<void(Module&)>& visit) const {
+  Module::visit_refs(visit);
+  if (state_->evaluation_environment) visit(*state_->evaluation_environment);
+}
+
+void Agent::clear_refs() {
+  state_->evaluation_environment = {};
+  Module::clear_refs();
+}
+
+}  // namespace tideflow::agents

@@ -1,0 +1,202 @@
+#include "agents/networks.h"
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <utility>
+
+#include "agents/checks.h"
+#include "agents/counters.h"
+#include "agents/space_impl.h"
+#include "tideflow/ops/creation.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/reductions.h"
+#include "tideflow/ops/shapes.h"
+#include "tideflow/runtime/context.h"
+#include "tideflow/train/sequential.h"
+
+namespace tideflow::agents {
+namespace {
+
+bool is_default(const Role* role) { return !role->source.layer() && !role->source.maker(); }
+
+bool has_variable(const Variables& variables, const Variable& wanted) {
+  return std::ranges::any_of(variables, [&](const Variable& other) { return other.is(wanted); });
+}
+
+Tensor call_network(Layer& network, const Tensor& observations, const Tensor& actions,
+                    bool training) {
+  Nest inputs = cast(observations, float32);
+  if (actions.defined()) {
+    const bool takes_one = dynamic_cast<const Sequential*>(&network) != nullptr;
+    inputs = takes_one ? Nest(concat({as_rows(inputs), actions}, 1)) : Tensors{inputs, actions};
+  }
+  const Nest outputs = network(inputs, {.training = training});
+  if (outputs.flatten().size() != 1) {
+    throw ValueError(fmt::format("it must return one tensor, but gives {}.", to_string(outputs)));
+  }
+  return cast(outputs.flatten()[0], float32);
+}
+
+void warn_of_squashing(const Layer& network, const std::string& role) {
+  const auto* model = dynamic_cast<const Model*>(&network);
+  const Layer* last = model != nullptr ? nullptr : &network;
+  if (const auto* stack = dynamic_cast<const Sequential*>(model);
+      stack && !stack->layers().empty()) {
+    last = stack->layers().back().get();
+  } else if (model != nullptr && model->is_functional()) {
+    last = layer_behind(model->output().flatten()[0]);
+  }
+  const Config config = last != nullptr ? last->config() : Nest();
+  const Nest* activation = config.find("activation");
+  const auto* name = activation ? std::get_if<std::string>(&activation->static_value()) : nullptr;
+  if (name == nullptr || (*name != "tanh" && *name != "softmax" && *name != "sigmoid")) return;
+  warn(
+      fmt::format("The {} ends in {}, but the agent squashes its outputs itself, so some actions "
+                  "are out of reach. Leave the activation out.",
+                  role, *name));
+}
+
+}  // namespace
+
+NetworkBuilder::NetworkBuilder(std::string_view who, Agent& agent,
+                               std::initializer_list<const Role*> roles,
+                               const std::optional<Ints>& given_units, const Ints& default_units,
+                               ActivationFunction activation)
+    : who_(who),
+      agent_(agent),
+      design_{stored_spec(agent.observation_space()), given_units.value_or(default_units),
+              std::move(activation)},
+      for_initial_values_(RandomStream(seed_for(agent.seed(), Purpose::networks))) {
+  if (given_units && std::ranges::none_of(roles, is_default)) {
+    fail<ValueError>(who, "`hidden_units` is for the default networks, but you gave your own.");
+  }
+  for (const std::int64_t units : design_.hidden_units)
+    require_at_least(who, "hidden_units", units);
+}
+
+Layer& NetworkBuilder::add(const std::string& key, const Role& role) {
+  NetworkDesign design = design_;
+  design.outputs = role.outputs;
+  design.head = role.head;
+  if (is_default(&role)) return add_built(key, role, DefaultNetwork(std::move(design)));
+  Layer& network =
+      add_built(key, role, role.source.layer() ? role.source.layer() : role.source.maker()());
+  if (role.head == Head::policy) warn_of_squashing(network, role.name);
+  return network;
+}
+
+Layer& NetworkBuilder::add_another(const std::string& key, const Role& role, Layer& first) {
+  const auto cloned = [&] {
+    try {
+      return first.clone();
+    } catch (const std::exception& error) {
+      fail<ValueError>(who_,
+                       "it needs a second `{}`, but yours cannot be cloned. Give a function that "
+                       "makes one instead. The cause: {}",
+                       role.name, error.what());
+    }
+  };
+  Layer& second = add_built(key, role, role.source.maker() ? role.source.maker()() : cloned());
+  const Variables taken = first.variables();
+  for (const Variable& variable : second.variables()) {
+    if (!has_variable(taken, variable)) continue;
+    fail<ValueError>(who_,
+                     "it needs a second `{}` with weights of its own, but got \"{}\" again. Give a "
+                     "function that makes all its layers anew.",
+                     role.name, variable.name());
+  }
+  return second;
+}
+
+Layer& NetworkBuilder::add_built(const std::string& key, const Role& role,
+                                 const Ref<Layer>& network) {
+  const std::string whose = fmt::format("{}'s `{}`", who_, role.name);
+  if (!network) fail<ValueError>(whose, "its function returned no network.");
+  agent_.add(key, network);
+  // Two rows tell a batch of values from one value, and one from a scalar.
+  constexpr std::int64_t kRows = 2;
+  const EagerScope eager;
+  Dims shape = design_.observation.shape;
+  shape.insert(shape.begin(), kRows);
+  const Tensor actions = role.action_size > 0 ? zeros({kRows, role.action_size}) : Tensor();
+  const Shape given =
+      composed(whose, [&] { return call_network(*network, zeros(shape), actions, false); }).shape();
+  network->clear_losses();
+  if (given != Shape{kRows, role.outputs} && (role.outputs > 1 || given != Shape{kRows})) {
+    fail<ShapeError>(whose, "for a batch of {} and actions of {} it must give {}, but gives {}.",
+                     kRows, to_string(agent_.action_space()), Shape{kRows, role.outputs}, given);
+  }
+  if (network->trainable_variables().empty()) fail<ValueError>(whose, "it has nothing to train.");
+  return *network;
+}
+
+Tensor outputs_of(Layer& network, const Tensor& observations, bool training) {
+  return as_rows(call_network(network, observations, {}, training));
+}
+
+Tensor values_of(Layer& critic, const Tensor& observations, const Tensor& actions, bool training) {
+  return reshape(call_network(critic, observations, actions, training), {dim(observations, 0)});
+}
+
+Tensor with_penalties(Tensor loss, Layer& network) {
+  for (const Tensor& penalty : network.losses()) loss += cast(reduce_sum(penalty), float32);
+  network.clear_losses();
+  return loss;
+}
+
+std::map<std::string, Variable> weights_by_path(const Module& network) {
+  const Variables weights = network.variables();
+  std::map<std::string, Variable> by_path = network.named_variables();
+  std::erase_if(by_path, [&](const auto& entry) { return !has_variable(weights, entry.second); });
+  return by_path;
+}
+
+Variables trainable_in(std::initializer_list<const Layer*> networks) {
+  Variables all;
+  for (const Layer* network : networks) {
+    for (const Variable& variable : network->trainable_variables()) {
+      if (!has_variable(all, variable)) all.push_back(variable);
+    }
+  }
+  return all;
+}
+
+Ref<Optimizer> optimizer_for(std::string_view who, const Ref<Optimizer>& given,
+                             const std::optional<LearningRate>& rate, AdamOptions defaults) {
+  if (given && rate) {
+    fail<ValueError>(who, "`learning_rate` is for the default optimizers, but you gave your own.");
+  }
+  if (rate) defaults.learning_rate = *rate;
+  return given ? given : Ref<Optimizer>(Adam(defaults));
+}
+
+ActorCriticOptimizers add_optimizers(std::string_view who, Agent& agent,
+                                     const Ref<Optimizer>& actor, const Ref<Optimizer>& critic,
+                                     const std::optional<LearningRate>& rate) {
+  if (actor && actor.get() == critic.get()) {
+    fail<ValueError>(who, "the actor and the critic each need an optimizer of their own.");
+  }
+  const auto add_one = [&](const char* key, const Ref<Optimizer>& given) -> Optimizer& {
+    const bool is_for_other = given && !(actor && critic);
+    return agent.add(key, optimizer_for(who, given, is_for_other ? std::nullopt : rate, {}));
+  };
+  return {add_one("actor_optimizer", actor), add_one("critic_optimizer", critic)};
+}
+
+Figures checked_figures(const Nest& scalars) {
+  Figures figures;
+  for (std::size_t i = 0; i < scalars.keys().size(); ++i) {
+    const auto value = scalars.at(i).tensor().item<float>();
+    if (!std::isfinite(value)) {
+      throw NumericsError(fmt::format(
+          "Training has diverged: \"{}\" is {}. Lower the learning rate, or scale down the rewards "
+          "and observations.",
+          scalars.keys()[i], value));
+    }
+    figures.emplace(scalars.keys()[i], value);
+  }
+  return figures;
+}
+
+}  // namespace tideflow::agents

@@ -1,0 +1,77 @@
+#include "tideflow/agents/policy.h"
+
+#include <utility>
+
+#include "agents/networks.h"
+#include "agents/policy_file.h"
+#include "agents/space_impl.h"
+#include "runtime/apply.h"
+#include "tideflow/checkpoint/checkpoint.h"
+#include "tideflow/runtime/context.h"
+#include "tideflow/saved_model/saved_model.h"
+
+namespace tideflow::agents {
+namespace {
+
+constexpr const char* kActFunction = "act";
+
+std::int64_t step_in(const Config& about) {
+  std::int64_t step = 0;
+  read_option(about.at("step"), step);
+  return step;
+}
+
+}  // namespace
+
+void write_policy(const std::filesystem::path& path, const Agent& agent, const Module& network,
+                  const Function& greedy) {
+  // The weights alone, since layers would each be saved with traces of their own.
+  Module policy("policy");
+  for (const auto& [key, weight] : weights_by_path(network)) policy.add("network/" + key, weight);
+  const Config about = Nest::dict({{"observation_space", agent.observation_space().config()},
+                                   {"action_space", agent.action_space().config()},
+                                   {"step", to_option(agent.step())}});
+  saved_model::save(policy, path, {{.name = kActFunction, .function = greedy, .notes = about}});
+}
+
+Nest greedy_action(const Space& observations, const Space& actions, const Nest& observation,
+                   const std::function<Nest(const Tensor& stored)>& greedy) {
+  if (!executing_eagerly()) fail<StateError>("act", "it cannot be part of a compiled function.");
+  const EagerScope unrecorded;
+  // A network that always draws still gives one action, and leaves the caller's numbers alone.
+  const RandomScope aside{RandomStream(0)};
+  const Tensor stored =
+      composed("act", [&] { return stored_observation(observations, observation); });
+  return actions.from_outputs(greedy(stored));
+}
+
+Policy::Policy(Ref<Module> saved, const Config& about)
+    : saved_(std::move(saved)),
+      observation_space_(Space::from_config(about.at("observation_space"))),
+      action_space_(Space::from_config(about.at("action_space"))),
+      step_(step_in(about)) {}
+
+Nest Policy::act(const Nest& observation) const {
+  return greedy_action(observation_space_, action_space_, observation, [&](const Tensor& stored) {
+    return saved_model::function_of(*saved_, kActFunction)({stored});
+  });
+}
+
+Policy load_policy(const std::filesystem::path& path) {
+  const auto refuse = [&](std::string_view what) {
+    fail<ValueError>("load_policy", "\"{}\" is {}, not a policy that an agent has exported.",
+                     path.string(), what);
+  };
+  std::error_code ignored;  // Reading reports it.
+  if (is_directory(path, ignored) && latest_checkpoint(path)) refuse("a folder of checkpoints");
+  if (!holds_model(path)) refuse("a checkpoint");
+  const Ref<Module> saved = saved_model::load(path);
+  const auto& functions = dynamic_cast<const saved_model::SavedParts&>(*saved).functions();
+  const auto act = functions.find(kActFunction);
+  if (act == functions.end() || act->second.notes().find("action_space") == nullptr)
+    refuse("a model");
+  return composed(fmt::format("Loading \"{}\"", path.string()),
+                  [&] { return Policy(saved, act->second.notes()); });
+}
+
+}  // namespace tideflow::agents
