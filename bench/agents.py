@@ -65,9 +65,10 @@ def our_learner(name: str, env: gymnasium.Env, settings: dict):
         # The peer has no dueling head and no double Q. It has the Huber loss, and clips.
         dense = tf.keras.layers.Dense
         hidden = [dense(units, "relu") for units in settings.pop("hidden_units")]
+        rate = settings.pop("learning_rate")
         settings |= {
             "network": tf.keras.Sequential([*hidden, dense(env.action_space.n)]),
-            "optimizer": tf.keras.optimizers.Adam(settings.pop("learning_rate"), global_clipnorm=10),
+            "optimizer": tf.keras.optimizers.Adam(rate, global_clipnorm=10),
             "double_q": False, "huber_delta": 1, "exploration": exploration,
             "target_update_every": updates,
         }

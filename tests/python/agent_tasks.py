@@ -57,7 +57,7 @@ def action_space_for(name):
 
 
 class Switchboard(gymnasium.Env):
-    """One step. The best action is (2 or 8, [1, 0] or [0, 1], 4 or 6), by the sign that it shows."""
+    """One step. By the sign that it shows, (2, [1, 0], 4) or (8, [0, 1], 6) is best."""
 
     observation_space = spaces.Dict(sign=spaces.Discrete(2), clock=spaces.Box(0, 1, ()))
     action_space = spaces.Tuple(

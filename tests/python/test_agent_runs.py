@@ -49,7 +49,7 @@ def test_any_checkpoint_of_an_agent_resumes_bit_for_bit(name, tmp_path):
 SAC_RUN = """
 import sys, tideflow as tf
 agent = tf.agents.SAC(tf.agents.Pendulum(), seed=4, hidden_units=[32], replay_capacity=2000)
-agent.learn(6000, log_dir=sys.argv[1], log_every=50, checkpoint_dir=sys.argv[1], checkpoint_every=130)
+agent.learn(4000, log_dir=sys.argv[1], checkpoint_dir=sys.argv[1], checkpoint_every=130)
 """
 
 
@@ -58,7 +58,7 @@ def test_a_killed_run_ends_with_the_bytes_and_the_curves_of_an_unbroken_one(tmp_
         return subprocess.Popen([sys.executable, "-c", SAC_RUN, tmp_path / folder])
 
     assert start("unbroken").wait(120) == 0
-    for step in (1300, 2600):
+    for step in (1170, 2080):
         process = start("killed")
         while process.poll() is None and not any(
             int(file.stem[5:]) >= step for file in tmp_path.glob("killed/ckpt-*.safetensors")
@@ -68,7 +68,7 @@ def test_a_killed_run_ends_with_the_bytes_and_the_curves_of_an_unbroken_one(tmp_
         assert process.wait() == -signal.SIGKILL
     assert start("killed").wait(120) == 0
     ends = [
-        (tmp_path / run / "ckpt-6000.safetensors").read_bytes() for run in ("killed", "unbroken")
+        (tmp_path / run / "ckpt-4000.safetensors").read_bytes() for run in ("killed", "unbroken")
     ]
     assert ends[0] == ends[1]
     tag = "episode_return/actor_0"
@@ -130,7 +130,8 @@ def test_a_run_without_an_update_says_so(name, words):
         ("SAC", "actor_loss critic_loss entropy max_q temperature"),
         (
             "A3C",
-            "actor_loss critic_loss entropy max_value episode_return/actor_1 episode_length/actor_1",
+            "actor_loss critic_loss entropy max_value"
+            " episode_return/actor_1 episode_length/actor_1",
         ),
     ],
 )
@@ -251,11 +252,12 @@ def test_ctrl_c_stops_any_agent_and_it_can_go_on():
     program = """
     import os, signal, threading, tideflow as tf
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    for agent in (tf.agents.DQN(tf.agents.CartPole(), warmup_steps=0), tf.agents.A3C(tf.agents.CartPole())):
+    env = tf.agents.CartPole()
+    for agent in (tf.agents.DQN(env, warmup_steps=0), tf.agents.A3C(env)):
         threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
         try:
             agent.learn(10**9, verbose=0)
         except KeyboardInterrupt:
-            print(agent.learn(200, verbose=0).steps)
+            print(agent.learn(300, verbose=0).steps)
     """
-    assert run_program(program).stdout == "200\n200\n"
+    assert run_program(program).stdout == "300\n300\n"

@@ -91,7 +91,7 @@ def test_native_episodes_start_all_over_gymnasiums_range(name, limits):
     env = getattr(tf.agents, name)()
     env.reset(seed=0)
     starts = np.array([(env.reset(), env.state)[1] for _ in range(500)]) / limits
-    assert np.all((0.95 < starts.max(0)) & (starts.max(0) <= 1))
+    assert np.all((starts.max(0) > 0.95) & (starts.max(0) <= 1))
     assert np.all((starts.min(0) >= -1) & (starts.min(0) < -0.95))
 
 
