@@ -76,7 +76,7 @@ std::optional<agents::Decay> decay_from(std::optional<double> start, OptionalInt
 
 template <class T>
 void def_exploration(nb::module_& m, const char* name, const char* level, const char* doc) {
-  nb::class_<T, Exploration>(m, name, module_slots(), doc)
+  nb::class_<T, Exploration>(m, name, module_slots(), nb::is_final(), doc)
       .def(
           "__init__",
           [](T* self, double last, std::optional<double> start, OptionalInt steps) {
@@ -110,7 +110,8 @@ void bind_exploration(nb::module_& m) {
                                          "Adds independent noise, and clips to [-1, 1].");
   const agents::OrnsteinUhlenbeckOptions defaults;
   nb::class_<agents::OrnsteinUhlenbeck, Exploration>(
-      m, "OrnsteinUhlenbeck", module_slots(), "Adds noise that drifts, and clips to [-1, 1].")
+      m, "OrnsteinUhlenbeck", module_slots(), nb::is_final(),
+      "Adds noise that drifts, and clips to [-1, 1].")
       .def(
           "__init__",
           [](agents::OrnsteinUhlenbeck* self, double stddev, double theta, double dt,

@@ -94,8 +94,8 @@ auto def_agent(nb::module_& m, const char* name, const char* doc) {
       .def("__init__", init_agent<T>, "env"_a, "options"_a, nb::sig(signature.c_str()));
 }
 
-template <class T>
-auto network_getter(Layer& (T::*get)() const) {
+template <class T, class Part>
+auto part_getter(Part& (T::*get)() const) {
   return [get](const T& self) -> Any { return module_to_python((self.*get)()); };
 }
 
@@ -174,6 +174,11 @@ void bind_agent_base(nb::module_& m) {
           [](const agents::OffPolicyAgent& self) -> nb::typed<nb::object, agents::ReplayBuffer> {
             return module_to_python(self.replay());
           })
+      .def_prop_ro("exploration",
+                   [](const agents::OffPolicyAgent& self) -> Any {
+                     return self.exploration() != nullptr ? module_to_python(*self.exploration())
+                                                          : nb::none();
+                   })
       .def("update", &agents::OffPolicyAgent::update, kReleaseGil,
            "Samples and learns in one compiled step, and returns the losses.");
 }
@@ -190,6 +195,8 @@ std::vector<double> evaluate_in(nb::handle env, nb::handle policy, std::int64_t 
     return without_gil([&] { return agents::evaluate(environment, loaded, episodes, options); });
   }
   const nb::object function = nb::getattr(policy, "act", policy);
+  if (PyCallable_Check(function.ptr()) == 0)
+    throw_expected("a policy from `load_policy`, an agent, a function or None", policy);
   const auto act = [&](const Nest& observation) {
     const nb::gil_scoped_acquire gil;
     const nb::object shown = value_to_python(environment->observation_space(), observation);
@@ -200,7 +207,19 @@ std::vector<double> evaluate_in(nb::handle env, nb::handle policy, std::int64_t 
 
 void bind_policies(nb::module_& m) {
   def_acting<Policy>(
-      nb::class_<Policy>(m, "Policy", "An agent's greedy policy, as it was exported."));
+      nb::class_<Policy>(m, "Policy", "An agent's greedy policy, as it was exported."))
+      .def_prop_ro("score", &Policy::score,
+                   "The mean return for which `learn` exported it, or None.")
+      .def_prop_ro("origin", &Policy::origin, "The agent's class and seed.")
+      .def("save", &Policy::save, "path"_a, kReleaseGil, "Writes it again.")
+      .def("__repr__",
+           [](const Policy& self) {
+             return "<the policy of " + self.origin() + ", at step " + std::to_string(self.step()) +
+                    ">";
+           })
+      .def("__reduce__", [](nb::handle self) {
+        return nb::module_::import_("tideflow._pickling").attr("reduce_policy")(self);
+      });
   m.def("load_policy", agents::load_policy, "path"_a, kReleaseGil,
         "Needs neither the agent nor the code of its networks.");
   m.def("evaluate", evaluate_in, "env"_a, "policy"_a.none(), "episodes"_a = 10, nb::kw_only(),
@@ -219,24 +238,32 @@ void bind_agents(nb::module_ m) {
   bind_policies(m);
   bind_agent_base(m);
   def_agent<DQN, OffPolicyAgent>(m, "DQN", "Deep Q-learning, for `Discrete` actions.")
-      .def_prop_ro("network", network_getter(&DQN::network))
-      .def_prop_ro("target_network", network_getter(&DQN::target_network));
+      .def_prop_ro("network", part_getter(&DQN::network))
+      .def_prop_ro("target_network", part_getter(&DQN::target_network))
+      .def_prop_ro("optimizer", part_getter(&DQN::optimizer));
   def_agent<DDPG, OffPolicyAgent>(
       m, "DDPG", "The deep deterministic policy gradient, for actions that have boxes or bits.")
-      .def_prop_ro("actor", network_getter(&DDPG::actor))
-      .def_prop_ro("critic", network_getter(&DDPG::critic));
+      .def_prop_ro("actor", part_getter(&DDPG::actor))
+      .def_prop_ro("actor_optimizer", part_getter(&DDPG::actor_optimizer))
+      .def_prop_ro("critic_optimizer", part_getter(&DDPG::critic_optimizer))
+      .def_prop_ro("critic", part_getter(&DDPG::critic));
   def_agent<SAC, OffPolicyAgent>(m, "SAC",
                                  "Soft actor-critic, for actions that have boxes or bits.")
-      .def_prop_ro("actor", network_getter(&SAC::actor))
+      .def_prop_ro("actor", part_getter(&SAC::actor))
+      .def_prop_ro("actor_optimizer", part_getter(&SAC::actor_optimizer))
+      .def_prop_ro("critic_optimizer", part_getter(&SAC::critic_optimizer))
       .def_prop_ro("critics",
                    [](const SAC& self) -> Any {
                      return nb::make_tuple(module_to_python(*self.critics()[0]),
                                            module_to_python(*self.critics()[1]));
                    })
-      .def_prop_ro("temperature", &SAC::temperature, "As it is now.");
+      .def_prop_ro(
+          "temperature", [](const SAC& self) { return self.temperature().item(); },
+          "As it is now.");
   def_agent<A3C, Agent>(m, "A3C", "Advantage actor-critic on threads, for actions of any space.")
-      .def_prop_ro("actor", network_getter(&A3C::actor))
-      .def_prop_ro("critic", network_getter(&A3C::critic));
+      .def_prop_ro("actor", part_getter(&A3C::actor))
+      .def_prop_ro("critic", part_getter(&A3C::critic))
+      .def_prop_ro("optimizer", part_getter(&A3C::optimizer));
 }
 
 }  // namespace tideflow::python

@@ -1,6 +1,7 @@
 // Python's environments for the library, and the library's for Python.
 
 #include <nanobind/stl/optional.h>
+#include <unistd.h>
 
 #include <new>
 
@@ -16,22 +17,44 @@ namespace {
 using agents::ClassicControl;
 using agents::Environment;
 
-/// Python would otherwise make and drop its state for a worker's thread at every step, and with it
-/// whatever the environment keeps in a `threading.local`.
-void keep_thread_state() {
-  struct Kept {
-    PyGILState_STATE outer = PyGILState_Ensure();
-    PyThreadState* state = PyEval_SaveThread();
-
-    ~Kept() {
-      PyEval_RestoreThread(state);
-      PyGILState_Release(outer);
-    }
-  };
-  if (PyGILState_GetThisThreadState() == nullptr) {
-    thread_local const Kept kept;
+/// Runs a call of Python's C API. At exit Python ends a daemon thread by unwinding it from there,
+/// which the frames above must not see, so the thread waits for the end instead.
+template <class Call>
+auto or_wait_for_exit(const Call& call) {
+  try {
+    if (nb::is_alive()) return call();
+  } catch (...) {
+    while (true) pause();  // Leaving the handler would abort the process.
   }
+  while (true) pause();
 }
+
+class HeldGil {
+ public:
+  HeldGil() {
+    // Python would otherwise make and drop its state for a worker's thread at every step, and with
+    // it whatever the environment keeps in a `threading.local`.
+    struct KeptState {
+      PyGILState_STATE outer = or_wait_for_exit(PyGILState_Ensure);
+      PyThreadState* state = PyEval_SaveThread();
+
+      ~KeptState() {
+        or_wait_for_exit([&] { PyEval_RestoreThread(state); });
+        PyGILState_Release(outer);
+      }
+    };
+    if (PyGILState_GetThisThreadState() == nullptr) {
+      thread_local const KeptState kept;
+    }
+    outer_ = or_wait_for_exit(PyGILState_Ensure);
+  }
+  ~HeldGil() { PyGILState_Release(outer_); }
+  HeldGil(const HeldGil&) = delete;
+  HeldGil& operator=(const HeldGil&) = delete;
+
+ private:
+  PyGILState_STATE outer_;
+};
 
 /// Calls an `_environments.Adapter`, which is among its attributes so that the collector sees it.
 class PythonEnvironment final : public Environment {
@@ -41,15 +64,13 @@ class PythonEnvironment final : public Environment {
                     space_from_python(adapter.attr("action_space"))) {}
 
   Nest reset(std::optional<std::int64_t> seed) override {
-    keep_thread_state();
-    const nb::gil_scoped_acquire gil;
-    return value_from_python(observation_space(), adapter().attr("reset")(seed));
+    const HeldGil gil;
+    return value_from_python(observation_space(), call("reset", nb::cast(seed)));
   }
 
   agents::Step step(const Nest& action) override {
-    keep_thread_state();
-    const nb::gil_scoped_acquire gil;
-    const nb::object outcome = adapter().attr("step")(value_to_python(action_space(), action));
+    const HeldGil gil;
+    const nb::object outcome = call("step", value_to_python(action_space(), action));
     return {value_from_python(observation_space(), outcome[0]), nb::cast<double>(outcome[1]),
             nb::cast<bool>(outcome[2]), nb::cast<bool>(outcome[3])};
   }
@@ -66,6 +87,14 @@ class PythonEnvironment final : public Environment {
   }
 
  private:
+  nb::object call(const char* name, nb::handle argument) const {
+    const nb::object method = adapter().attr(name);
+    PyObject* result =
+        or_wait_for_exit([&] { return PyObject_CallOneArg(method.ptr(), argument.ptr()); });
+    if (result == nullptr) nb::raise_python_error();
+    return nb::steal(result);
+  }
+
   nb::object adapter() const {
     return nb::handle(static_cast<PyObject*>(host_object())).attr("adapter");
   }
@@ -100,6 +129,8 @@ void bind_classic_control(nb::module_& m) {
             self.physics().assign(convert_to_tensor(state.object, float64));
           },
           "As Gymnasium's. Assign to it after `reset` to start from elsewhere.")
+      .def(
+          "close", [](const ClassicControl& /*self*/) {}, "It holds nothing that needs closing.")
       .def_prop_ro("max_episode_steps", &ClassicControl::max_episode_steps)
       .def("__reduce__", [](nb::handle self) {
         return nb::module_::import_("tideflow._environments").attr("reduce_native")(self);
@@ -116,13 +147,10 @@ void bind_classic_control(nb::module_& m) {
 }  // namespace
 
 Ref<Environment> environment_from_python(nb::handle environment, bool may_copy) {
-  // A subclass may override their methods, so it is called as any other.
-  const nb::handle type = environment.type();
-  if (type.is(nb::type<agents::CartPole>()) || type.is(nb::type<agents::Pendulum>())) {
-    return nb::cast<Environment&>(environment);
-  }
-  return PythonEnvironment::of(
-      nb::module_::import_("tideflow._environments").attr("adapt")(environment, may_copy));
+  const nb::object adapted =
+      nb::module_::import_("tideflow._environments").attr("adapt")(environment, may_copy);
+  if (nb::isinstance<Environment>(adapted)) return nb::cast<Environment&>(adapted);
+  return PythonEnvironment::of(adapted);
 }
 
 void bind_environments(nb::module_& m) {

@@ -130,11 +130,25 @@ void bind_space_base(nb::module_& m) {
       "space"_a, "Tideflow's form of one of Gymnasium's or Gym's.");
 }
 
+/// Remembers a dtype of NumPy's that is not the space's own.
+Space with_numpy_dtype(const Space& space, nb::handle dtype) {
+  const auto name = from_python<std::string>(space_helper("dtype_name")(dtype));
+  return name == name_of(space.spec().dtype) ? space : space.with_host_dtype(name);
+}
+
+Any array_of_space(const Space& space, const Tensor& value) {
+  nb::object array = to_numpy(value);
+  if (value.rank() == 0) array = numpy().attr("asarray")(array);
+  return space.host_dtype().empty() ? array : array.attr("astype")(space.host_dtype());
+}
+
 Space make_box(nb::handle low, nb::handle high, Like<std::optional<Shape>> shape,
                nb::handle dtype) {
   const auto wide = from_python<DType>(space_helper("widened")(dtype));
-  if (!*shape) return agents::Box(required_numbers(low), required_numbers(high), wide);
-  return agents::Box(required_numbers(low), required_numbers(high), **shape, wide);
+  const Tensor least = required_numbers(low);
+  const Tensor most = required_numbers(high);
+  return with_numpy_dtype(
+      *shape ? agents::Box(least, most, **shape, wide) : agents::Box(least, most, wide), dtype);
 }
 
 Space make_tuple_space(const nb::iterable& spaces) {
@@ -146,6 +160,8 @@ Space make_tuple_space(const nb::iterable& spaces) {
 Space make_dict_space(nb::handle spaces) {
   std::vector<std::pair<std::string, Space>> entries;
   for (const nb::handle entry : nb::builtins()["dict"](spaces).attr("items")()) {
+    if (!nb::isinstance<nb::str>(entry[0]))
+      throw_expected("a string as the key of a Dict space", entry[0]);
     entries.emplace_back(from_python<std::string>(entry[0]), space_from_python(entry[1]));
   }
   return agents::Dict(entries);
@@ -208,19 +224,19 @@ Any value_to_python(const Space& space, const Nest& value) {
         space, [&](std::size_t i) { return value_to_python(space.parts()[i], value.items()[i]); });
   }
   if (space.kind() == SpaceKind::discrete) return nb::int_(value.tensor().item<std::int64_t>());
-  const nb::object array = to_numpy(value.tensor());
-  if (space.kind() == SpaceKind::multi_binary) return array.attr("astype")("int8");
-  return value.tensor().rank() > 0 ? array : numpy().attr("asarray")(array);
+  const nb::object array = array_of_space(space, value);
+  return space.kind() == SpaceKind::multi_binary ? array.attr("astype")("int8") : array;
 }
 
 void bind_spaces(nb::module_& m) {
   bind_space_base(m);
   def_space<SpaceKind::box>(m, "Box", "Numbers between bounds, which may be infinite.", make_box,
                             "low"_a, "high"_a, "shape"_a = nb::none(), "dtype"_a = "float32")
-      .def_prop_ro("low", [](const Space& self) -> Any { return to_numpy(self.low()); })
-      .def_prop_ro("high", [](const Space& self) -> Any { return to_numpy(self.high()); })
-      .def_prop_ro("dtype",
-                   [](const Space& self) -> Any { return to_numpy(self.low()).attr("dtype"); });
+      .def_prop_ro("low", [](const Space& self) { return array_of_space(self, self.low()); })
+      .def_prop_ro("high", [](const Space& self) { return array_of_space(self, self.high()); })
+      .def_prop_ro("dtype", [](const Space& self) -> Any {
+        return array_of_space(self, self.low()).attr("dtype");
+      });
   def_space<SpaceKind::discrete>(
       m, "Discrete", "One of the `n` integers from `start` on.",
       +[](Like<std::int64_t> n, Like<std::int64_t> start) -> Space {
@@ -238,10 +254,10 @@ void bind_spaces(nb::module_& m) {
       });
   def_space<SpaceKind::multi_discrete>(
       m, "MultiDiscrete", "Several `Discrete`s, in the shape of `nvec`.",
-      +[](Like<Tensor> nvec, Like<Tensor> start) -> Space {
-        return agents::MultiDiscrete(*nvec, *start);
+      +[](Like<Tensor> nvec, Like<Tensor> start, nb::handle dtype) {
+        return with_numpy_dtype(agents::MultiDiscrete(*nvec, *start), dtype);
       },
-      "nvec"_a, "start"_a = 0)
+      "nvec"_a, nb::kw_only(), "start"_a = 0, "dtype"_a = "int64")
       .def_prop_ro("nvec", choice_counts)
       .def_prop_ro("start", [](const Space& self) -> Any { return to_numpy(self.low()); });
   const auto item = [](const Space& self, nb::handle key) -> Any { return subspaces(self)[key]; };

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import inspect
-import weakref
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -19,7 +19,9 @@ _SPACES: dict[str, Callable[[Any], agents.Space]] = {
     "Discrete": lambda space: agents.Discrete(space.n, getattr(space, "start", 0)),
     "MultiBinary": lambda space: agents.MultiBinary(space.n),
     "MultiDiscrete": lambda space: agents.MultiDiscrete(
-        np.asarray(space.nvec, np.int64), np.asarray(getattr(space, "start", 0), np.int64)
+        np.asarray(space.nvec, np.int64),
+        start=np.asarray(getattr(space, "start", 0), np.int64),
+        dtype=space.dtype,
     ),
     "Tuple": lambda space: agents.Tuple(space.spaces),
     "Dict": lambda space: agents.Dict(space.spaces),
@@ -38,11 +40,13 @@ def from_config(config: dict[str, Any]) -> Any:
     return agents._space_from_config(config)
 
 
-def widened(dtype: Any) -> Any:
+def dtype_name(dtype: Any) -> str:
+    return dtype.name if isinstance(dtype, DType) else np.dtype(dtype).name
+
+
+def widened(dtype: Any) -> str:
     """The nearest dtype that tensors have."""
-    if isinstance(dtype, DType):
-        return dtype
-    name = np.dtype(dtype).name
+    name = dtype_name(dtype)
     wider = {"float16": "float32", "uint32": "int64", "uint64": "int64"}
     return "int32" if name in ("int8", "int16", "uint16") else wider.get(name, name)
 
@@ -59,6 +63,22 @@ def reduce_native(env: Any) -> tuple[Any, ...]:
     return _rebuild_native, (type(env), env.max_episode_steps, env.state_dict()), vars(env) or None
 
 
+def _attributes(env: Any) -> dict[str, Any]:
+    return getattr(env, "__dict__", {})
+
+
+def _warn_of_lost_settings(env: Any, twin: Any) -> None:
+    """A simulator's environment is often copied by calling its constructor again."""
+    own, copied = (_attributes(getattr(one, "unwrapped", one)) for one in (env, twin))
+    plain = {key: value for key, value in own.items() if isinstance(value, (int, float, str))}
+    if lost := [key for key, value in plain.items() if repr(copied.get(key)) != repr(value)]:
+        warnings.warn(
+            f"The workers' copies of {env!r} differ from it in {', '.join(lost)}. To set such "
+            "things for all, give a function that makes an environment.",
+            stacklevel=1,
+        )
+
+
 def _takes_seed(env: Any) -> bool:
     """Old wrappers take any keyword, and hand it to a `reset` that takes none."""
     while True:
@@ -69,15 +89,20 @@ def _takes_seed(env: Any) -> bool:
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
         if not takes_any and all(parameter.name != "seed" for parameter in parameters):
             return False
-        if not takes_any or not hasattr(vars(env).get("env"), "reset"):
+        if not takes_any or not hasattr(_attributes(env).get("env"), "reset"):
             return True
         env = env.env
 
 
-def adapt(source: Any, may_copy: bool) -> Adapter:
-    if isinstance(source, type) or (callable(source) and not hasattr(source, "step")):
-        return Adapter(source(), source, may_copy)
-    return Adapter(source, None, may_copy)
+def adapt(source: Any, may_copy: bool) -> Any:
+    """A native environment as it is, and an `Adapter` for any other, their subclasses too."""
+    if isinstance(source, str):
+        raise DTypeError(f"Give an environment, such as gymnasium.make({source!r}).")
+    is_maker = isinstance(source, type) or (callable(source) and not hasattr(source, "step"))
+    env = source() if is_maker else source
+    if type(env) in (agents.CartPole, agents.Pendulum):
+        return env
+    return Adapter(env, source if is_maker else None, may_copy)
 
 
 class Adapter:
@@ -89,12 +114,14 @@ class Adapter:
                 raise DTypeError(f"{env!r} is no environment: it has no `{name}`.")
         if hasattr(env, "single_action_space"):
             raise DTypeError(f"{env!r} is a vector of environments. Give one of them.")
-        if maker is not None and hasattr(env, "close"):
-            weakref.finalize(self, env.close)
         self._env, self._maker, self._may_copy = env, maker, may_copy
         self._takes_seed = _takes_seed(env)
         self.observation_space = agents.as_space(env.observation_space)
         self.action_space = agents.as_space(env.action_space)
+
+    def __del__(self) -> None:
+        if getattr(self, "_maker", None) is not None and hasattr(self._env, "close"):
+            self._env.close()
 
     def clone(self) -> Adapter | None:
         if self._maker is None:
@@ -106,12 +133,14 @@ class Adapter:
 
     def _copied(self) -> Any:
         try:
-            return copy.deepcopy(self._env)
+            twin = copy.deepcopy(self._env)
         except Exception as error:
             raise InvalidArgumentError(
                 f"Each worker needs an environment of its own, but {self._env!r} cannot be copied. "
                 "Give a function that makes one instead."
             ) from error
+        _warn_of_lost_settings(self._env, twin)
+        return twin
 
     def reset(self, seed: int | None) -> Any:
         if seed is not None and self._takes_seed:
@@ -133,7 +162,7 @@ class Adapter:
         count = len(outcome) if isinstance(outcome, (tuple, list)) else 0
         if count == 5:
             observation, reward, terminated, truncated, _ = outcome
-        elif count == 4:
+        elif count == 4 and not isinstance(outcome[3], (bool, np.bool_)):
             observation, reward, done, info = outcome
             truncated = done and isinstance(info, dict) and info.get("TimeLimit.truncated", False)
             terminated = done and not truncated

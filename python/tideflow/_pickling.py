@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import tempfile
+from pathlib import Path
 from typing import Any
 
 from tideflow import _core
@@ -45,6 +47,18 @@ def reduce_variable(variable: Variable) -> tuple[Any, ...]:
         (type(variable), value, *options, *replicas),
         vars(variable) or None,
     )
+
+
+def _rebuild_policy(contents: bytes) -> Any:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "policy").write_bytes(contents)
+        return _core.agents.load_policy(Path(folder, "policy"))
+
+
+def reduce_policy(policy: Any) -> tuple[Any, ...]:
+    with tempfile.TemporaryDirectory() as folder:
+        policy.save(Path(folder, "policy"))
+        return _rebuild_policy, (Path(folder, "policy").read_bytes(),)
 
 
 def blank(cls: type[Module]) -> Module:

@@ -1,7 +1,7 @@
 #include "tideflow/agents/a3c.h"
 
-#include "agents/actor.h"
 #include "agents/checks.h"
+#include "agents/collector.h"
 #include "agents/distributions.h"
 #include "agents/networks.h"
 #include "agents/report.h"
@@ -59,6 +59,7 @@ A3C::A3C(const Ref<Environment>& environment, const Options& options)
   require_at_least(kA3C, "workers", options.workers);
   require_up_to(kA3C, "workers", static_cast<double>(options.workers), kMostWorkers);
   require_at_least(kA3C, "rollout_steps", options.rollout_steps);
+  require_up_to(kA3C, "discount", options.discount, 1);
   require_up_to(kA3C, "value_weight", value_weight_);
   require_up_to(kA3C, "entropy_weight", entropy_weight_);
   {
@@ -67,7 +68,8 @@ A3C::A3C(const Ref<Environment>& environment, const Options& options)
                      .outputs = action_space().flat_size(),
                      .head = Head::policy};
     const Role critic{.name = "critic", .source = options.critic};
-    NetworkBuilder networks(kA3C, *this, {&actor, &critic}, options.hidden_units, {64, 64}, "tanh");
+    NetworkBuilder networks(kA3C, *this, {&actor, &critic}, options.hidden_units,
+                            Options().hidden_units, "tanh");
     actor_ = &networks.add("actor", actor);
     critic_ = &networks.add("critic", critic);
   }
@@ -76,15 +78,10 @@ A3C::A3C(const Ref<Environment>& environment, const Options& options)
   }
   set_policy_network(*actor_);
   while (std::ssize(workers_) < options.workers) workers_.push_back(add_worker());
-  const std::size_t team = synchronous_ ? workers_.size() : 1;
-  for (std::size_t first = 0; first < workers_.size(); first += team) {
-    updates_.push_back(compile_update(std::span(workers_).subspan(first, team)));
-  }
 }
 
-ActionDistribution A3C::policy_for(const Tensor& observations, bool training) const {
-  return {action_space(), outputs_of(*actor_, observations, training),
-          log_stddev_.defined() ? log_stddev_.value() : Tensor()};
+ActionDistribution A3C::policy_for(const Tensor& outputs) const {
+  return {action_space(), outputs, log_stddev_.defined() ? log_stddev_.value() : Tensor()};
 }
 
 A3C::Worker A3C::add_worker() {
@@ -92,17 +89,25 @@ A3C::Worker A3C::add_worker() {
   ReplayBuffer& rollout =
       add(fmt::format("rollouts/{}", workers_.size()),
           ReplayBuffer(stored_spec(observation_space()), {{action_space().flat_size()}}, rollout_));
-  Actor& actor = add_actor(rollout);
-  const auto collect = [this, &actor](const Tensor& observation) {
-    const RandomScope of_actor(actor.random());
-    return squeeze(policy_for(expand_dims(observation, 0), /*training=*/false).sample(), {0});
+  Collector& collector = add_collector(rollout);
+  const auto collect = [this, &collector](const Tensor& observation) {
+    const RandomScope of_collector(collector.random());
+    return squeeze(policy_for(outputs_of(*actor_, expand_dims(observation, 0))).sample(), {0});
   };
-  return {&actor, &rollout, function(collect, {.name = "collect"})};
+  return {&collector, &rollout, function(collect, {.name = "collect"})};
+}
+
+void A3C::compile_updates() {
+  updates_.clear();
+  const std::size_t team = synchronous_ ? workers_.size() : 1;
+  for (std::size_t first = 0; first < workers_.size(); first += team) {
+    updates_.push_back(compile_update(std::span(workers_).subspan(first, team)));
+  }
 }
 
 TypedFunction<Nest> A3C::compile_update(std::span<const Worker> workers) {
   const auto update = [this, workers] {
-    const RandomScope of_first(workers[0].actor->random());
+    const RandomScope of_first(workers[0].collector->random());
     std::vector<Transitions> rollouts;
     for (const Worker& worker : workers)
       rollouts.push_back(worker.rollout->latest(rollout_.capacity));
@@ -115,18 +120,18 @@ Nest A3C::train(const Transitions& batch) {
   const Tensor returns = batch.targets(values_of(*critic_, batch.next_observations, {}));
 
   GradientTape tape;
-  const Tensor values = values_of(*critic_, batch.observations, {}, /*training=*/true);
+  const auto [outputs, values, penalties] = call_together(*actor_, *critic_, batch.observations);
   const Tensor advantages = returns - values;
-  const Tensor critic_loss = with_penalties(reduce_mean(square(advantages)), *critic_);
-  const ActionDistribution policy = policy_for(batch.observations, /*training=*/true);
-  const Tensor actor_loss = with_penalties(
-      -reduce_mean(policy.log_probability(batch.actions) * stop_gradient(advantages)), *actor_);
+  const Tensor critic_loss = reduce_mean(square(advantages));
+  const ActionDistribution policy = policy_for(outputs);
+  const Tensor actor_loss =
+      -reduce_mean(policy.log_probability(batch.actions) * stop_gradient(advantages));
   const Tensor entropy = reduce_mean(policy.entropy());
 
   Variables weights = trainable_in({actor_, critic_});
   if (log_stddev_.defined()) weights.push_back(log_stddev_);
-  const Tensors gradients =
-      tape.gradient(actor_loss + value_weight_ * critic_loss - entropy_weight_ * entropy, weights);
+  const Tensors gradients = tape.gradient(
+      actor_loss + value_weight_ * critic_loss - entropy_weight_ * entropy + penalties, weights);
   if (!synchronous_) read_variables_again();
   optimizer_.apply_gradients(gradients, weights);
   assign_add(updates_variable(), 1);
@@ -137,12 +142,18 @@ Nest A3C::train(const Transitions& batch) {
 }
 
 std::int64_t A3C::take_step(std::size_t worker, Report& report) {
-  Actor& actor = *workers_[worker].actor;
-  const Tensor action = workers_[worker].collect(actor.observe());
-  return report.count_step(worker, actor.step(action_space().from_outputs(action), action));
+  Collector& collector = *workers_[worker].collector;
+  const Tensor action = workers_[worker].collect(collector.observe());
+  return report.count_step(worker, collector.step(action_space().from_outputs(action), action));
 }
 
 void A3C::advance(std::int64_t until, Report& report) {
+  if (has_other_trainables()) are_updates_current_ = false;
+  if (!are_updates_current_) {
+    compile_updates();
+    if (!synchronous_) trace_for_workers();
+    are_updates_current_ = true;
+  }
   synchronous_ ? take_turns(until, report) : run_workers(until, report);
 }
 
@@ -154,14 +165,19 @@ void A3C::take_turns(std::int64_t until, Report& report) {
   }
 }
 
-void A3C::run_workers(std::int64_t until, Report& report) {
-  // Tracing changes layers and the optimizer, so the workers must not all do it at once.
+/// Tracing changes layers and the optimizer, so the workers must not all do it at once. A trace
+/// serves only threads like the one that made it, so this is not done by the caller either.
+void A3C::trace_for_workers() const {
   const TensorSpec observation = stored_spec(observation_space());
-  for (std::size_t i = 0; i < workers_.size(); ++i) {
-    if (workers_[i].collect.trace_count() > 0 && updates_[i].trace_count() > 0) continue;
-    workers_[i].collect.graph(zeros(observation.shape, observation.dtype));
-    updates_[i].graph();
-  }
+  run_on_threads(1, [&](int /*index*/, const std::atomic<bool>& /*is_cancelled*/) {
+    for (std::size_t i = 0; i < workers_.size(); ++i) {
+      workers_[i].collect.graph(zeros(observation.shape, observation.dtype));
+      updates_[i].graph();
+    }
+  });
+}
+
+void A3C::run_workers(std::int64_t until, Report& report) {
   const std::int64_t first = report.step();
   const std::int64_t count = std::ssize(workers_);
   run_on_threads(static_cast<int>(count), [&](int worker, const std::atomic<bool>& is_cancelled) {

@@ -1,13 +1,17 @@
 #include "tideflow/agents/agent.h"
 
+#include <algorithm>
+#include <typeinfo>
 #include <utility>
 
+#include "agents/agent_checkpoint.h"
 #include "agents/agent_state.h"
 #include "agents/counters.h"
 #include "agents/networks.h"
 #include "agents/policy_file.h"
 #include "agents/space_impl.h"
 #include "runtime/apply.h"
+#include "tideflow/checkpoint/checkpoint.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow::agents {
@@ -18,8 +22,15 @@ const Ref<Environment>& required_environment(const Ref<Environment>& environment
   return environment;
 }
 
+/// One that a subclass has only inherited would be another task, and counts as none.
+Ref<Environment> true_clone(const Environment& environment) {
+  const Ref<Environment> clone = environment.clone();
+  const Environment* made = clone.get();
+  return made != nullptr && typeid(*made) == typeid(environment) ? clone : Ref<Environment>();
+}
+
 Ref<Environment> clone_for_worker(const Environment& environment) {
-  Ref<Environment> clone = environment.clone();
+  Ref<Environment> clone = true_clone(environment);
   if (!clone) {
     fail<ValueError>("Agent", "each worker needs an environment of its own, but {} has no `clone`.",
                      environment.class_name());
@@ -41,25 +52,20 @@ Agent::State::Busy::Busy(State& state, std::string_view method) : state_(state) 
   unrecorded_.emplace();
 }
 
-std::vector<double> Agent::State::evaluate(const Agent& agent, std::int64_t episodes,
-                                           EvaluationOptions options) {
-  if (!evaluation_environment) {
-    // A clone may draw its seed, and evaluating must change no later draw.
-    const RandomScope aside{RandomStream(0)};
-    evaluation_environment = environment.clone();
-  }
-  if (!evaluation_environment) actors[0]->abandon_episode();
-  if (!options.seed) options.seed = seed_for(agent.seed(), Purpose::evaluation);
-  return agents::evaluate(
-      evaluation_environment ? evaluation_environment : Ref(environment),
-      [&](const Nest& observation) { return agent.act(observation); }, episodes, options);
+void Agent::State::prepare_evaluation() {
+  if (evaluation_environment) return;
+  // A clone may draw its seed, and evaluating must change no later draw.
+  const RandomScope aside{RandomStream(0)};
+  evaluation_environment = true_clone(environment);
 }
 
-Ref<Checkpoint> checkpoint_of(Agent& agent) {
-  agent.suggest_name(agent.name());  // Or else its key would name it.
-  Ref<Checkpoint> checkpoint = make_ref<Checkpoint>();
-  checkpoint->add("agent", agent);
-  return checkpoint;
+std::vector<double> Agent::State::evaluate(const Agent& agent, std::int64_t episodes,
+                                           EvaluationOptions options) {
+  prepare_evaluation();
+  if (!evaluation_environment) collectors[0]->cut_episode();
+  if (!options.seed) options.seed = seed_for(agent.seed(), Purpose::evaluation);
+  return agents::evaluate(evaluation_environment ? evaluation_environment : Ref(environment), agent,
+                          episodes, options);
 }
 
 Agent::Agent(const Ref<Environment>& environment, std::optional<std::int64_t> seed, Config config)
@@ -74,17 +80,18 @@ Agent::Agent(const Ref<Environment>& environment, std::optional<std::int64_t> se
 
 Agent::~Agent() = default;
 
-Actor& Agent::add_actor(ReplayBuffer& memory) {
-  const std::int64_t index = std::ssize(state_->actors);
+Collector& Agent::add_collector(ReplayBuffer& memory) {
+  const std::int64_t index = std::ssize(state_->collectors);
   Environment& environment = index == 0 ? state_->environment
                                         : add(fmt::format("environments/{}", index),
                                               clone_for_worker(state_->environment));
-  for (const Actor* other : state_->actors) {
+  for (const Collector* other : state_->collectors) {
     if (&other->environment() != &environment) continue;
     fail<ValueError>("Agent", "each worker needs an environment of its own, but two got the same.");
   }
-  Actor actor(environment, memory, seed_for(seed(), Purpose::first_actor, index));
-  return *state_->actors.emplace_back(&add(fmt::format("actors/{}", index), std::move(actor)));
+  Collector collector(environment, memory, seed_for(seed(), Purpose::first_collector, index));
+  return *state_->collectors.emplace_back(
+      &add(fmt::format("actors/{}", index), std::move(collector)));
 }
 
 void Agent::set_policy_network(Layer& network) {
@@ -94,6 +101,11 @@ void Agent::set_policy_network(Layer& network) {
   state_->policy_network = &network;
   state_->greedy.emplace(greedy,
                          FunctionOptions{"act", std::vector{stored_spec(observation_space())}});
+}
+
+bool Agent::has_other_trainables() {
+  const Variables before = std::exchange(state_->trainables, trainable_variables());
+  return !std::ranges::equal(before, state_->trainables, &Variable::is);
 }
 
 Nest Agent::act(const Nest& observation) const {
@@ -115,8 +127,8 @@ void Agent::restore(const std::filesystem::path& path) {
   std::error_code ignored;  // Reading reports it.
   const auto file = is_directory(path, ignored) ? latest_checkpoint(path) : path;
   if (!file) fail<NotFoundError>("restore", "there is no checkpoint in \"{}\".", path.string());
-  checkpoint_of(*this)->restore(*file);
-  state_->last_run = {};
+  AgentCheckpoint(*file).restore(*this);
+  state_->last_run = {.step = step(), .restored_from = absolute(*file, ignored)};
   state_->was_given_seed = true;
 }
 

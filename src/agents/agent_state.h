@@ -9,25 +9,25 @@
 #include <string_view>
 #include <vector>
 
-#include "agents/actor.h"
+#include "agents/collector.h"
 #include "tideflow/agents/agent.h"
-#include "tideflow/checkpoint/checkpoint.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/summary/writer.h"
 
 namespace tideflow::agents {
 
 struct Agent::State {
-  /// How the last call of `learn` ended. It holds only while the agent is still at that step.
+  /// How the last call of `learn` or `restore` ended. It holds only while the agent is still at
+  /// that step.
   struct LastRun {
     std::int64_t step = -1;
     /// A forked child cannot use its parent's writer.
     pid_t process = 0;
-    std::optional<std::filesystem::path> log_dir{};
     std::optional<summary::Writer> writer{};
-    std::optional<std::filesystem::path> checkpoint_dir{};
     /// How far a restored checkpoint lay beyond the steps that were asked for.
     std::int64_t steps_ahead = 0;
+    /// The file, if the agent got there by `restore` instead.
+    std::optional<std::filesystem::path> restored_from{};
   };
 
   /// Keeps a second call from using the environments, and ops from reaching the caller's tape.
@@ -43,6 +43,8 @@ struct Agent::State {
     std::optional<EagerScope> unrecorded_;
   };
 
+  /// Makes the environment for it, unless it has one or there can be none.
+  void prepare_evaluation();
   std::vector<double> evaluate(const Agent& agent, std::int64_t episodes,
                                EvaluationOptions options);
 
@@ -54,7 +56,8 @@ struct Agent::State {
   Variable updates{};
   /// Of the policy that was last exported for being the best.
   Variable best_return{};
-  std::vector<Actor*> actors{};
+  std::vector<Collector*> collectors{};
+  Variables trainables{};
   Layer* policy_network = nullptr;
   /// Maps one stored observation to what `Space::from_outputs` takes.
   std::optional<Function> greedy{};
@@ -62,8 +65,5 @@ struct Agent::State {
   LastRun last_run{};
   std::atomic<bool> is_busy = false;
 };
-
-/// With the agent under the key "agent".
-Ref<Checkpoint> checkpoint_of(Agent& agent);
 
 }  // namespace tideflow::agents

@@ -25,7 +25,7 @@ void set_number(const Variable& variable, T number) {
 }
 
 /// Each has random numbers of its own, so that changing one leaves the others' draws alone.
-enum class Purpose : std::uint8_t { networks, updates, evaluation, first_actor };
+enum class Purpose : std::uint8_t { networks, updates, evaluation, first_collector };
 
 /// Small enough for any environment to take.
 inline std::int64_t seed_from(const Tensor& key) {

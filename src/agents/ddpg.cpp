@@ -13,13 +13,14 @@ Fields DDPGOptions::fields() { return off_policy_fields(*this); }
 DDPG::DDPG(const Ref<Environment>& environment, const Options& options)
     : OffPolicyAgent(environment, options.seed, config_of(options),
                      OffPolicySettings::of("DDPG", /*chooses=*/false, options)),
-      explore_(add_exploration(options.exploration ? options.exploration : GaussianNoise(0.1))),
       optimizers_(add_optimizers("DDPG", *this, options.actor_optimizer, options.critic_optimizer,
                                  options.learning_rate)) {
+  add_exploration(options.exploration ? options.exploration : GaussianNoise(0.1));
   const std::int64_t size = action_space().flat_size();
   const Role actor{.name = "actor", .source = options.actor, .outputs = size, .head = Head::policy};
   const Role critic{.name = "critic", .source = options.critic, .action_size = size};
-  NetworkBuilder networks("DDPG", *this, {&actor, &critic}, options.hidden_units, {128, 128});
+  NetworkBuilder networks("DDPG", *this, {&actor, &critic}, options.hidden_units,
+                          Options().hidden_units);
   actor_ = &networks.add("actor", actor);
   critic_ = &networks.add("critic", critic);
   target_actor_ = &networks.add_another("target_actor", actor, *actor_);
@@ -32,7 +33,7 @@ DDPG::DDPG(const Ref<Environment>& environment, const Options& options)
 Tensor DDPG::greedy_outputs(const Tensor& outputs) const { return tanh(outputs); }
 
 Tensor DDPG::collect(const Tensor& observations) {
-  return explore_(tanh(outputs_of(*actor_, observations)), step_variable());
+  return (*exploration())(tanh(outputs_of(*actor_, observations)), step_variable());
 }
 
 Nest DDPG::train(const Transitions& batch) {

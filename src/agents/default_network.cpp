@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "agents/space_impl.h"
 #include "tideflow/nn/convolutions.h"
 #include "tideflow/nn/dense.h"
 #include "tideflow/ops/math.h"
@@ -24,15 +25,35 @@ constexpr std::array<ConvolutionSizes, 3> kConvolutions = {{{32, 8, 4}, {64, 4, 
 /// They leave one pixel of this.
 constexpr std::int64_t kSmallestImage = 36;
 
-bool is_image(const TensorSpec& spec) {
-  return spec.dtype == uint8 && spec.shape.rank() == 3 &&
-         std::min(spec.shape[0], spec.shape[1]) >= kSmallestImage;
+bool is_bytes(const Space& leaf) {
+  return leaf.kind() == Space::Kind::box && leaf.spec().dtype == uint8;
+}
+
+/// A stack of frames has its channels first.
+bool has_channels_first(const Shape& image) { return image[0] < kSmallestImage; }
+
+bool is_image(const Space& space) {
+  if (!is_bytes(space) || space.spec().shape.rank() != 3) return false;
+  const Shape& shape = space.spec().shape;
+  return std::min(shape[1], shape[has_channels_first(shape) ? 2 : 0]) >= kSmallestImage;
+}
+
+Tensor scales_for(const Space& space) {
+  const std::vector<Space> leaves = space.leaves();
+  if (std::ranges::none_of(leaves, is_bytes)) return {};
+  std::vector<float> scales;
+  for (const Space& leaf : leaves) {
+    const double top = is_bytes(leaf) ? std::max(std::ranges::max(leaf.impl().high), 1.0) : 1;
+    scales.insert(scales.end(), leaf.flat_size(), static_cast<float>(1 / top));
+  }
+  return leaves.size() == 1 ? Tensor(scales[0]) : constant(scales);
 }
 
 }  // namespace
 
-DefaultNetwork::DefaultNetwork(NetworkDesign design) : design_(std::move(design)) {
-  if (is_image(design_.observation)) {
+DefaultNetwork::DefaultNetwork(NetworkDesign design)
+    : design_(std::move(design)), scales_(scales_for(design_.observations)) {
+  if (is_image(design_.observations)) {
     for (const auto [filters, kernel, stride] : kConvolutions) {
       convolutions_.push_back(&add(fmt::format("convolutions/{}", convolutions_.size()),
                                    Conv2D({.filters = filters,
@@ -55,7 +76,10 @@ DefaultNetwork::DefaultNetwork(NetworkDesign design) : design_(std::move(design)
 
 Nest DefaultNetwork::call(const Nest& inputs, const CallArguments& /*arguments*/) {
   Tensors parts = inputs.flatten();
-  if (design_.observation.dtype == uint8) parts[0] = parts[0] / 255;
+  if (scales_.defined()) parts[0] *= scales_;
+  if (!convolutions_.empty() && has_channels_first(design_.observations.spec().shape)) {
+    parts[0] = transpose(parts[0], {0, 2, 3, 1});
+  }
   for (Layer* convolution : convolutions_) parts[0] = (*convolution)(parts[0]);
   parts[0] = as_rows(parts[0]);
   Tensor x = parts.size() > 1 ? concat(parts, 1) : parts[0];

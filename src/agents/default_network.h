@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "tideflow/agents/space.h"
 #include "tideflow/nn/activation_function.h"
 #include "tideflow/nn/layer.h"
 
@@ -18,16 +19,15 @@ enum class Head : std::uint8_t {
 };
 
 struct NetworkDesign {
-  /// As it is stored: bytes are scaled to [0, 1].
-  TensorSpec observation;
+  Space observations;
   Ints hidden_units;
   ActivationFunction activation;
   std::int64_t outputs = 1;
   Head head = Head::value;
 };
 
-/// Dense layers, under the convolutions of the DQN paper for an image [height, width, channels] of
-/// bytes. It takes observations, or a list of those and actions.
+/// Dense layers, under the convolutions of the DQN paper for an image of bytes. It takes
+/// observations, whose bytes it scales to [0, 1], or a list of those and actions.
 class DefaultNetwork : public Layer {
  public:
   explicit DefaultNetwork(NetworkDesign design);
@@ -39,6 +39,8 @@ class DefaultNetwork : public Layer {
 
  private:
   NetworkDesign design_;
+  /// Undefined if there are no bytes.
+  Tensor scales_;
   std::vector<Layer*> convolutions_;
   std::vector<Layer*> layers_;
 };

@@ -10,10 +10,6 @@
 namespace tideflow::agents {
 namespace {
 
-Ref<Exploration> or_epsilon_greedy(const Ref<Exploration>& given) {
-  return given ? given : EpsilonGreedy(0.05, Decay{.start = 1, .steps = 20'000});
-}
-
 Tensor values_at(const Tensor& q, const Tensor& choices) {
   return gather(q, choices, {.axis = 1, .batch_dims = 1});
 }
@@ -35,15 +31,16 @@ DQN::DQN(const Ref<Environment>& environment, const Options& options)
                      OffPolicySettings::of("DQN", /*chooses=*/true, options)),
       double_q_(options.double_q),
       huber_delta_(options.huber_delta),
-      explore_(add_exploration(or_epsilon_greedy(options.exploration))),
       optimizer_(add("optimizer", optimizer_for("DQN", options.optimizer, options.learning_rate,
                                                 {.learning_rate = 5e-4}))) {
   require_positive("DQN", "huber_delta", huber_delta_.value_or(1));
+  add_exploration(options.exploration ? options.exploration
+                                      : EpsilonGreedy(0.05, Decay{.start = 1, .steps = 20'000}));
   const Role role{.name = "network",
                   .source = options.network,
                   .outputs = action_space().flat_size(),
                   .head = Head::q_values};
-  NetworkBuilder networks("DQN", *this, {&role}, options.hidden_units, {128, 128});
+  NetworkBuilder networks("DQN", *this, {&role}, options.hidden_units, Options().hidden_units);
   network_ = &networks.add("network", role);
   target_network_ = &networks.add_another("target_network", role, *network_);
   add_target(*target_network_, *network_);
@@ -51,7 +48,7 @@ DQN::DQN(const Ref<Environment>& environment, const Options& options)
 }
 
 Tensor DQN::collect(const Tensor& observations) {
-  return explore_(outputs_of(*network_, observations), step_variable());
+  return (*exploration())(outputs_of(*network_, observations), step_variable());
 }
 
 Nest DQN::train(const Transitions& batch) {

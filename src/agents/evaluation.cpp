@@ -1,6 +1,6 @@
-#include "agents/actor.h"
 #include "agents/checks.h"
-#include "tideflow/agents/policy.h"
+#include "agents/collector.h"
+#include "tideflow/agents/agent.h"
 #include "tideflow/core/interrupt.h"
 
 namespace tideflow::agents {
@@ -25,6 +25,18 @@ Environment& environment_to_evaluate(const Ref<Environment>& environment) {
   return *environment;
 }
 
+template <class Acting>
+std::vector<double> evaluate_greedily(const Ref<Environment>& environment, const Acting& policy,
+                                      std::int64_t episodes, const EvaluationOptions& options) {
+  if (const Space& taken = environment_to_evaluate(environment).action_space();
+      taken != policy.action_space()) {
+    fail<ValueError>("evaluate", "the policy gives actions of {}, but the environment takes {}.",
+                     to_string(policy.action_space()), to_string(taken));
+  }
+  const auto act = [&](const Nest& observation) { return policy.act(observation); };
+  return evaluate(environment, act, episodes, options);
+}
+
 }  // namespace
 
 std::vector<double> evaluate(const Ref<Environment>& environment, const ActFunction& act,
@@ -42,13 +54,12 @@ std::vector<double> evaluate(const Ref<Environment>& environment, const ActFunct
 
 std::vector<double> evaluate(const Ref<Environment>& environment, const Policy& policy,
                              std::int64_t episodes, const EvaluationOptions& options) {
-  if (const Space& taken = environment_to_evaluate(environment).action_space();
-      taken != policy.action_space()) {
-    fail<ValueError>("evaluate", "the policy gives actions of {}, but the environment takes {}.",
-                     to_string(policy.action_space()), to_string(taken));
-  }
-  const auto act = [&](const Nest& observation) { return policy.act(observation); };
-  return evaluate(environment, act, episodes, options);
+  return evaluate_greedily(environment, policy, episodes, options);
+}
+
+std::vector<double> evaluate(const Ref<Environment>& environment, const Agent& agent,
+                             std::int64_t episodes, const EvaluationOptions& options) {
+  return evaluate_greedily(environment, agent, episodes, options);
 }
 
 std::vector<double> evaluate_random(const Ref<Environment>& environment, std::int64_t episodes,

@@ -4,8 +4,8 @@
 
 namespace tideflow::agents {
 
-/// While it lives, no other process can have one for the folder, which it creates. A process that
-/// is killed loses it, whatever children it has forked.
+/// While it lives, no other thread or process can have one for the folder, which it creates. A
+/// process that is killed loses it, whatever children it has forked.
 class FolderLock {
  public:
   /// Throws StateError if another has it.

@@ -6,11 +6,14 @@
 #include <limits>
 #include <utility>
 
+#include "agents/agent_checkpoint.h"
 #include "agents/agent_state.h"
 #include "agents/checks.h"
 #include "agents/counters.h"
 #include "agents/folder_lock.h"
+#include "agents/policy_file.h"
 #include "agents/report.h"
+#include "tideflow/io/file.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 
@@ -38,15 +41,17 @@ void check_learn_options(const LearnOptions& options) {
         "out `export_every`.");
   }
   std::error_code ignored;
-  if (options.export_path && is_directory(*options.export_path, ignored)) {
+  if (const auto& path = options.export_path;
+      path && (!path->has_filename() || is_directory(*path, ignored))) {
     fail<ValueError>(kLearn, "`export_path` must name a file, but \"{}\" is a folder.",
                      options.export_path->string());
   }
 }
 
-bool is_absent(const std::filesystem::path& file) {
-  std::error_code ignored;  // Writing reports it.
-  return !exists(file, ignored);
+/// False if either is absent.
+bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b) {
+  std::error_code ignored;
+  return equivalent(a, b, ignored);
 }
 
 }  // namespace
@@ -55,45 +60,37 @@ class Agent::Run {
  public:
   Run(Agent& agent, const LearnOptions& options, std::int64_t steps)
       : agent_(agent), state_(*agent.state_), options_(options) {
-    State::LastRun last = std::exchange(state_.last_run, {});
-    if (last.step != agent.step()) last = {};
-    start_ = agent.step() - (last.checkpoint_dir == options.checkpoint_dir ? last.steps_ahead : 0);
+    if (state_.last_run.step != agent.step()) state_.last_run = {};
+    start_ = agent.step() - state_.last_run.steps_ahead;
     goal_ = start_ + std::min(steps, std::numeric_limits<std::int64_t>::max() - start_);
-    if (options.checkpoint_dir) {
-      lock_.emplace(*options.checkpoint_dir);
-      manager_.emplace(checkpoint_of(agent), *options.checkpoint_dir,
-                       CheckpointManagerOptions{.max_to_keep = options.checkpoints_to_keep});
-      resume();
+    const bool has_resumed = options.checkpoint_dir && resume();
+    if (goal_ > start_ && agent.step() >= goal_) {
+      say(fmt::format("The agent was restored at step {}, so the steps up to {} are done.",
+                      agent.step(), goal_));
     }
-    if (last.log_dir == options.log_dir && last.step == agent.step() && last.process == getpid()) {
-      writer_ = last.writer;
-    }
-    if (options.log_dir && !writer_) {
-      writer_.emplace(*options.log_dir, summary::WriterOptions{.first_step = agent.step() + 1});
-    }
+    // Whatever is wrong with these should show now, and not after the first period.
+    if (options.export_path) prepare_export(has_resumed);
+    if (options.eval_every) state_.prepare_evaluation();
+    if (options.log_dir && goal_ > agent.step()) open_writer();
   }
 
   LearnResult learn() {
     Report report({state_.step, start_, goal_, writer_, options_.log_every, bar_options(),
                    [&] { return agent_.levels(); }});
     const Report::Scope summaries(report);
-    for (Actor* actor : state_.actors) actor->resume();
     while (agent_.step() < goal_) {
-      agent_.advance(next_stop(), report);
-      for (Actor* actor : state_.actors) actor->pause();
+      advance(report);
       require_finite_weights();
       if (is_due(policy_period())) review_policy(report);
       // Last, so that a run that resumes has done all that was due.
       if (is_due(checkpoint_period())) {
         report.flush();
-        manager_->save(agent_.step());
+        save_agent(agent_, *options_.checkpoint_dir, options_.checkpoints_to_keep);
       }
     }
-    if (options_.export_path && is_absent(*options_.export_path)) review_policy(report);
+    if (options_.export_path && !has_exported_) review_policy(report);
     LearnResult result = report.finish();
-    state_.last_run = {agent_.step(),           getpid(),
-                       options_.log_dir,        writer_,
-                       options_.checkpoint_dir, agent_.step() - goal_};
+    state_.last_run = {agent_.step(), getpid(), writer_, agent_.step() - goal_};
     if (result.steps > 0 && agent_.updates() == 0) {
       warn(fmt::format(
           "No update was made, so the policy is untrained: the run ended at step {}, {}.",
@@ -105,9 +102,7 @@ class Agent::Run {
  private:
   using Period = std::optional<std::int64_t>;
 
-  Period checkpoint_period() const {
-    return manager_ ? Period(options_.checkpoint_every) : Period();
-  }
+  Period checkpoint_period() const { return lock_ ? Period(options_.checkpoint_every) : Period(); }
 
   Period policy_period() const {
     if (options_.eval_every || !options_.export_path) return options_.eval_every;
@@ -135,37 +130,76 @@ class Agent::Run {
     return bar;
   }
 
-  void resume() {
-    const std::optional<std::filesystem::path> latest = manager_->latest_checkpoint();
-    if (!latest) return;
-    const auto [step, seed] = step_and_seed_in(*latest);
-    if (seed != agent_.seed() && (state_.was_given_seed || agent_.step() > 0)) {
+  void say(const std::string& line) const {
+    if (const auto bar = bar_options(); bar && bar->write) bar->write(line + "\n");
+  }
+
+  /// Returns whether it has restored a checkpoint.
+  bool resume() {
+    lock_.emplace(*options_.checkpoint_dir);
+    const auto latest = AgentCheckpoint::latest_in(*options_.checkpoint_dir);
+    if (!latest) return false;
+    const std::string file = latest->file().string();
+    if (latest->seed() != agent_.seed() && (state_.was_given_seed || agent_.step() > 0)) {
       fail<ValueError>(
           kLearn,
           "\"{}\" is from a run with the seed {}, but this one has {}. Give each run a "
           "folder of its own.",
-          latest->string(), seed, agent_.seed());
+          file, latest->seed(), agent_.seed());
     }
-    if (step <= agent_.step()) return;
-    manager_->restore_or_initialize();
-    if (const std::optional<ProgressBarOptions> bar = bar_options(); bar && bar->write) {
-      bar->write(fmt::format("Restored step {} from {}{}\n", step, latest->string(),
-                             step >= goal_ ? ", so the steps that were asked for are done" : ""));
+    latest->require_fit(agent_);
+    if (latest->step() <= agent_.step()) return false;
+    if (const auto& chosen = state_.last_run.restored_from;
+        chosen && is_same_file(chosen->parent_path(), *options_.checkpoint_dir)) {
+      fail<ValueError>(
+          kLearn,
+          "you have restored step {}, but \"{}\" is later. To go back, delete the later "
+          "checkpoints or save in another folder.",
+          agent_.step(), file);
+    }
+    latest->restore(agent_);
+    say(fmt::format("Restored step {} from {}", agent_.step(), file));
+    return true;
+  }
+
+  void prepare_export(bool has_resumed) {
+    const std::filesystem::path& path = *options_.export_path;
+    const std::optional<Policy> exported =
+        agent_.step() > 0 ? own_policy_at(path, agent_) : std::nullopt;
+    has_exported_ = exported.has_value();
+    if (!exported) {
+      const std::filesystem::path trial =
+          path.parent_path() / (".trial-" + path.filename().string());
+      agent_.export_policy(trial);
+      io::remove_unless_pinned(trial);
+    } else if (has_resumed && exported->score() > number_in<double>(state_.best_return)) {
+      // It was exported after the checkpoint.
+      set_number(state_.best_return, *exported->score());
     }
   }
 
-  std::pair<std::int64_t, std::int64_t> step_and_seed_in(const std::filesystem::path& file) const {
-    StateDict saved;
-    try {
-      saved = load_checkpoint(file);
-    } catch (const DataLossError& error) {
-      throw DataLossError(fmt::format("{} Delete it to resume from any before it.", error.what()));
-    }
-    const auto number = [&](const std::string& key) {
-      if (saved.contains(key)) return Tensor(saved.at(key)).item<std::int64_t>();
-      fail<ValueError>(kLearn, "\"{}\" is not the checkpoint of an agent.", file.string());
+  void open_writer() {
+    const State::LastRun& last = state_.last_run;
+    const bool goes_on =
+        last.writer && last.step == agent_.step() && last.process == getpid() &&
+        is_same_file(last.writer->path(), *options_.log_dir / last.writer->path().filename());
+    writer_ = goes_on ? *last.writer
+                      : summary::Writer(*options_.log_dir, {.first_step = agent_.step() + 1});
+  }
+
+  void advance(Report& report) {
+    const auto pause = [&] {
+      for (Collector* collector : state_.collectors) collector->pause();
     };
-    return {number("agent/step"), number("agent/seed")};
+    try {
+      const bool is_new_run = report.result().steps == 0;
+      for (Collector* collector : state_.collectors) collector->resume(is_new_run);
+      agent_.advance(next_stop(), report);
+    } catch (...) {
+      pause();
+      throw;
+    }
+    pause();
   }
 
   /// The last update may have spoiled them, although its loss was finite.
@@ -179,14 +213,16 @@ class Agent::Run {
 
   /// Evaluates it, exports it, or both.
   void review_policy(Report& report) {
-    if (!options_.eval_every) return agent_.export_policy(*options_.export_path);
-    report.add_evaluation(state_.evaluate(agent_, options_.eval_episodes,
-                                          {.max_episode_steps = options_.eval_max_episode_steps}));
+    std::optional<double> score;
+    if (options_.eval_every) {
+      const EvaluationOptions limit{.max_episode_steps = options_.eval_max_episode_steps};
+      score = report.add_evaluation(state_.evaluate(agent_, options_.eval_episodes, limit));
+    }
     if (!options_.export_path) return;
-    const double score = report.result().evaluations.at(agent_.step());
-    if (score < number_in<double>(state_.best_return) && !is_absent(*options_.export_path)) return;
-    agent_.export_policy(*options_.export_path);
-    set_number(state_.best_return, score);
+    if (score && has_exported_ && *score < number_in<double>(state_.best_return)) return;
+    write_policy(*options_.export_path, agent_, *state_.policy_network, *state_.greedy, score);
+    has_exported_ = true;
+    set_number(state_.best_return, score.value_or(-INFINITY));
   }
 
   Agent& agent_;
@@ -195,7 +231,8 @@ class Agent::Run {
   std::int64_t start_ = 0;
   std::int64_t goal_ = 0;
   std::optional<FolderLock> lock_;
-  std::optional<CheckpointManager> manager_;
+  /// Whether the file at `export_path` is this agent's.
+  bool has_exported_ = false;
   std::optional<summary::Writer> writer_;
 };
 

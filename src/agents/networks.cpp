@@ -47,32 +47,46 @@ void warn_of_squashing(const Layer& network, const std::string& role) {
   } else if (model != nullptr && model->is_functional()) {
     last = layer_behind(model->output().flatten()[0]);
   }
-  const Config config = last != nullptr ? last->config() : Nest();
+  if (last == nullptr) return;
+  const Config config = last->config();
   const Nest* activation = config.find("activation");
-  const auto* name = activation ? std::get_if<std::string>(&activation->static_value()) : nullptr;
-  if (name == nullptr || (*name != "tanh" && *name != "softmax" && *name != "sigmoid")) return;
-  warn(
-      fmt::format("The {} ends in {}, but the agent squashes its outputs itself, so some actions "
-                  "are out of reach. Leave the activation out.",
-                  role, *name));
+  const auto* named = activation ? std::get_if<std::string>(&activation->static_value()) : nullptr;
+  const std::string name = named != nullptr ? *named : snake_case(last->class_name());
+  if (name != "tanh" && name != "softmax" && name != "sigmoid") return;
+  warn(fmt::format("The {} ends in {}, but the agent expects outputs of any size. Leave that out.",
+                   role, name));
 }
+
+/// One call of this is one call to `losses`, which then counts each weight once.
+class ActorAndCritic : public Layer {
+ public:
+  ActorAndCritic(Layer& actor, Layer& critic)
+      : actor_(add("actor", actor)), critic_(add("critic", critic)) {}
+
+ protected:
+  Nest call(const Nest& observations, const CallArguments& /*arguments*/) override {
+    return Tensors{outputs_of(actor_, observations, /*training=*/true),
+                   values_of(critic_, observations, {}, /*training=*/true)};
+  }
+
+ private:
+  Layer& actor_;
+  Layer& critic_;
+};
 
 }  // namespace
 
 NetworkBuilder::NetworkBuilder(std::string_view who, Agent& agent,
-                               std::initializer_list<const Role*> roles,
-                               const std::optional<Ints>& given_units, const Ints& default_units,
-                               ActivationFunction activation)
+                               std::initializer_list<const Role*> roles, const Ints& units,
+                               const Ints& usual_units, ActivationFunction activation)
     : who_(who),
       agent_(agent),
-      design_{stored_spec(agent.observation_space()), given_units.value_or(default_units),
-              std::move(activation)},
+      design_{agent.observation_space(), units, std::move(activation)},
       for_initial_values_(RandomStream(seed_for(agent.seed(), Purpose::networks))) {
-  if (given_units && std::ranges::none_of(roles, is_default)) {
+  if (units != usual_units && std::ranges::none_of(roles, is_default)) {
     fail<ValueError>(who, "`hidden_units` is for the default networks, but you gave your own.");
   }
-  for (const std::int64_t units : design_.hidden_units)
-    require_at_least(who, "hidden_units", units);
+  for (const std::int64_t count : units) require_at_least(who, "hidden_units", count);
 }
 
 Layer& NetworkBuilder::add(const std::string& key, const Role& role) {
@@ -82,7 +96,7 @@ Layer& NetworkBuilder::add(const std::string& key, const Role& role) {
   if (is_default(&role)) return add_built(key, role, DefaultNetwork(std::move(design)));
   Layer& network =
       add_built(key, role, role.source.layer() ? role.source.layer() : role.source.maker()());
-  if (role.head == Head::policy) warn_of_squashing(network, role.name);
+  if (role.head != Head::value) warn_of_squashing(network, role.name);
   return network;
 }
 
@@ -98,13 +112,20 @@ Layer& NetworkBuilder::add_another(const std::string& key, const Role& role, Lay
     }
   };
   Layer& second = add_built(key, role, role.source.maker() ? role.source.maker()() : cloned());
-  const Variables taken = first.variables();
+  const Variables taken = first.trainable_variables();
   for (const Variable& variable : second.variables()) {
     if (!has_variable(taken, variable)) continue;
     fail<ValueError>(who_,
                      "it needs a second `{}` with weights of its own, but got \"{}\" again. Give a "
                      "function that makes all its layers anew.",
                      role.name, variable.name());
+  }
+  if (role.source.maker()) return second;
+  const std::map<std::string, Variable> copies = weights_by_path(second);
+  for (const auto& [path, original] : weights_by_path(first)) {
+    if (original.trainable() || !copies.contains(path)) continue;
+    copies.at(path).assign(original);
+    copies.at(path).set_trainable(false);
   }
   return second;
 }
@@ -117,7 +138,7 @@ Layer& NetworkBuilder::add_built(const std::string& key, const Role& role,
   // Two rows tell a batch of values from one value, and one from a scalar.
   constexpr std::int64_t kRows = 2;
   const EagerScope eager;
-  Dims shape = design_.observation.shape;
+  Dims shape = stored_spec(design_.observations).shape;
   shape.insert(shape.begin(), kRows);
   const Tensor actions = role.action_size > 0 ? zeros({kRows, role.action_size}) : Tensor();
   const Shape given =
@@ -143,6 +164,12 @@ Tensor with_penalties(Tensor loss, Layer& network) {
   for (const Tensor& penalty : network.losses()) loss += cast(reduce_sum(penalty), float32);
   network.clear_losses();
   return loss;
+}
+
+ActorCriticOutputs call_together(Layer& actor, Layer& critic, const Tensor& observations) {
+  ActorAndCritic both(actor, critic);
+  const Nest results = both(Nest(observations));
+  return {results.at(0), results.at(1), with_penalties(0.0, both)};
 }
 
 std::map<std::string, Variable> weights_by_path(const Module& network) {

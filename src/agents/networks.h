@@ -28,14 +28,14 @@ struct Role {
 /// Adds networks to an agent and builds them, from random numbers that follow from its seed.
 class NetworkBuilder {
  public:
-  /// `given_units` replace `default_units`, and throw ValueError if no role would use them.
+  /// Throws ValueError if `units` are not the `usual_units`, but no role would use them.
   NetworkBuilder(std::string_view who, Agent& agent, std::initializer_list<const Role*> roles,
-                 const std::optional<Ints>& given_units, const Ints& default_units,
+                 const Ints& units, const Ints& usual_units,
                  ActivationFunction activation = "relu");
 
   /// The user's own layer, if there is one. Throws ValueError if it does not fit the role.
   Layer& add(const std::string& key, const Role& role);
-  /// Another like `first`, with weights of its own.
+  /// Another like `first`, with its own weights to train. A clone has the same frozen ones.
   Layer& add_another(const std::string& key, const Role& role, Layer& first);
 
  private:
@@ -55,6 +55,14 @@ Tensor values_of(Layer& critic, const Tensor& observations, const Tensor& action
 
 /// `loss`, and what the network's last call and its regularizers add.
 Tensor with_penalties(Tensor loss, Layer& network);
+
+struct ActorCriticOutputs {
+  Tensor outputs;
+  Tensor values;
+  Tensor penalties;
+};
+/// Both in training. A layer that they share is penalised once.
+ActorCriticOutputs call_together(Layer& actor, Layer& critic, const Tensor& observations);
 
 /// Its `variables()`, without what a compiled model holds for its own training.
 std::map<std::string, Variable> weights_by_path(const Module& network);

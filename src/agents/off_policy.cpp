@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "agents/actor.h"
 #include "agents/checks.h"
+#include "agents/collector.h"
 #include "agents/counters.h"
 #include "agents/networks.h"
 #include "agents/report.h"
@@ -20,6 +20,8 @@ namespace {
 const OffPolicySettings& checked_settings(const OffPolicySettings& settings) {
   const std::string_view who = settings.agent;
   require_at_least(who, "replay_capacity", settings.replay.capacity);
+  require_at_least(who, "n_step", settings.replay.n_step);
+  require_up_to(who, "discount", settings.replay.discount, 1);
   require_at_least(who, "batch_size", settings.batch_size);
   require_at_least(who, "warmup_steps", settings.warmup_steps, 0);
   require_at_least(who, "train_every", settings.train_every);
@@ -41,7 +43,8 @@ TensorSpec stored_action(const OffPolicySettings& settings, const Space& space) 
   }
   const auto is_discrete = [](const Space& leaf) { return leaf.impl().is_one_hot(); };
   if (std::ranges::all_of(space.leaves(), is_discrete))
-    refuse("with a box or bits", "Use DQN or A3C.");
+    refuse("with a box or bits",
+           space.kind() == Space::Kind::discrete ? "Use DQN or A3C." : "Use A3C.");
   if (!space.is_bounded()) refuse("with finite bounds", "Declare some, or use A3C.");
   return {{space.flat_size()}, float32};
 }
@@ -56,16 +59,15 @@ OffPolicyAgent::OffPolicyAgent(const Ref<Environment>& environment,
       replay_(
           add("replay", ReplayBuffer(stored_spec(observation_space()),
                                      stored_action(settings, action_space()), settings.replay))),
-      actor_(add_actor(replay_)),
+      collector_(add_collector(replay_)),
       random_(seed_for(this->seed(), Purpose::updates)),
       collect_(function(
           [this](const Tensor& observation, bool is_warm) {
-            const RandomScope of_actor(actor_.random());
+            const RandomScope of_collector(collector_.random());
             return is_warm ? squeeze(collect(expand_dims(observation, 0)), {0}) : random_action();
           },
           {.name = "collect"})),
-      update_(function([this](bool moves_targets) { return trace_update(moves_targets); },
-                       {.name = "update"})) {
+      update_(compile_update()) {
   add("random", random_.state());
 }
 
@@ -75,7 +77,7 @@ void OffPolicyAgent::add_target(Layer& target, Layer& source) {
   targets_.emplace_back(&target, &source);
 }
 
-Exploration& OffPolicyAgent::add_exploration(const Ref<Exploration>& exploration) {
+void OffPolicyAgent::add_exploration(const Ref<Exploration>& exploration) {
   if (exploration->chooses() != settings_.chooses) {
     fail<ValueError>(
         settings_.agent, "it cannot explore by {}. Use {}.", exploration->class_name(),
@@ -87,7 +89,6 @@ Exploration& OffPolicyAgent::add_exploration(const Ref<Exploration>& exploration
   const RandomScope aside{RandomStream(0)};
   (*exploration_)(zeros({1, action_space().flat_size()}), step_variable());
   exploration_->reset();
-  return *exploration_;
 }
 
 Tensor OffPolicyAgent::random_action() const {
@@ -102,31 +103,40 @@ Nest OffPolicyAgent::action_for(const Tensor& stored) const {
   return Tensor(scalar_array(first + stored.item<std::int64_t>()));
 }
 
-Nest OffPolicyAgent::trace_update(bool moves_targets) {
-  const RandomScope of_updates(random_);
-  Nest figures = train(replay_.sample(settings_.batch_size));
-  if (moves_targets) {
-    for (const auto& [target, source] : targets_) soft_update(*target, *source, settings_.tau);
-  }
-  assign_add(updates_variable(), 1);
-  return figures;
+TypedFunction<Nest, bool> OffPolicyAgent::compile_update() {
+  const auto update = [this](bool moves_targets) {
+    const RandomScope of_updates(random_);
+    Nest figures = train(replay_.sample(settings_.batch_size));
+    if (moves_targets) {
+      for (const auto& [target, source] : targets_) soft_update(*target, *source, settings_.tau);
+    }
+    assign_add(updates_variable(), 1);
+    return figures;
+  };
+  return function(update, {.name = "update"});
 }
 
 Figures OffPolicyAgent::update() {
   if (!executing_eagerly()) fail<StateError>("update", "it cannot be part of a compiled function.");
   if (replay_.added() == 0) fail<StateError>("update", "the replay is empty.");
   const EagerScope unrecorded;
+  if (has_other_trainables()) update_ = compile_update();
+  return run_update();
+}
+
+Figures OffPolicyAgent::run_update() {
   return checked_figures(update_((updates() + 1) % settings_.target_update_every == 0));
 }
 
 void OffPolicyAgent::advance(std::int64_t until, Report& report) {
+  if (has_other_trainables()) update_ = compile_update();
   for (std::int64_t step = report.step(); step < until;) {
-    const Tensor observation = actor_.observe();
-    if (exploration_ != nullptr && actor_.is_at_start()) exploration_->reset();
+    const Tensor observation = collector_.observe();
+    if (exploration_ != nullptr && collector_.is_at_start()) exploration_->reset();
     const Tensor action = collect_(observation, step >= settings_.warmup_steps);
-    step = report.count_step(0, actor_.step(action_for(action), action));
+    step = report.count_step(0, collector_.step(action_for(action), action));
     if (step > settings_.warmup_steps && step % settings_.train_every == 0) {
-      for (std::int64_t i = 0; i < settings_.gradient_steps; ++i) report.add_update(update());
+      for (std::int64_t i = 0; i < settings_.gradient_steps; ++i) report.add_update(run_update());
     }
     report.show();
   }

@@ -14,24 +14,36 @@ namespace tideflow::agents {
 namespace {
 
 constexpr const char* kActFunction = "act";
+constexpr const char* kAboutFunction = "about";
 
-std::int64_t step_in(const Config& about) {
-  std::int64_t step = 0;
-  read_option(about.at("step"), step);
-  return step;
+std::string origin_of(const Agent& agent) {
+  return fmt::format("{} with seed {}", agent.class_name(), agent.seed());
 }
 
 }  // namespace
 
 void write_policy(const std::filesystem::path& path, const Agent& agent, const Module& network,
-                  const Function& greedy) {
+                  const Function& greedy, std::optional<double> score) {
   // The weights alone, since layers would each be saved with traces of their own.
   Module policy("policy");
   for (const auto& [key, weight] : weights_by_path(network)) policy.add("network/" + key, weight);
   const Config about = Nest::dict({{"observation_space", agent.observation_space().config()},
                                    {"action_space", agent.action_space().config()},
-                                   {"step", to_option(agent.step())}});
-  saved_model::save(policy, path, {{.name = kActFunction, .function = greedy, .notes = about}});
+                                   {"step", to_option(agent.step())},
+                                   {"score", to_option(score)},
+                                   {"origin", to_option(origin_of(agent))}});
+  const Function tell([&](const Nest& /*none*/) { return about; },
+                      {kAboutFunction, std::vector<TensorSpec>()});
+  saved_model::save(policy, path, {{kActFunction, greedy}, {kAboutFunction, tell}});
+}
+
+std::optional<Policy> own_policy_at(const std::filesystem::path& path, const Agent& agent) {
+  try {
+    Policy policy = load_policy(path);
+    return policy.origin() == origin_of(agent) ? std::optional(std::move(policy)) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 Nest greedy_action(const Space& observations, const Space& actions, const Nest& observation,
@@ -48,8 +60,13 @@ Nest greedy_action(const Space& observations, const Space& actions, const Nest& 
 Policy::Policy(Ref<Module> saved, const Config& about)
     : saved_(std::move(saved)),
       observation_space_(Space::from_config(about.at("observation_space"))),
-      action_space_(Space::from_config(about.at("action_space"))),
-      step_(step_in(about)) {}
+      action_space_(Space::from_config(about.at("action_space"))) {
+  read_option(about.at("step"), step_);
+  read_option(about.at("score"), score_);
+  read_option(about.at("origin"), origin_);
+}
+
+void Policy::save(const std::filesystem::path& path) const { saved_model::save(*saved_, path); }
 
 Nest Policy::act(const Nest& observation) const {
   return greedy_action(observation_space_, action_space_, observation, [&](const Tensor& stored) {
@@ -67,11 +84,9 @@ Policy load_policy(const std::filesystem::path& path) {
   if (!holds_model(path)) refuse("a checkpoint");
   const Ref<Module> saved = saved_model::load(path);
   const auto& functions = dynamic_cast<const saved_model::SavedParts&>(*saved).functions();
-  const auto act = functions.find(kActFunction);
-  if (act == functions.end() || act->second.notes().find("action_space") == nullptr)
-    refuse("a model");
+  if (!functions.contains(kActFunction) || !functions.contains(kAboutFunction)) refuse("a model");
   return composed(fmt::format("Loading \"{}\"", path.string()),
-                  [&] { return Policy(saved, act->second.notes()); });
+                  [&] { return Policy(saved, functions.at(kAboutFunction)({})); });
 }
 
 }  // namespace tideflow::agents

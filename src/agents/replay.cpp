@@ -60,6 +60,13 @@ Function compile_writing(const Variable& added, const Variables& columns) {
   return Function(write, {.name = "ReplayBuffer.add"});
 }
 
+/// Unless it is a true end. In an empty buffer this marks a row that will be written first.
+void set_last_ending(const Variable& endings, const Tensor& added, std::int32_t ending) {
+  const Tensor last = (added - 1) % endings.shape()[0];
+  const Tensor present = gather(endings, last);
+  scatter_update(endings, last, where(present == kTerminated, present, ending));
+}
+
 }  // namespace
 
 Tensor Transitions::targets(const Tensor& next_values) const {
@@ -94,12 +101,9 @@ void ReplayBuffer::add(const Transition& transition) {
                  Tensor(scalar_array(transition.terminated ? kTerminated : cut))});
 }
 
-void ReplayBuffer::end_episode() {
-  if (added() == 0) return;
-  const Tensor last = (added() - 1) % options_.capacity;
-  const Tensor ending = maximum(gather(endings_, last), kTruncated);
-  scatter_update(endings_, last, ending);
-}
+void ReplayBuffer::end_episode() { set_last_ending(endings_, added_, kTruncated); }
+
+void ReplayBuffer::reopen_episode() { set_last_ending(endings_, added_, kGoesOn); }
 
 Transitions ReplayBuffer::sample(std::int64_t batch_size, const RandomSource& source) const {
   require_at_least(kReplay, "batch_size", batch_size);

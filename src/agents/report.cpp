@@ -68,9 +68,10 @@ void Report::show() {
   poll_interrupt();
 }
 
-void Report::add_evaluation(const std::vector<double>& returns) {
+double Report::add_evaluation(const std::vector<double>& returns) {
   result_.evaluations[step_] = mean_of(returns);
   log("evaluation/return", mean_of(returns));
+  return mean_of(returns);
 }
 
 void Report::flush() const {

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "agents/actor.h"
+#include "agents/collector.h"
 #include "tideflow/agents/agent.h"
 #include "tideflow/summary/progress_bar.h"
 #include "tideflow/summary/writer.h"
@@ -46,7 +46,8 @@ class Report {
   void add_update(const Figures& figures);
   /// After each step and its updates. It also lets the user interrupt.
   void show();
-  void add_evaluation(const std::vector<double>& returns);
+  /// Returns the mean.
+  double add_evaluation(const std::vector<double>& returns);
   /// Puts all that was reported on the disk.
   void flush() const;
   LearnResult finish();

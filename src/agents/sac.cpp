@@ -32,6 +32,13 @@ void warn_of_equal_twins(const std::array<Layer*, 2>& critics) {
       "initializers no seed.");
 }
 
+/// None if the temperature alone has a default optimizer.
+std::optional<LearningRate> rate_for_networks(const SACOptions& options) {
+  const bool is_spare =
+      options.learn_temperature && options.actor_optimizer && options.critic_optimizer;
+  return is_spare ? std::nullopt : options.learning_rate;
+}
+
 }  // namespace
 
 Fields SACOptions::fields() {
@@ -44,18 +51,17 @@ SAC::SAC(const Ref<Environment>& environment, const Options& options)
     : OffPolicyAgent(environment, options.seed, config_of(options),
                      OffPolicySettings::of("SAC", /*chooses=*/false, options)),
       target_entropy_(options.target_entropy.value_or(-action_space().flat_size())),
+      first_temperature_(options.temperature),
       optimizers_(add_optimizers("SAC", *this, options.actor_optimizer, options.critic_optimizer,
-                                 options.learning_rate)) {
+                                 rate_for_networks(options))) {
   require_positive("SAC", "temperature", options.temperature);
   if (!std::isfinite(target_entropy_) || (options.target_entropy && !options.learn_temperature)) {
     fail<ValueError>("SAC",
                      "`target_entropy` must be finite, and is for a temperature that is learned.");
   }
-  log_temperature_ =
-      add("log_temperature",
-          Variable(std::log(options.temperature),
-                   {.name = "log_temperature", .trainable = options.learn_temperature}));
   if (options.learn_temperature) {
+    log_temperature_ = add("log_temperature",
+                           Variable(std::log(options.temperature), {.name = "log_temperature"}));
     temperature_optimizer_ =
         &add("temperature_optimizer", optimizer_for("SAC", {}, options.learning_rate, {}));
   }
@@ -64,7 +70,8 @@ SAC::SAC(const Ref<Environment>& environment, const Options& options)
   const Role actor{
       .name = "actor", .source = options.actor, .outputs = 2 * size, .head = Head::policy};
   const Role critic{.name = "critic", .source = options.critic, .action_size = size};
-  NetworkBuilder networks("SAC", *this, {&actor, &critic}, options.hidden_units, {128, 128});
+  NetworkBuilder networks("SAC", *this, {&actor, &critic}, options.hidden_units,
+                          Options().hidden_units);
   actor_ = &networks.add("actor", actor);
   critics_[0] = &networks.add("critics/0", critic);
   critics_[1] = &networks.add_another("critics/1", critic, *critics_[0]);
@@ -77,7 +84,9 @@ SAC::SAC(const Ref<Environment>& environment, const Options& options)
   set_policy_network(*actor_);
 }
 
-double SAC::temperature() const { return exp(log_temperature_).item(); }
+Tensor SAC::temperature() const {
+  return log_temperature_.defined() ? exp(log_temperature_) : scalar(first_temperature_, float32);
+}
 
 Tensor SAC::greedy_outputs(const Tensor& outputs) const { return tanh(split(outputs, 2, 1)[0]); }
 
@@ -86,7 +95,7 @@ Tensor SAC::collect(const Tensor& observations) {
 }
 
 Nest SAC::train(const Transitions& batch) {
-  const Tensor temperature = exp(log_temperature_);
+  const Tensor temperature = this->temperature();
   const SquashedDraw next = draw_squashed(outputs_of(*actor_, batch.next_observations));
   const Tensor targets =
       batch.targets(lesser_value(target_critics_, batch.next_observations, next.actions) -

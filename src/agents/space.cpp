@@ -112,6 +112,21 @@ T entry_of(const Config& config, std::string_view key) {
   return value;
 }
 
+Space::Impl leaf_from_config(Kind kind, const Config& config) {
+  const auto shape = entry_of<Shape>(config, "shape");
+  if (kind == Kind::multi_binary) return MultiBinary(shape).impl();
+  const auto bound = [&](std::string_view key) {
+    const auto numbers = entry_of<std::vector<double>>(config, key);
+    return constant(numbers, numbers.size() == 1 ? Shape() : shape);
+  };
+  if (kind == Kind::box)
+    return leaf(kind, {shape, entry_of<DType>(config, "dtype")}, bound("low"), bound("high"));
+  const std::vector<double> low = spread(kind, bound("low"), shape);
+  std::vector<double> counts = spread(kind, bound("high"), shape);
+  for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += 1 - low[i];
+  return choices_leaf(kind, tensor_of(counts, {shape, int64}), tensor_of(low, {shape, int64}));
+}
+
 }  // namespace
 
 bool Space::Impl::is_bounded(std::size_t element) const {
@@ -159,6 +174,14 @@ Tensor Space::low() const { return tensor_of(impl_->low, spec()); }
 Tensor Space::high() const { return tensor_of(impl_->high, spec()); }
 std::int64_t Space::flat_size() const { return impl_->flat_size; }
 
+const std::string& Space::host_dtype() const { return impl_->host_dtype; }
+
+Space Space::with_host_dtype(std::string name) const {
+  Impl named = only_leaf(*this);
+  named.host_dtype = std::move(name);
+  return Space(std::move(named));
+}
+
 std::vector<Space> Space::leaves() const {
   if (!impl_->has_parts()) return {*this};
   std::vector<Space> all;
@@ -186,6 +209,7 @@ Config Space::config() const {
     return Nest::dict({{"kind", kind},
                        {"shape", to_option(spec().shape)},
                        {"dtype", to_option(spec().dtype)},
+                       {"host_dtype", to_option(host_dtype())},
                        {"low", to_option(condensed(impl_->low))},
                        {"high", to_option(condensed(impl_->high))}});
   }
@@ -195,8 +219,9 @@ Config Space::config() const {
 }
 
 Space Space::from_config(const Config& config) {
-  const auto kind = static_cast<Kind>(read_choice(
-      config.at("kind"), {"Box", "Discrete", "MultiBinary", "MultiDiscrete", "Tuple", "Dict"}));
+  const auto* named = std::ranges::find(kKindNames, entry_of<std::string>(config, "kind"));
+  if (named == kKindNames.end()) refuse_option("the kind of a space", config.at("kind"));
+  const auto kind = static_cast<Kind>(named - kKindNames.begin());
   if (kind == Kind::tuple || kind == Kind::dict) {
     const Nest& configs = config.at("parts");
     std::vector<Space> parts;
@@ -205,19 +230,8 @@ Space Space::from_config(const Config& config) {
     if (configs.kind() != Nest::Kind::dict) refuse_option("a dict of spaces", configs);
     return Space(branch(kind, std::move(parts), configs.keys()));
   }
-  const auto shape = entry_of<Shape>(config, "shape");
-  if (kind == Kind::multi_binary) return MultiBinary(shape);
-  const auto bound = [&](std::string_view key) {
-    const auto numbers = entry_of<std::vector<double>>(config, key);
-    return constant(numbers, numbers.size() == 1 ? Shape() : shape);
-  };
-  if (kind == Kind::box)
-    return Box(bound("low"), bound("high"), shape, entry_of<DType>(config, "dtype"));
-  const std::vector<double> low = spread(kind, bound("low"), shape);
-  std::vector<double> counts = spread(kind, bound("high"), shape);
-  for (std::size_t i = 0; i < counts.size(); ++i) counts[i] += 1 - low[i];
-  return Space(
-      choices_leaf(kind, tensor_of(counts, {shape, int64}), tensor_of(low, {shape, int64})));
+  return Space(leaf_from_config(kind, config))
+      .with_host_dtype(entry_of<std::string>(config, "host_dtype"));
 }
 
 std::string to_string(const Space& space) {

@@ -28,6 +28,7 @@ struct Space::Impl {
   std::vector<Space> parts{};
   std::vector<std::string> keys{};
   std::int64_t flat_size = 0;
+  std::string host_dtype{};
 };
 
 /// The nearest values that the dtype has.

@@ -24,6 +24,7 @@ void move_towards(std::string_view who, const Module& target, const Module& sour
   }
   if (leaders.empty()) fail<ValueError>(who, "there are no variables. Build both modules first.");
   for (const auto& [path, follower] : followers) {
+    if (follower.is(leaders.at(path))) continue;
     const Tensor goal = leaders.at(path);
     const bool copies = tau == 1 || !is_floating(goal.dtype());
     follower.assign(copies ? goal : follower + tau * (goal - follower));

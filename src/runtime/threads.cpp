@@ -1,11 +1,13 @@
 #include "tideflow/runtime/threads.h"
 
+#include <algorithm>
 #include <chrono>
 #include <future>
 #include <vector>
 
 #include "core/interrupt.h"
 #include "cpu/threads.h"
+#include "tideflow/core/error.h"
 
 namespace tideflow {
 
@@ -34,6 +36,15 @@ void run_on_threads(int count, const std::function<void(int, const std::atomic<b
     }
   } catch (...) {
     is_cancelled = true;
+    const auto is_stuck = [](const std::future<void>& thread) {
+      return thread.valid() &&
+             thread.wait_for(std::chrono::seconds(5)) != std::future_status::ready;
+    };
+    if (std::ranges::any_of(running, is_stuck)) {
+      warn(
+          "Waiting for a thread to return from your code. Only killing the process ends it "
+          "sooner.");
+    }
     throw;
   }
 }

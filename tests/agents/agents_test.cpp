@@ -55,7 +55,7 @@ bool has_same_state(const Module& a, const Module& b) {
 template <class T>
 T small_agent(const Ref<Environment>& environment, double rate = 1e-3) {
   return T(environment, {.seed = 0,
-                         .hidden_units = Ints{16},
+                         .hidden_units = {16},
                          .learning_rate = rate,
                          .replay_capacity = 128,
                          .batch_size = 16,
@@ -101,7 +101,7 @@ TEST(Agents, KeepTheLastCheckpointWhenAnEnvironmentThrows) {
 TEST(Agents, StopAllWorkersWhenOneThrows) {
   Matching environment{Discrete(2)};
   environment.failing_step = 10;
-  A3C agent(environment, {.seed = 0, .hidden_units = Ints{4}});
+  A3C agent(environment, {.seed = 0, .hidden_units = {4}});
   EXPECT_TRUE(throws<std::runtime_error>([&] { agent.learn(1'000'000'000, {.verbose = false}); },
                                          {"stalled"}));
 }
@@ -134,6 +134,25 @@ TEST(Agents, SayThatARunEndedInsideItsWarmUp) {
   EXPECT_EQ(small_agent<DDPG>(Pendulum()).learn(32, {.verbose = false}).updates, 0);
   ASSERT_EQ(warnings.messages().size(), 1);
   EXPECT_TRUE(has_words(warnings.messages()[0], {"No update was made", "warm-up of 32"}));
+}
+
+TEST(Agents, NeverTakeTheInheritedCloneOfASubclass) {
+  struct Costly : CartPole {
+    Costly() : CartPole(3) {}
+    Step step(const Nest& action) override {
+      Step outcome = CartPole::step(action);
+      outcome.reward = -1;
+      return outcome;
+    }
+  };
+  EXPECT_EQ(small_agent<DQN>(Costly()).evaluate(1)[0], -3);
+  EXPECT_TRUE(throws<ValueError>([] { A3C{Costly()}; }, {"Costly", "clone"}));
+}
+
+TEST(Agents, DoNotMindAModelOfTheEnvironmentsThatHasDiverged) {
+  Matching environment{Discrete(2)};
+  environment.add("tuned", Variable(testing::kNan));
+  EXPECT_EQ(small_agent<DQN>(environment).learn(40, {.verbose = false}).steps, 40);
 }
 
 TEST(Agents, RefuseActionsThatTheyCannotTake) {

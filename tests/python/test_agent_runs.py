@@ -1,5 +1,6 @@
 """`learn` with its logs, checkpoints and exports, and agents in several processes."""
 
+import pickle
 import shutil
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import gymnasium
 import logs
 import numpy as np
 import pytest
@@ -87,25 +89,56 @@ def test_a_loop_of_runs_that_is_started_again_ends_where_it_would_have(tmp_path,
         taken(1, seed=1)
 
 
+def test_a_resumed_run_takes_the_options_that_it_is_given_now(tmp_path):
+    first = small("SAC", learn_temperature=False)
+    first.learn(40, checkpoint_dir=tmp_path, verbose=0)
+    second = small("SAC", learning_rate=0.0, temperature=0.5, learn_temperature=False)
+    assert second.learn(60, checkpoint_dir=tmp_path, verbose=0).updates == 20
+    assert (state_of(second.actor), second.temperature) == (state_of(first.actor), 0.5)
+
+
+def test_a_checkpoint_serves_another_environment_and_other_workers(tmp_path):
+    first = small("A3C")
+    first.learn(40, checkpoint_dir=tmp_path, verbose=0)
+    second = small("A3C", gymnasium.make("CartPole-v1"), workers=3)
+    second.restore(tmp_path)
+    assert state_of(second.actor) == state_of(first.actor)
+    assert second.learn(60, verbose=0).updates == 3
+
+
+def test_going_back_to_an_older_checkpoint_is_not_undone(tmp_path):
+    agent = small("DQN")
+    agent.learn(80, checkpoint_dir=tmp_path, checkpoint_every=40, verbose=0)
+    agent.restore(tmp_path / "ckpt-40.safetensors")
+    with pytest.raises(ValueError, match=r"restored step 40.*ckpt-80"):
+        agent.learn(10, checkpoint_dir=tmp_path, verbose=0)
+    assert agent.learn(10, checkpoint_dir=tmp_path / "other", verbose=0).steps == 10
+
+
 def test_a_damaged_or_foreign_checkpoint_is_not_passed_over(tmp_path):
     small("SAC").learn(40, checkpoint_dir=tmp_path, verbose=0)
-    with pytest.raises(ValueError, match="critics"):
-        small("DDPG").learn(80, checkpoint_dir=tmp_path, verbose=0)
+    for steps in (0, 50):
+        other = small("DDPG")
+        other.learn(steps, verbose=0)
+        with pytest.raises(ValueError, match="another kind or size of agent"):
+            other.learn(80, checkpoint_dir=tmp_path, verbose=0)
     file = tmp_path / "ckpt-40.safetensors"
     file.write_bytes(file.read_bytes()[:-1] + b"\xff")
     with pytest.raises(tf.errors.DataLossError, match=r"ckpt-40.*Delete it"):
         small("SAC").learn(80, checkpoint_dir=tmp_path, verbose=0)
 
 
-def test_a_second_process_cannot_save_into_a_folder_that_is_in_use(tmp_path):
+def test_a_second_run_cannot_save_into_a_folder_that_is_in_use(tmp_path):
     def intrude():
+        with pytest.raises(tf.errors.FailedPreconditionError, match="Another run"):
+            small("SAC").learn(40, checkpoint_dir=tmp_path)
         command = [sys.executable, "-c", SAC_RUN, tmp_path]
         said.append(subprocess.run(command, capture_output=True, text=True, check=False).stderr)
         return [0], 0.0, False, False, {}
 
     said = []
     small("DQN", Scripted(outcomes={1: intrude})).learn(40, checkpoint_dir=tmp_path, verbose=0)
-    assert "Another process is saving checkpoints" in said[0]
+    assert "Another run is saving checkpoints" in said[0]
 
 
 def test_a_run_that_diverges_stops_before_it_saves(tmp_path):
@@ -179,9 +212,10 @@ def test_an_exported_policy_is_one_file_that_acts_as_the_live_one(name, tmp_path
 
 
 def test_a_policy_of_the_first_format_still_loads():
-    policy = tf.agents.load_policy(FIRST_POLICY)
+    policy = pickle.loads(pickle.dumps(tf.agents.load_policy(FIRST_POLICY)))
     assert policy.step == 40
     assert policy.act([2.0]) == pytest.approx([5 + 5 * np.tanh(1)])
+    assert tf.saved_model.load(FIRST_POLICY).act([2.0]).numpy() == pytest.approx([np.tanh(1)])
 
 
 def test_the_export_holds_the_policy_that_evaluated_best(tmp_path):
@@ -190,6 +224,28 @@ def test_the_export_holds_the_policy_that_evaluated_best(tmp_path):
     scores = agent.learn(600, eval_every=50, export_path=path, verbose=0).evaluations
     best = max(scores, key=scores.get)
     assert tf.agents.load_policy(path).step == best < 600
+
+
+def test_a_policy_from_after_the_last_checkpoint_is_not_replaced_by_a_worse(tmp_path):
+    def run(outcomes):
+        agent = small("DQN", Scripted(outcomes=outcomes))
+        periods = {"checkpoint_every": 100, "eval_every": 50, "eval_episodes": 1}
+        agent.learn(200, checkpoint_dir=tmp_path, export_path=tmp_path / "p", **periods, verbose=0)
+
+    with pytest.raises(ZeroDivisionError):
+        run({161: lambda: ([1], 500.0, True, False, {}), 170: lambda: 1 / 0})
+    run({})
+    policy = tf.agents.load_policy(tmp_path / "p")
+    assert (policy.step, policy.score, policy.origin) == (150, 500, "DQN with seed 0")
+
+
+def test_a_path_that_cannot_take_the_policy_is_refused_before_any_step(tmp_path):
+    (tmp_path / "file").touch()
+    agent = small("DQN")
+    for path in ("file/policy", "policy.keras", "new/"):
+        with pytest.raises((ValueError, OSError), match=path[:4]):
+            agent.learn(40, export_path=f"{tmp_path}/{path}", verbose=0)
+    assert (agent.step, len(list(tmp_path.iterdir()))) == (0, 1)
 
 
 def test_without_evaluation_the_export_holds_the_latest_policy(tmp_path):
@@ -261,3 +317,15 @@ def test_ctrl_c_stops_any_agent_and_it_can_go_on():
             print(agent.learn(300, verbose=0).steps)
     """
     assert run_program(program).stdout == "300\n300\n"
+
+
+@pytest.mark.parametrize("name", ["DQN", "A3C"])
+def test_the_interpreter_can_end_while_a_daemon_thread_learns(name):
+    program = f"""
+    import threading, time, gymnasium, tideflow as tf
+    agent = tf.agents.{name}(gymnasium.make("CartPole-v1"))
+    threading.Thread(target=lambda: agent.learn(10**9, verbose=0), daemon=True).start()
+    while agent.step < 2000:
+        time.sleep(0.01)
+    """
+    assert run_program(program).stderr == ""

@@ -1,5 +1,7 @@
 """What the agents compute and learn, with their own networks and with the user's."""
 
+import threading
+
 import gymnasium
 import numpy as np
 import pytest
@@ -124,6 +126,108 @@ def test_a2c_follows_the_advantages_of_its_rollout():
     assert_close(weights_of(agent.critic)[1], [2 + advantages.mean()])
 
 
+def test_a3c_weighs_its_entropies_its_values_and_a_shared_penalty():
+    class Still(Scripted):
+        def step(self, action):
+            return [0], 0.0, False, False, {}
+
+    space = spaces.Tuple([spaces.Discrete(2), spaces.MultiBinary(1), spaces.Box(-1, 1, (1,))])
+    trunk = layers.Dense(
+        1, use_bias=False, kernel_initializer="ones", kernel_regularizer=keras.regularizers.L2(1)
+    )
+    agent = tf.agents.A3C(
+        Still(space),
+        actor=keras.Sequential([trunk, linear([[0] * 4], [1, 0, 1, 0])()]),
+        critic=keras.Sequential([trunk, linear([[0]], [0])()]),
+        optimizer=keras.optimizers.SGD(0.1),
+        workers=1,
+        rollout_steps=2,
+        entropy_weight=2,
+        value_weight=3,
+    )
+    agent.learn(2, verbose=0)
+    # With no advantage only the entropies move the actor: by p * (1 - p) for a logit of 1.
+    step = 0.2 * np.e / (1 + np.e) ** 2
+    assert_close(weights_of(agent.actor), [[0.8], [0] * 4, [1 - step, step, 1 - step, 0]])
+    assert_close(agent.state_dict()["log_stddev"], [0.2])
+
+
+def test_workers_undo_none_of_each_others_updates():
+    class Sinking(keras.layers.Layer):
+        def build(self, shape):
+            self.level = self.add_weight(shape=(), initializer="zeros")
+
+        def call(self, x):
+            threads.add(threading.get_native_id())
+            self.add_loss(self.level + 0)
+            return 0 * x[:, :1]
+
+    threads = set()
+    critic, optimizer = Sinking(), keras.optimizers.SGD(2**-10)
+    agent = tf.agents.A3C(
+        tf.agents.CartPole(),
+        critic=critic,
+        optimizer=optimizer,
+        hidden_units=[128, 128],
+        rollout_steps=8,
+    )
+    assert agent.learn(8000, verbose=0).updates == -1024 * critic.level.numpy() == 1000
+    assert len(threads) == 2, "it is built here, and traced by one thread for all"
+
+
+def test_updates_come_in_rounds_and_a_fixed_temperature_stays():
+    agent = small(
+        "SAC", train_every=10, gradient_steps=3, temperature=0.25, learn_temperature=False
+    )
+    assert (agent.learn(65, verbose=0).updates, agent.temperature) == (9, 0.25)
+
+
+def test_a_regularizer_counts_in_the_update():
+    network = layers.Dense(
+        2, kernel_initializer="ones", kernel_regularizer=keras.regularizers.L2(1)
+    )
+    agent = tf.agents.DQN(Scripted(), network=network, optimizer=keras.optimizers.SGD(0.1))
+    agent.replay.add([0.0], 0, 0, [0.0], True)
+    agent.update()
+    assert_close(network.kernel, [[0.8, 0.8]])
+
+
+@pytest.mark.parametrize("name", ["DDPG", "A3C"])
+def test_a_layer_that_is_frozen_between_runs_stays_as_it_is(name):
+    first, last = layers.Dense(4, "tanh"), layers.Dense(1)
+    agent = small(name, critic=keras.Sequential([first, last]))
+    agent.learn(40, verbose=0)
+    first.trainable = False
+    before = state_of(first), state_of(last)
+    agent.learn(40, verbose=0)
+    assert (state_of(first) == before[0], state_of(last) == before[1]) == (True, False)
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_the_twin_critic_has_the_frozen_weights_of_the_first(is_shared):
+    encoder = layers.Dense(4, trainable=False)
+
+    def make():
+        return keras.Sequential([encoder, layers.Dense(1)])
+
+    agent = small("SAC", critic=make if is_shared else make())
+    agent.learn(40, verbose=0)
+    first, second = (critic.layers for critic in agent.critics)
+    assert state_of(first[0]) == state_of(second[0])
+    assert state_of(first[1]) != state_of(second[1])
+
+
+def test_the_default_networks_scale_bytes_wherever_they_are():
+    def outputs(top, dtype):
+        env = Scripted()
+        env.observation_space = spaces.Tuple(
+            [spaces.Box(0, top, (3,), dtype), spaces.Box(0, 9, ())]
+        )
+        return small("DQN", env).network(np.float32([[0, top, top, 9]]))
+
+    assert_close(outputs(255, np.uint8), outputs(1, np.float32))
+
+
 @pytest.mark.parametrize(
     ("name", "steps", "options"),
     [
@@ -166,7 +270,7 @@ def test_a_seed_decides_a_run_and_nothing_else_does(name):
 
 
 @pytest.mark.parametrize("name", ["DQN", "SAC"])
-def test_an_update_is_one_compiled_step(name):
+def test_the_users_code_runs_only_while_it_is_traced(name):
     calls = []
 
     class Watched(layers.Dense):
@@ -175,7 +279,7 @@ def test_an_update_is_one_compiled_step(name):
             return super().call(x)
 
     own = {"network" if name == "DQN" else "actor": Watched(2)}
-    agent = small(name, hidden_units=None, target_update_every=1, **own)
+    agent = small(name, hidden_units=[128, 128], target_update_every=1, **own)
     agent.learn(40, verbose=0)
     calls.clear()
     assert (agent.learn(40, verbose=0).updates > 0, calls) == (True, [])
@@ -218,15 +322,16 @@ def test_the_actor_and_the_critic_of_a3c_may_share_layers():
     assert len(agent.trainable_variables) == 6
 
 
-def test_images_are_kept_as_bytes_under_convolutions():
+@pytest.mark.parametrize("shape", [(36, 40, 3), (3, 36, 40)])
+def test_images_are_kept_as_bytes_under_convolutions(shape):
     class Screen(Scripted):
-        observation_space = spaces.Box(0, 255, (36, 40, 3), np.uint8)
+        observation_space = spaces.Box(0, 255, shape, np.uint8)
 
         def reset(self, **keywords):
-            return np.full((36, 40, 3), 7, np.uint8), super().reset(**keywords)[1]
+            return np.full(shape, 7, np.uint8), super().reset(**keywords)[1]
 
         def step(self, action):
-            return np.full((36, 40, 3), 200), *super().step(action)[1:]
+            return np.full(shape, 200), *super().step(action)[1:]
 
     agent = small("DQN", Screen())
     agent.learn(40, verbose=0)

@@ -21,6 +21,9 @@ SPACES = [
     spaces.Box(0, 255, (2, 2), np.uint8),
     spaces.Box(-3, 3, (), np.int64),
     spaces.Box(0.1, 0.3, (2,), np.float64),
+    spaces.Box(-1, 1, (2,), np.float16),
+    spaces.Box(-5, 5, (2,), np.int8),
+    spaces.MultiDiscrete([2, 3], np.uint8),
     spaces.Discrete(4, start=-1),
     spaces.MultiBinary([2, 2]),
     spaces.MultiDiscrete([[2, 3], [1, 4]], start=[[0, 5], [-1, 0]]),
@@ -34,7 +37,8 @@ def test_spaces_flatten_and_round_trip_as_gymnasiums(theirs):
     ours = tf.agents.as_space(theirs)
     theirs.seed(0)
     assert ours.flat_size == spaces.flatdim(theirs)
-    assert pickle.loads(pickle.dumps(ours)) == ours
+    ours = pickle.loads(pickle.dumps(ours))
+    assert ours == tf.agents.as_space(theirs)
     for seed in range(20):
         value = theirs.sample()
         flat = ours.flatten(value)
@@ -184,6 +188,7 @@ FAULTS = [
     (lambda: ([0], np.nan, False, False, {}), tf.errors.NumericsError, "step 3.*reward is nan"),
     (lambda: ([0], None, False, False, {}), TypeError, "one number as reward"),
     (lambda: ([0], 0.0, False), ValueError, "must return"),
+    (lambda: ([0], 0.0, False, False), ValueError, "must return"),
     (stall, ZeroDivisionError, "stalled"),
 ]
 
@@ -267,6 +272,49 @@ def test_a_step_may_train_another_model(name):
         busy.learn(50, verbose=0)
     assert (model.optimizer.iterations, len(outer.watched_variables())) == (100, 0)
     assert state_of(busy) == state_of(plain)
+
+
+def test_steps_that_the_user_adds_join_no_episode():
+    agent = small("DQN", n_step=3, discount=1, warmup_steps=0)
+    agent.learn(2, verbose=0)
+    agent.replay.add(np.zeros(4), 0, 1000, np.zeros(4))
+    agent.learn(1, verbose=0)
+    assert agent.replay.latest(4).rewards.numpy().tolist() == [2, 1, 1000, 1]
+
+
+def test_a_function_that_makes_a_native_environment_loses_nothing():
+    made, given = small("SAC", tf.agents.Pendulum), small("SAC", tf.agents.Pendulum())
+    given.learn(80, verbose=0)
+    for _ in range(2):
+        made.learn(40, verbose=0)
+    assert state_of(made) == state_of(given)
+
+
+def test_episodes_that_never_end_and_copies_that_differ_are_warned_of():
+    with pytest.warns(UserWarning, match="cut short"):
+        small("DQN", Scripted()).learn(40, eval_every=4, eval_episodes=1, verbose=0)
+
+    class Rebuilt(Scripted):
+        def __reduce__(self):
+            return Rebuilt, ()
+
+    env = Rebuilt()
+    env.gravity = 1.6
+    with pytest.warns(UserWarning, match="differ from it in gravity"):
+        small("A3C", env)
+
+
+def test_the_environments_that_a_function_made_are_closed():
+    closed = []
+
+    class Closing(Scripted):
+        def close(self):
+            closed.append(id(self))
+
+    small("A3C", Closing, workers=3).evaluate(1)
+    small("A3C", Closing(), workers=3).evaluate(1)
+    gc.collect()
+    assert len(closed) == 4
 
 
 def test_an_environment_that_holds_its_agent_is_collected():

@@ -21,8 +21,8 @@ struct A3COptions {
   NetworkSource actor{};
   /// Gives the value of an observation. It may share layers with the actor.
   NetworkSource critic{};
-  /// The tanh layers of the default networks: {64, 64}.
-  std::optional<Ints> hidden_units{};
+  /// The tanh layers of the default networks.
+  Ints hidden_units = {64, 64};
   /// By default Adam at `learning_rate`, 0.0005, with an `epsilon` of 1e-5.
   Ref<Optimizer> optimizer{};
   std::optional<LearningRate> learning_rate{};
@@ -53,6 +53,7 @@ class A3C : public Agent {
 
   Layer& actor() const { return *actor_; }
   Layer& critic() const { return *critic_; }
+  Optimizer& optimizer() const { return optimizer_; }
 
  protected:
   void advance(std::int64_t until, Report& report) override;
@@ -60,18 +61,20 @@ class A3C : public Agent {
 
  private:
   struct Worker {
-    Actor* actor;
+    Collector* collector;
     ReplayBuffer* rollout;
     TypedFunction<Tensor, const Tensor&> collect;
   };
 
-  ActionDistribution policy_for(const Tensor& observations, bool training) const;
+  ActionDistribution policy_for(const Tensor& outputs) const;
   Worker add_worker();
+  void compile_updates();
   TypedFunction<Nest> compile_update(std::span<const Worker> workers);
   Nest train(const Transitions& batch);
   /// Returns the agent's count of steps.
   std::int64_t take_step(std::size_t worker, Report& report);
   void take_turns(std::int64_t until, Report& report);
+  void trace_for_workers() const;
   void run_workers(std::int64_t until, Report& report);
 
   bool synchronous_;
@@ -86,6 +89,7 @@ class A3C : public Agent {
   std::vector<Worker> workers_;
   /// One for each worker, or one for all.
   std::vector<TypedFunction<Nest>> updates_;
+  bool are_updates_current_ = false;
 };
 
 }  // namespace tideflow::agents

@@ -27,7 +27,7 @@ inline void read_option(const Nest& option, std::optional<LearningRate>& rate) {
 
 namespace tideflow::agents {
 
-class Actor;
+class Collector;
 class Report;
 
 /// Periods count the agent's steps from its first. The end of a run also ends each period.
@@ -94,7 +94,8 @@ class Agent : public Module {
   std::vector<double> evaluate(std::int64_t episodes = 10, const EvaluationOptions& options = {});
   /// Writes `act` as one file for `load_policy`, atomically.
   void export_policy(const std::filesystem::path& path) const;
-  /// Loads a checkpoint that `learn` wrote, or the latest in a folder. Throws NotFoundError if
+  /// Loads a checkpoint that `learn` wrote, or the latest in a folder. The learning rates stay as
+  /// they are, and the environment may be another with the same spaces. Throws NotFoundError if
   /// there is none.
   void restore(const std::filesystem::path& path);
 
@@ -113,11 +114,13 @@ class Agent : public Module {
   /// With no seed, one is drawn.
   Agent(const Ref<Environment>& environment, std::optional<std::int64_t> seed, Config config);
 
-  /// Adds an actor that keeps its steps in `memory`. All but the first get a clone of the
+  /// Adds a collector that keeps its steps in `memory`. All but the first get a clone of the
   /// environment.
-  Actor& add_actor(ReplayBuffer& memory);
+  Collector& add_collector(ReplayBuffer& memory);
   /// Names the network whose outputs, through `greedy_outputs`, give the greedy action.
   void set_policy_network(Layer& network);
+  /// Whether weights were frozen or thawed since it was last asked. It is true the first time.
+  bool has_other_trainables();
   const Variable& step_variable() const;
   const Variable& updates_variable() const;
 
@@ -136,5 +139,9 @@ class Agent : public Module {
 
   std::unique_ptr<State> state_;
 };
+
+/// The agent's greedy policy in another environment.
+std::vector<double> evaluate(const Ref<Environment>& environment, const Agent& agent,
+                             std::int64_t episodes, const EvaluationOptions& options = {});
 
 }  // namespace tideflow::agents

@@ -16,8 +16,8 @@ struct DDPGOptions {
   NetworkSource actor{};
   /// Gives one value for the list [observations, actions]. A `Sequential` gets them joined.
   NetworkSource critic{};
-  /// The ReLU layers of the default networks: {128, 128}.
-  std::optional<Ints> hidden_units{};
+  /// The ReLU layers of the default networks.
+  Ints hidden_units = {128, 128};
   /// By default Adam at `learning_rate`, 0.001.
   Ref<Optimizer> actor_optimizer{};
   Ref<Optimizer> critic_optimizer{};
@@ -49,6 +49,8 @@ class DDPG : public OffPolicyAgent {
 
   Layer& actor() const { return *actor_; }
   Layer& critic() const { return *critic_; }
+  Optimizer& actor_optimizer() const { return optimizers_.actor; }
+  Optimizer& critic_optimizer() const { return optimizers_.critic; }
 
  protected:
   Tensor greedy_outputs(const Tensor& outputs) const override;
@@ -56,7 +58,6 @@ class DDPG : public OffPolicyAgent {
   Nest train(const Transitions& batch) override;
 
  private:
-  Exploration& explore_;
   ActorCriticOptimizers optimizers_;
   Layer* actor_;
   Layer* critic_;

@@ -12,10 +12,10 @@ namespace tideflow::agents {
 /// `OffPolicySettings` and `ReplayOptions` explain the fields from `discount` on.
 struct DQNOptions {
   std::optional<std::int64_t> seed{};
-  /// Gives one Q-value for each action. By default ReLU layers of `hidden_units`, {128, 128}, under
+  /// Gives one Q-value for each action. By default ReLU layers of `hidden_units`, under
   /// a dueling head.
   NetworkSource network{};
-  std::optional<Ints> hidden_units{};
+  Ints hidden_units = {128, 128};
   /// By default Adam at `learning_rate`, 0.0005.
   Ref<Optimizer> optimizer{};
   std::optional<LearningRate> learning_rate{};
@@ -50,6 +50,7 @@ class DQN : public OffPolicyAgent {
   explicit DQN(const Ref<Environment>& environment, const Options& options = {});
 
   Layer& network() const { return *network_; }
+  Optimizer& optimizer() const { return optimizer_; }
   Layer& target_network() const { return *target_network_; }
 
  protected:
@@ -59,7 +60,6 @@ class DQN : public OffPolicyAgent {
  private:
   bool double_q_;
   std::optional<double> huber_delta_;
-  Exploration& explore_;
   Optimizer& optimizer_;
   Layer* network_;
   Layer* target_network_;

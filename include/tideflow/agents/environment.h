@@ -33,11 +33,13 @@ class Environment : public Module {
   virtual Nest reset(std::optional<std::int64_t> seed) = 0;
   virtual Step step(const Nest& action) = 0;
 
-  /// Another like it, for a worker or for evaluation. Null if there can be only one.
+  /// Another of its class, for a worker or for evaluation. Null if there can be only one.
   virtual Ref<Environment> clone() const { return {}; }
   /// Whether its variables hold all its state. An episode can then go on from a checkpoint, and
   /// from one call of `learn` to the next.
   virtual bool is_resumable() const { return false; }
+  /// A model that it trains is none of the agent's weights.
+  bool is_part_of_parent() const override { return false; }
 
  private:
   Space observation_space_;

@@ -57,6 +57,8 @@ class OffPolicyAgent : public Agent {
   /// Samples, and updates all networks and targets, in one compiled step. Throws StateError if the
   /// replay is empty, and NumericsError if a loss is not finite.
   Figures update();
+  /// Null for SAC.
+  Exploration* exploration() const { return exploration_; }
 
  protected:
   OffPolicyAgent(const Ref<Environment>& environment, std::optional<std::int64_t> seed,
@@ -65,7 +67,7 @@ class OffPolicyAgent : public Agent {
   /// Makes `target` follow `source`.
   void add_target(Layer& target, Layer& source);
   /// Throws ValueError if it is for another kind of action.
-  Exploration& add_exploration(const Ref<Exploration>& exploration);
+  void add_exploration(const Ref<Exploration>& exploration);
 
   /// The two that are traced. Actions are as in `replay()`, and figures are a dict of scalars.
   virtual Tensor collect(const Tensor& observations) = 0;
@@ -78,11 +80,12 @@ class OffPolicyAgent : public Agent {
  private:
   Nest action_for(const Tensor& stored) const;
   Tensor random_action() const;
-  Nest trace_update(bool moves_targets);
+  TypedFunction<Nest, bool> compile_update();
+  Figures run_update();
 
   OffPolicySettings settings_;
   ReplayBuffer& replay_;
-  Actor& actor_;
+  Collector& collector_;
   RandomStream random_;
   Exploration* exploration_ = nullptr;
   std::vector<std::pair<Layer*, Layer*>> targets_;

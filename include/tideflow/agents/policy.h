@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "tideflow/agents/environment.h"
@@ -20,6 +21,13 @@ class Policy {
   const Space& action_space() const { return action_space_; }
   /// How many steps the agent had taken.
   std::int64_t step() const { return step_; }
+  /// The mean return for which `learn` exported it, if it was evaluated.
+  std::optional<double> score() const { return score_; }
+  /// Such as "SAC with seed 0".
+  const std::string& origin() const { return origin_; }
+
+  /// Writes it again.
+  void save(const std::filesystem::path& path) const;
 
  private:
   friend Policy load_policy(const std::filesystem::path& path);
@@ -28,7 +36,9 @@ class Policy {
   Ref<Module> saved_;
   Space observation_space_;
   Space action_space_;
-  std::int64_t step_;
+  std::int64_t step_ = 0;
+  std::optional<double> score_;
+  std::string origin_;
 };
 
 /// Needs neither the agent nor the code of its networks. Throws as `saved_model::load` does, and

@@ -56,6 +56,8 @@ class ReplayBuffer : public Module {
   using Module::add;
   /// Makes the last step the end of its episode, as if it had been truncated.
   void end_episode();
+  /// Undoes that, or a truncation.
+  void reopen_episode();
 
   /// Uniformly, with replacement. It works in compiled functions. Throws if the buffer is empty.
   Transitions sample(std::int64_t batch_size, const RandomSource& source = {}) const;

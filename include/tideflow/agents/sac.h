@@ -18,8 +18,8 @@ struct SACOptions {
   NetworkSource actor{};
   /// Gives one value for the list [observations, actions]. A `Sequential` gets them joined.
   NetworkSource critic{};
-  /// The ReLU layers of the default networks: {128, 128}.
-  std::optional<Ints> hidden_units{};
+  /// The ReLU layers of the default networks.
+  Ints hidden_units = {128, 128};
   /// By default Adam at `learning_rate`, 0.001, which is also the temperature's.
   Ref<Optimizer> actor_optimizer{};
   Ref<Optimizer> critic_optimizer{};
@@ -54,7 +54,9 @@ class SAC : public OffPolicyAgent {
 
   Layer& actor() const { return *actor_; }
   const std::array<Layer*, 2>& critics() const { return critics_; }
-  double temperature() const;
+  Tensor temperature() const;
+  Optimizer& actor_optimizer() const { return optimizers_.actor; }
+  Optimizer& critic_optimizer() const { return optimizers_.critic; }
 
  protected:
   Tensor greedy_outputs(const Tensor& outputs) const override;
@@ -63,8 +65,9 @@ class SAC : public OffPolicyAgent {
 
  private:
   double target_entropy_;
+  double first_temperature_;
   ActorCriticOptimizers optimizers_;
-  /// Null unless it is learned.
+  /// These two are there only if the temperature is learned.
   Optimizer* temperature_optimizer_ = nullptr;
   Variable log_temperature_;
   Layer* actor_;

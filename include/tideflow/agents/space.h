@@ -53,6 +53,11 @@ class Space {
   /// Uniform between finite bounds.
   Nest sample(const RandomSource& source = {}) const;
 
+  /// For a host whose own space has a dtype that tensors lack: its name, such as "float16", is kept
+  /// with this one, also in a policy's file. By default it is empty.
+  Space with_host_dtype(std::string name) const;
+  const std::string& host_dtype() const;
+
   Config config() const;
   static Space from_config(const Config& config);
   bool operator==(const Space& other) const;

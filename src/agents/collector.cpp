@@ -1,4 +1,4 @@
-#include "agents/actor.h"
+#include "agents/collector.h"
 
 #include <zlib.h>
 
@@ -13,18 +13,22 @@
 namespace tideflow::agents {
 namespace {
 
-/// Where an actor is.
+/// Where a collector is.
 constexpr std::int32_t kNeedsSeed = 0;
 constexpr std::int32_t kInEpisode = 1;
 constexpr std::int32_t kBetweenEpisodes = 2;
 
-std::int64_t checksum_of(const Environment& environment) {
-  uLong checksum = 0;
+/// After so many in a row, the user hears of it.
+constexpr int kManyCuts = 5;
+
+/// Changes if anyone uses either.
+std::int64_t checksum_of(const Environment& environment, const ReplayBuffer& memory) {
+  auto checksum = static_cast<std::uint32_t>(memory.added());
   for (const auto& [path, values] : environment.state()) {
     if (values.size() == 0 || values.dtype() == DType::string) continue;
     checksum = crc32_z(checksum, static_cast<const Bytef*>(values.data()), values.spec().bytes());
   }
-  return static_cast<std::int64_t>(checksum);
+  return checksum;
 }
 
 }  // namespace
@@ -46,20 +50,20 @@ Tensor checked_outcome(const Environment& environment, const Step& outcome, std:
   }
 }
 
-Actor::Actor(Environment& environment, ReplayBuffer& memory, std::int64_t seed)
+Collector::Collector(Environment& environment, ReplayBuffer& memory, std::int64_t seed)
     : environment_(environment),
       memory_(memory),
       random_(seed),
       phase_(add_state(*this, "phase", scalar(kNeedsSeed, int32))),
       total_reward_(add_state(*this, "total_reward", scalar(0, float64))),
       steps_(add_state(*this, "steps", scalar(0, int64))),
-      environment_checksum_(add_state(*this, "environment_checksum", scalar(0, int64))) {
+      checksum_(add_state(*this, "checksum", scalar(0, int64))) {
   const TensorSpec spec = stored_spec(environment.observation_space());
   observation_ = add_state(*this, "observation", zeros(spec.shape, spec.dtype));
   add("random", random_.state());
 }
 
-Tensor Actor::observe() {
+Tensor Collector::observe() {
   const auto phase = number_in<std::int32_t>(phase_);
   if (phase == kInEpisode) return observation_;
   abandon_episode();
@@ -73,9 +77,9 @@ Tensor Actor::observe() {
   return observation_;
 }
 
-bool Actor::is_at_start() const { return number_in<std::int64_t>(steps_) == 0; }
+bool Collector::is_at_start() const { return number_in<std::int64_t>(steps_) == 0; }
 
-std::optional<Episode> Actor::step(const Nest& action, const Tensor& stored_action) {
+std::optional<Episode> Collector::step(const Nest& action, const Tensor& stored_action) {
   abandon_episode();  // Unless all goes well.
   const Step outcome = environment_.step(action);
   const Episode episode{number_in<double>(total_reward_) + outcome.reward,
@@ -87,19 +91,34 @@ std::optional<Episode> Actor::step(const Nest& action, const Tensor& stored_acti
   set_number(total_reward_, episode.total_reward);
   set_number(steps_, episode.steps);
   const bool has_ended = outcome.terminated || outcome.truncated;
+  if (has_ended) cuts_in_a_row_ = 0;
   set_number(phase_, has_ended ? kBetweenEpisodes : kInEpisode);
   return has_ended ? std::optional(episode) : std::nullopt;
 }
 
-void Actor::abandon_episode() { set_number(phase_, kNeedsSeed); }
+void Collector::abandon_episode() { set_number(phase_, kNeedsSeed); }
 
-void Actor::pause() { set_number(environment_checksum_, checksum_of(environment_)); }
-
-void Actor::resume() {
-  if (!environment_.is_resumable() ||
-      checksum_of(environment_) != number_in<std::int64_t>(environment_checksum_)) {
-    abandon_episode();
+void Collector::cut_episode() {
+  if (number_in<std::int32_t>(phase_) == kInEpisode && ++cuts_in_a_row_ == kManyCuts) {
+    warn(
+        "Episodes keep being cut short, so the agent never sees their ends. Each call of `learn` "
+        "begins a new one, as does each evaluation that shares the environment. Take more steps "
+        "between them.");
   }
+  abandon_episode();
+}
+
+void Collector::pause() {
+  memory_.end_episode();
+  set_number(checksum_, checksum_of(environment_, memory_));
+}
+
+void Collector::resume(bool is_new_run) {
+  const bool may_have_changed =
+      is_new_run && (!environment_.is_resumable() ||
+                     checksum_of(environment_, memory_) != number_in<std::int64_t>(checksum_));
+  if (may_have_changed) cut_episode();
+  if (number_in<std::int32_t>(phase_) == kInEpisode && !is_at_start()) memory_.reopen_episode();
 }
 
 }  // namespace tideflow::agents
