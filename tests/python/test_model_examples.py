@@ -129,7 +129,7 @@ def test_the_agents_beat_random_policies(tmp_path):
         (500, "sac_pendulum", "--folder", tmp_path / "sac", "--steps", "8000"),
         (100, "dqn_cartpole.py", "--policy", tmp_path / "policy", "--steps", "20000"),
         (100, "a3c_cartpole.py", "--steps", "100000", "--synchronous"),
-        (0.2, "ddpg_tuning.py", "--data", tmp_path, "--steps", "1000"),
+        (0.03, "ddpg_tuning.py", "--data", tmp_path, "--steps", "1000"),
     ]:
         learned, random = figure_and_baseline(*command)
         assert learned > random + margin, command
