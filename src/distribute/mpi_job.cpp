@@ -315,9 +315,7 @@ class MpiJob final : public Job {
 
   /// Keeps the sums moving while the backward pass has the calling thread.
   void advance_sums() {
-    const auto is_moving = [](const auto& entry) {
-      return entry.second.has_arrived == 0;
-    };
+    const auto is_moving = [](const auto& entry) { return entry.second.has_arrived == 0; };
     std::unique_lock lock(mutex_);
     while (true) {
       has_sums_.wait(lock,
