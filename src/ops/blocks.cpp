@@ -187,7 +187,11 @@ Tensor pad(const Tensor& x, const std::vector<PadWidth>& paddings, const PadOpti
       return pad_with(x, paddings,
                       value.defined() ? value.adapted_to(x.dtype()) : zeros({}, x.dtype()));
     }
-    if (value.defined()) throw ValueError("only the constant mode takes constant_values.");
+    // A plain 0 is TensorFlow's default, which wrappers pass on in every mode.
+    const bool is_default =
+        !value.defined() || (value.is_literal() && value.rank() == 0 &&
+                             value.dtype() != DType::string && value.item<double>() == 0);
+    if (!is_default) throw ValueError("only the constant mode takes constant_values.");
     Tensor padded = x;
     for (int axis = 0; axis < x.rank(); ++axis) {
       padded = mirror_axis(padded, axis, paddings[axis], options.mode);
