@@ -10,6 +10,7 @@
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
+#include "tideflow/runtime/context.h"
 
 namespace tideflow {
 namespace {
@@ -150,6 +151,13 @@ Ints Axes::resolve(int rank) const {
 }
 
 Tensor reduce_sum(const Tensor& x, const Axes& axes, bool keepdims) {
+  if (axes.is_all() && !keepdims && executing_eagerly()) {
+    // One op instead of a sum and a reshape, which only a trace gets for free.
+    return composed("reduce_sum", [&] {
+      require_numeric(x.spec());
+      return sum_to(x, {});
+    });
+  }
   return reduce("reduce_sum", sum_over, x, axes, keepdims);
 }
 

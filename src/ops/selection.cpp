@@ -5,7 +5,11 @@
 
 #include "ops/gather_scatter.h"
 #include "ops/sizes.h"
+#include "runtime/tensor_impl.h"
+#include "runtime/thread_state.h"
 #include "tideflow/ops/shapes.h"
+#include "tideflow/runtime/context.h"
+#include "tideflow/runtime/example_matching.h"
 
 namespace tideflow {
 namespace {
@@ -202,6 +206,32 @@ Tensor read(Tensor x, const Selection& selection) {
   return reshape(x, selection.shape);
 }
 
+/// Whether an op on `x` would do no more than run its kernel.
+bool is_unobserved(const Tensor& x) {
+  const ThreadState& state = thread_state();
+  return executing_eagerly() && state.destination.recorders.empty() && !state.check_numerics &&
+         ExampleMatching::current() == nullptr && x.impl().data.defined() &&
+         x.impl().graph.expired();
+}
+
+/// `x[i]` in eager code, for which a slice and a reshape would take far longer than the copy.
+std::optional<Tensor> copy_small_row(const Tensor& x, std::span<const Index> indices) {
+  constexpr std::size_t kMostBytes = 1 << 16;
+  const Dim* position = indices.size() == 1 ? std::get_if<Dim>(&indices[0].value()) : nullptr;
+  if (position == nullptr || !position->is_known() || x.rank() == 0 || x.dtype() == DType::string ||
+      !is_unobserved(x) || !known_elements(x).empty()) {
+    return std::nullopt;
+  }
+  const std::int64_t index = wrap_position(*position, x.shape()[0], 0).value();
+  TensorSpec spec{Ints(x.shape().begin() + 1, x.shape().end()), x.dtype()};
+  const std::size_t bytes = spec.bytes();
+  if (bytes > kMostBytes) return std::nullopt;
+  Array row(std::move(spec));
+  std::copy_n(static_cast<const std::byte*>(x.array().data()) + index * bytes, bytes,
+              static_cast<std::byte*>(row.mutable_data()));
+  return make_tensor(std::move(row), {&kSlice, thread_state().scope, x.impl().origin.variables});
+}
+
 }  // namespace
 
 Selection select(const Dims& shape, std::span<const Index> indices) {
@@ -212,6 +242,7 @@ Selection select(const Dims& shape, std::span<const Index> indices) {
 
 Tensor subscript(const Tensor& x, std::span<const Index> indices) {
   return composed("subscript", [&] {
+    if (std::optional<Tensor> row = copy_small_row(x, indices)) return *std::move(row);
     const Selection selection = select(dims(x), indices);
     if (std::optional<Tensor> part = read_known_elements(x, selection)) return *std::move(part);
     return read(x, selection);
