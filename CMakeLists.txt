@@ -7,6 +7,7 @@ option(TIDEFLOW_BUILD_PYTHON "Build the Python extension" OFF)
 option(TIDEFLOW_USE_HDF5 "Read and write Keras's files, if HDF5 is installed" ON)
 option(TIDEFLOW_USE_MPI "Train across processes and machines, if MPI is installed" ON)
 option(TIDEFLOW_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+option(TIDEFLOW_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(TIDEFLOW_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

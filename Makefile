@@ -12,7 +12,7 @@ PYTHON := $(VENV)/bin/python
 BUILT_PACKAGE := $(CURDIR)/build/dev/python
 SOURCES = $(shell find cli examples include python src tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: help setup demo install test build lint format sanitize bench clean
+.PHONY: help setup demo install test build deb wheel lint format sanitize races reference bench clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -34,6 +34,22 @@ install: ## Install the library, its headers and the command under PREFIX
 	@cmake --preset release --log-level WARNING > /dev/null
 	@cmake --build --preset release --parallel $(JOBS) --target tideflow_command
 	cmake --install build/release --prefix $(PREFIX)
+
+deb: ## Build a Debian package of the same, in dist
+	@scripts/install-packages.sh build mpi package
+	@cmake --preset release --log-level WARNING > /dev/null
+	@cmake --build --preset release --parallel $(JOBS) --target tideflow_command
+	cpack --config build/release/CPackConfig.cmake
+
+# MPI stays out: a copy of its library works only with the plugins and the mpirun that came with it.
+wheel: ## Build a wheel that needs no system library, in dist
+	@scripts/install-packages.sh build python package
+	@test -x build/packaging/bin/python || python3 -m venv build/packaging
+	@build/packaging/bin/pip install --quiet auditwheel
+	@rm -rf build/unrepaired
+	build/packaging/bin/pip wheel --no-deps --wheel-dir build/unrepaired . \
+	  --config-settings cmake.define.TIDEFLOW_USE_MPI=OFF --config-settings build-dir=build/portable
+	build/packaging/bin/auditwheel repair --wheel-dir dist build/unrepaired/*.whl
 
 build: $(VENV)/installed ## Build the library, the examples, the tests and the Python package
 	@scripts/install-packages.sh build mpi python test
@@ -64,6 +80,18 @@ sanitize: ## Run the C++ tests under AddressSanitizer and UBSan
 	@cmake --preset sanitize --log-level WARNING > /dev/null
 	@cmake --build --preset sanitize --parallel $(JOBS)
 	ctest --preset sanitize --parallel $(JOBS)
+
+races: ## Run the C++ tests that use threads under ThreadSanitizer
+	@scripts/install-packages.sh build test
+	@cmake --preset races --log-level WARNING > /dev/null
+	@cmake --build --preset races --parallel $(JOBS)
+	ctest --preset races --parallel $(JOBS)
+
+reference: build ## Write the API reference for both languages to build/reference
+	@scripts/install-packages.sh reference
+	@mkdir -p build/reference
+	doxygen docs/Doxyfile
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) scripts/python_reference.py build/reference/python.html
 
 bench: build ## Compare with JAX, PyTorch and TensorFlow, each in an environment of its own
 	@scripts/install-peers.sh build/peers

@@ -37,6 +37,11 @@ if(TIDEFLOW_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(TIDEFLOW_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let checkouts in different folders share the cache.

@@ -13,3 +13,18 @@ install(TARGETS tideflow)
 install(DIRECTORY include/tideflow TYPE INCLUDE)
 install(FILES cmake/dependencies.cmake ${PROJECT_BINARY_DIR}/tideflowConfig.cmake
               ${PROJECT_BINARY_DIR}/tideflowConfigVersion.cmake DESTINATION ${package_folder})
+
+# `cpack` makes a Debian package of that.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_OUTPUT_FILE_PREFIX ${PROJECT_SOURCE_DIR}/dist)
+set(CPACK_PACKAGE_CONTACT "The Tideflow developers")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The library is static, so a program that links it needs all that it was built with.
+get_property(needed_packages GLOBAL PROPERTY TIDEFLOW_DEBIAN_PACKAGES)
+list(JOIN needed_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+include(CPack)

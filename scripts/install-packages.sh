@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages of some groups, if any is missing.
-# usage: install-packages.sh build|mpi|demo|examples|python|test|lint ...
+# usage: install-packages.sh build|mpi|demo|examples|python|test|lint|package|reference ...
 set -euo pipefail
 
 packages_of() {
@@ -13,8 +13,10 @@ packages_of() {
     demo) echo dataset-fashion-mnist ;;
     examples) echo dataset-fashion-mnist dict-gcide pocketsphinx-en-us ruby-tanuki-emoji ;;
     python) echo python3 python3-dev python3-venv ;;
-    test) echo libgtest-dev libgmock-dev librapidcheck-dev ;;
+    test) echo libgtest-dev libgmock-dev libonnx-testdata librapidcheck-dev ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
+    package) echo dpkg-dev file patchelf ;;
+    reference) echo doxygen ;;
     *) echo "install-packages.sh: there is no group '$1'" >&2 && return 2 ;;
   esac
 }
