@@ -67,7 +67,7 @@ lint: build ## Check formatting, layering and types, and run clang-tidy on what 
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m ruff format --check
 	MYPYPATH=$(BUILT_PACKAGE) $(PYTHON) -m mypy
-	$(PYTHON) -m mypy scripts
+	MYPYPATH=$(BUILT_PACKAGE) $(PYTHON) -m mypy scripts
 	$(PYTHON) scripts/tidy.py build/dev --jobs $(JOBS)
 
 format: $(VENV)/installed ## Reformat the C++ and the Python
