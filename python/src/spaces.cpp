@@ -204,6 +204,7 @@ Nest value_from_python(const Space& space, nb::handle value) {
     }
     if (is_sequence && nb::len(value) == parts.size()) {
       std::vector<Nest> items;
+      items.reserve(parts.size());
       for (const Space& part : parts) items.push_back(value_from_python(part, value[items.size()]));
       return Nest::list(std::move(items));
     }

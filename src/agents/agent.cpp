@@ -17,7 +17,7 @@
 namespace tideflow::agents {
 namespace {
 
-const Ref<Environment>& required_environment(const Ref<Environment>& environment) {
+Ref<Environment> required_environment(Ref<Environment> environment) {
   if (!environment) fail<ValueError>("Agent", "the environment is null.");
   return environment;
 }

@@ -17,7 +17,7 @@
 namespace tideflow::agents {
 namespace {
 
-const OffPolicySettings& checked_settings(const OffPolicySettings& settings) {
+OffPolicySettings checked_settings(const OffPolicySettings& settings) {
   const std::string_view who = settings.agent;
   require_at_least(who, "replay_capacity", settings.replay.capacity);
   require_at_least(who, "n_step", settings.replay.n_step);

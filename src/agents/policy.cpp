@@ -27,11 +27,11 @@ void write_policy(const std::filesystem::path& path, const Agent& agent, const M
   // The weights alone, since layers would each be saved with traces of their own.
   Module policy("policy");
   for (const auto& [key, weight] : weights_by_path(network)) policy.add("network/" + key, weight);
-  const Config about = Nest::dict({{"observation_space", agent.observation_space().config()},
-                                   {"action_space", agent.action_space().config()},
-                                   {"step", to_option(agent.step())},
-                                   {"score", to_option(score)},
-                                   {"origin", to_option(origin_of(agent))}});
+  Config about = Nest::dict({{"observation_space", agent.observation_space().config()},
+                             {"action_space", agent.action_space().config()},
+                             {"step", to_option(agent.step())},
+                             {"score", to_option(score)},
+                             {"origin", to_option(origin_of(agent))}});
   const Function tell([&](const Nest& /*none*/) { return about; },
                       {kAboutFunction, std::vector<TensorSpec>()});
   saved_model::save(policy, path, {{kActFunction, greedy}, {kAboutFunction, tell}});

@@ -23,7 +23,7 @@ constexpr std::int32_t kGoesOn = 0;
 constexpr std::int32_t kTruncated = 1;
 constexpr std::int32_t kTerminated = 2;
 
-const ReplayOptions& checked(const ReplayOptions& options) {
+ReplayOptions checked(const ReplayOptions& options) {
   require_at_least(kReplay, "capacity", options.capacity);
   require_at_least(kReplay, "n_step", options.n_step);
   require_up_to(kReplay, "discount", options.discount, 1);

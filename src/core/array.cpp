@@ -60,7 +60,11 @@ Array Array::borrow(TensorSpec spec, const void* data, std::shared_ptr<const voi
 bool Array::is_sole_owner() const {
   if (borrowed_ || buffer_.use_count() != 1) return false;
   // Orders the coming writes after the reads of a thread that has just let go.
+#ifdef __SANITIZE_THREAD__
+  std::shared_ptr<const void>(buffer_).reset();  // It cannot see fences, and this acquires too.
+#else
   std::atomic_thread_fence(std::memory_order_acquire);
+#endif
   return true;
 }
 

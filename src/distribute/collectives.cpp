@@ -160,7 +160,7 @@ Tensor replica_id() {
 }
 
 Nest all_reduce(ReduceOp op, const Nest& value) {
-  const Nest sums =
+  Nest sums =
       value.with_tensors(sum_over_replicas("in all_reduce", value.map(without_literal).flatten()));
   if (op == ReduceOp::sum) return sums;
   return sums.map([](const Tensor& sum) { return sum / thread_state().replication.count; });
