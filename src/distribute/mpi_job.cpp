@@ -128,6 +128,7 @@ class MpiJob final : public Job {
       });
     }
     std::vector<Arrays> all;
+    all.reserve(size_);
     for (int rank = 0; rank < size_; ++rank) all.push_back(opened(rank, offsets_[rank]));
     drop_buffers();
     return all;
@@ -220,6 +221,7 @@ class MpiJob final : public Job {
                             MPI_BYTE, exchanges_, request);
     });
     std::vector<std::string> purposes;
+    purposes.reserve(size_);
     for (const Envelope& other : envelopes_) purposes.emplace_back(other.purpose.data());
     require_same_purpose("worker", purposes);
   }
