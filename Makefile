@@ -45,7 +45,7 @@ deb: ## Build a Debian package of the same, in dist
 wheel: ## Build a wheel that needs no system library, in dist
 	@scripts/install-packages.sh build python package
 	@test -x build/packaging/bin/python || python3 -m venv build/packaging
-	@build/packaging/bin/pip install --quiet auditwheel
+	@build/packaging/bin/pip install --quiet 'auditwheel<6.5' # Later ones refuse Debian 12's patchelf.
 	@rm -rf build/unrepaired
 	build/packaging/bin/pip wheel --no-deps --wheel-dir build/unrepaired . \
 	  --config-settings cmake.define.TIDEFLOW_USE_MPI=OFF --config-settings build-dir=build/portable
