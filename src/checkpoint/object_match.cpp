@@ -8,6 +8,7 @@
 
 #include "checkpoint/layer_pairing.h"
 #include "checkpoint/tensorflow_optimizers.h"
+#include "tideflow/core/error.h"
 
 namespace tideflow {
 namespace {
@@ -81,6 +82,9 @@ class Matcher {
   void follow_unknown(const Step& step) {
     if (!placed_.insert(step.object).second) return;
     const std::string prefix = tree_.prefix(*step.holder) + step.path;
+    // Each object keeps its whole path, so a long chain of them would take quadratic memory.
+    constexpr std::size_t kLongestPath = 4096;
+    if (prefix.size() > kLongestPath) throw DataLossError("its objects are nested too deeply.");
     if (!objects_[step.object].key.empty()) {
       match_.keys.emplace(step.object, prefix.substr(0, prefix.size() - 1));
       return;

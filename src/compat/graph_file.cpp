@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "io/bytes.h"
+#include "io/limits.h"
 #include "runtime/apply.h"
 #include "tideflow/io/tfrecord.h"
 
@@ -67,12 +68,8 @@ GraphDef GraphDef::parse(std::string_view bytes) {
   bytes.remove_prefix(kHeadSize);
   auto contents = std::make_shared<Contents>();
   try {
-    constexpr int kDeepest = 512;
-    const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*part*/) {
-      if (depth > kDeepest) reject_graph("it is nested too deeply.");
-      return true;
-    };
-    contents->description = Json::parse(bytes.substr(0, size), limit_depth);
+    if (io::is_too_deep(bytes.substr(0, size))) reject_graph("it is nested too deeply.");
+    contents->description = Json::parse(bytes.substr(0, size));
     bytes = bytes.substr(size);
     for (const auto& [key, about] : contents->description.at("tensors").items()) {
       contents->tensors.emplace(key, take_tensor(about, bytes));

@@ -14,9 +14,12 @@ constexpr std::int64_t kMaxElements = std::numeric_limits<std::int64_t>::max() /
 
 template <class Print>
 std::string bracketed(const Ints& values, const Print& print) {
+  constexpr std::size_t kMostShown = 256;  // A damaged file can claim millions of axes.
   std::string text = "[";
-  for (const std::int64_t value : values) text += (text.size() > 1 ? ", " : "") + print(value);
-  return text + "]";
+  for (std::size_t i = 0; i < std::min(values.size(), kMostShown); ++i) {
+    text += (i > 0 ? ", " : "") + print(values[i]);
+  }
+  return text + (values.size() > kMostShown ? ", ...]" : "]");
 }
 
 }  // namespace

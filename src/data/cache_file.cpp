@@ -129,14 +129,17 @@ class CacheFileCursor final : public Cursor {
   Tensor decode(const Tensor& like, std::string_view& rest) const {
     Ints sizes(like.rank());
     for (std::int64_t& size : sizes) size = cut_size(rest);
+    const bool is_text = like.dtype() == DType::string;
+    const auto least =
+        io::claimed_bytes(sizes, is_text ? sizeof(std::int64_t) : size_of(like.dtype()));
+    if (!least || *least > rest.size()) fail_damaged();
     Array array({sizes, like.dtype()});
-    if (like.dtype() == DType::string) {
+    if (is_text) {
       for (std::string& text : array.mutable_values<std::string>()) {
         text = cut(rest, cut_size(rest));
       }
     } else {
-      const std::size_t bytes = array.spec().bytes();
-      cut(rest, bytes).copy(static_cast<char*>(array.mutable_data()), bytes);
+      cut(rest, *least).copy(static_cast<char*>(array.mutable_data()), *least);
     }
     return Tensor(std::move(array));
   }

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "io/limits.h"
 #include "io/zip.h"
 
 namespace tideflow::keras {
@@ -23,6 +24,10 @@ constexpr const char* kGraphsGroup = "tideflow_graphs";
 [[noreturn]] void reject_archive(const io::Path& path, std::string_view cause) {
   throw DataLossError(
       fmt::format("Cannot read \"{}\" as a file of Keras's: {}.", path.string(), cause));
+}
+
+nlohmann::json json_or_discarded(std::string_view text) {
+  return nlohmann::json::parse(io::is_too_deep(text) ? "" : text, nullptr, false);
 }
 
 /// Keras 2 has written backslashes on Windows, and for a while had another name for the layers.
@@ -98,7 +103,7 @@ Archive read_hdf5(const io::Path& path) {
 }
 
 Archive read_shards(const io::Path& index) {
-  const auto json = nlohmann::json::parse(io::read_file(index), nullptr, false);
+  const auto json = json_or_discarded(io::read_file(index));
   if (json.is_discarded()) reject_archive(index, "it is no valid JSON");
   if (!json.contains("weight_map")) reject_archive(index, "it has no \"weight_map\" of shards");
   std::set<io::Path> names;
@@ -126,7 +131,7 @@ std::optional<Archive> read_members(const io::Path& path, const std::vector<std:
   }
   Archive archive{.config = read(kConfigMember)};
   if (has(kMetadataMember)) {
-    const auto metadata = nlohmann::json::parse(read(kMetadataMember), nullptr, false);
+    const auto metadata = json_or_discarded(read(kMetadataMember));
     const auto version = metadata.find("keras_version");
     if (version != metadata.end() && version->is_string())
       archive.version = version->get<std::string>();
@@ -143,6 +148,8 @@ std::optional<Archive> read_members(const io::Path& path, const std::vector<std:
 std::optional<Archive> read_zip(const io::Path& path) {
   return read_members(path, io::zip_names(path), [&](const std::string& name) {
     io::ZipMember member = io::open_zip_member(path, name);
+    // A string that grows takes up to twice its size.
+    io::require_memory_for(path, 2 * member.size);
     // Asking for more has the checksum compared.
     return member.bytes.read(member.size + 1);
   });

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "interop/keras_config.h"
+#include "io/limits.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::keras {
@@ -43,9 +44,9 @@ void collect_custom_names(const Json& json, std::set<std::vector<std::string>>& 
 }  // namespace
 
 Json parse_json(std::string_view text) {
+  if (io::is_too_deep(text)) throw ValueError("its config is nested too deeply.");
   std::string strict;
   bool is_in_text = false;
-  int depth = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
     const auto* special = std::ranges::find_if(kSpecialNumbers, [&](const SpecialNumber& number) {
@@ -59,9 +60,6 @@ Json parse_json(std::string_view text) {
     strict += c;
     if (is_in_text && c == '\\') strict += text.substr(++i, 1);
     if (c == '"') is_in_text = !is_in_text;
-    if (!is_in_text)
-      depth += static_cast<int>(c == '[' || c == '{') - static_cast<int>(c == ']' || c == '}');
-    if (depth > kDeepestJson) throw ValueError("its config is nested too deeply.");
   }
   Json json = Json::parse(strict);
   change_leaves(json, [](Json& leaf) {

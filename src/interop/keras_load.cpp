@@ -6,6 +6,7 @@
 #include "interop/keras_masks.h"
 #include "interop/keras_weights.h"
 #include "io/bytes.h"
+#include "nn/weight_source.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
 #include "saved_model/contents.h"
@@ -119,6 +120,13 @@ Ref<Model> model_of_graphs(const CheckpointFile& graphs, const io::Path& path, b
                                path.string(), root->class_name()));
 }
 
+/// Generous, since a layer may be built for a trial, and a small misfit gets a better error later.
+std::int64_t allowance_for(const StateDict& stored) {
+  std::int64_t elements = std::int64_t{1} << 20U;
+  for (const auto& [key, array] : stored) elements += 4 * array.size();
+  return elements;
+}
+
 /// What a file says of a model, in the form that a host takes.
 struct Recipe {
   Recipe(const Archive& archive, bool compile) : entry(parse_json(archive.config)) {
@@ -184,6 +192,7 @@ Ref<Model> load_from_keras(const Archive& archive, const io::Path& path, bool co
   }
   WeightsAssignment assignment(path);
   Ref<Model> model = while_loading(path, [&] {
+    const Override limited(weight_allowance(), {allowance_for(archive.tree.arrays)});
     Ref<Model> made = recipe.make(archive, host);
     LayerOrder order = LayerOrder::of(archive);
     note_order(recipe.entry, *made, order);
@@ -210,6 +219,7 @@ Ref<Model> load_native(const io::Path& path, const LoadModelOptions& options,
     return model_of_graphs(file, path, options.compile);
   return while_loading(path, [&] {
     const Archive archive{.config = std::string(io::bytes_of(file.state.at(kConfigKey)))};
+    const Override limited(weight_allowance(), {allowance_for(file.state)});
     Ref<Model> model = Recipe(archive, options.compile).make(archive, host);
     std::erase_if(file.state,
                   [](const auto& entry) { return entry.first.starts_with(kModelPrefix); });

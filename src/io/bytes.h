@@ -42,10 +42,12 @@ inline std::string_view bytes_of(const Array& array) {
   return {static_cast<const char*>(array.data()), array.spec().bytes()};
 }
 
-/// The bytes of an array of the sizes that a header claims, or nothing if they are too many to be
-/// true. Sizes beside a zero must be believable too.
+/// The bytes of an array of the sizes that a header claims, or nothing if they or the axes are too
+/// many to be true. Sizes beside a zero must be believable too.
 inline std::optional<std::uint64_t> claimed_bytes(const Ints& sizes, std::size_t element_size) {
   constexpr std::uint64_t kMost = std::uint64_t{1} << 56;
+  constexpr std::size_t kMostAxes = 254;  // As in TensorFlow.
+  if (sizes.size() > kMostAxes) return std::nullopt;
   std::uint64_t bytes = element_size;
   bool is_empty = false;
   for (const std::int64_t size : sizes) {

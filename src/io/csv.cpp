@@ -193,7 +193,8 @@ Tensors decode_csv(const Tensor& records, const std::vector<CsvField>& fields,
         throw ValueError(
             fmt::format("in the record {}, column {}: {}.", shown(record), column + 1, problem));
       };
-      CsvRows rows(ByteStream::over(record), {options.delimiter, options.use_quotes, false});
+      CsvRows rows(ByteStream::over(record), {options.delimiter, options.use_quotes, false},
+                   "a record");
       CsvRow row{.cells = {""}};
       rows.next(row);
       const std::size_t size = row.cells.size();

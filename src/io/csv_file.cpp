@@ -62,7 +62,7 @@ CsvFile::CsvFile(Path path, CsvFormat format, CsvLayout layout)
     : path_(std::move(path)),
       format_(std::move(format)),
       layout_(std::move(layout)),
-      rows_(open_text(path_, format_.text), layout_.dialect),
+      rows_(open_text(path_, format_.text), layout_.dialect, '"' + path_.string() + '"'),
       row_{.line = layout_.first_line},
       decimal_(format_.decimal),
       groups_thousands_(decimal_.has_value()) {

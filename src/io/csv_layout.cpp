@@ -17,7 +17,8 @@ namespace tideflow::io {
 namespace {
 
 constexpr std::size_t kSampleRows = 100;
-constexpr std::size_t kSampleCells = 100'000;
+constexpr std::size_t kUsualSampleBytes = 4 << 20;
+constexpr std::size_t kMostSampleBytes = 32 << 20;
 constexpr std::size_t kMostTitleRows = 30;
 
 using SampleRows = std::span<const CsvRow>;
@@ -52,15 +53,16 @@ std::size_t usual_row_size(SampleRows rows) {
 CsvSample take_sample(const Path& path, const CsvFormat& format, char delimiter,
                       std::int64_t skipped_lines) {
   CsvSample sample{.dialect = {.delimiter = delimiter, .use_quotes = format.use_quotes}};
-  CsvRows rows(open_text(path, format.text), sample.dialect);
+  CsvRows rows(open_text(path, format.text), sample.dialect, '"' + path.string() + '"');
   rows.skip_lines(skipped_lines);
-  std::size_t cells = 0;
+  std::size_t bytes = 0;
   const auto is_enough = [&] {
-    return sample.rows.size() >= (cells < kSampleCells ? kSampleRows : kMostTitleRows);
+    if (bytes > kMostSampleBytes) return sample.rows.size() >= 2;
+    return sample.rows.size() >= (bytes < kUsualSampleBytes ? kSampleRows : kMostTitleRows);
   };
   for (CsvRow row; !is_enough() && rows.next(row);) {
     if (format.keep_empty_rows ? row.is_empty_line : row.is_blank()) continue;
-    cells += row.cells.size();
+    bytes += row.bytes;
     sample.rows.push_back(row);
   }
   sample.usual_size = usual_row_size(sample.rows);

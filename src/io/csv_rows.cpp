@@ -1,12 +1,17 @@
 #include "io/csv_rows.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "tideflow/core/error.h"
 
 namespace tideflow::io {
 namespace {
 
-/// A quote that is never closed would otherwise take the rest of the file into memory.
-constexpr std::size_t kLargestQuotedCell = 1 << 26;
+constexpr std::size_t kLargestRow = 1 << 26;
+/// A quote that is never closed would otherwise take the rest of the file for one long row.
+constexpr std::size_t kLargestQuotedCell = kLargestRow / 2;
 
 }  // namespace
 
@@ -21,8 +26,10 @@ bool CsvRows::next(CsvRow& row) {
   row.line = line_;
   row.cells.clear();
   row.flaw = {};
+  row_bytes_ = 0;
   bool has_quotes = false;
   while (true) {
+    count_in_row(sizeof(std::string));
     std::string& cell = row.cells.emplace_back();
     while (dialect_.trims && (peek() == ' ' || (peek() == '\t' && dialect_.delimiter != '\t'))) {
       text_.consume(1);
@@ -38,12 +45,14 @@ bool CsvRows::next(CsvRow& row) {
     if (take_line_end() || peek() == kEnd) break;
     text_.consume(1);
   }
+  row.bytes = row_bytes_;
   row.is_empty_line = !has_quotes && row.cells.size() == 1 && row.cells[0].empty();
   return true;
 }
 
 void CsvRows::skip_lines(std::int64_t count) {
   for (; count > 0 && peek() != kEnd; --count) {
+    row_bytes_ = 0;
     std::string ignored;
     take_until('\n', ignored);
     take_line_end();
@@ -64,6 +73,7 @@ void CsvRows::take_until(char stop, std::string& cell) {
     const auto* end = std::find_if(chunk.begin(), chunk.end(), [stop](char byte) {
       return byte == stop || byte == '\n' || byte == '\r';
     });
+    count_in_row(end - chunk.begin());
     cell.append(chunk.begin(), end);
     text_.consume(end - chunk.begin());
     if (end != chunk.end()) return;
@@ -90,12 +100,20 @@ void CsvRows::take_quoted(CsvRow& row) {
     }
     text_.consume(1);
     if (peek() != '"') break;
+    count_in_row(1);
     cell += '"';
     text_.consume(1);
   }
   std::string after;
   take_until(dialect_.delimiter, after);
   if (!trimmed(after).empty()) note("text follows the closing quote");
+}
+
+void CsvRows::count_in_row(std::size_t bytes) {
+  row_bytes_ += bytes;
+  if (row_bytes_ <= kLargestRow) return;
+  throw ValueError(fmt::format("{}, line {}: the row takes more than {} MB of memory.", source_,
+                               line_, kLargestRow >> 20U));
 }
 
 std::string_view trimmed(std::string_view text) {

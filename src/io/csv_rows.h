@@ -23,6 +23,9 @@ struct CsvRow {
   /// Whether the line has no separator, no quote and no text.
   bool is_empty_line = false;
 
+  /// The memory that its cells take.
+  std::size_t bytes = 0;
+
   /// The number of cells up to the last that is not empty.
   std::size_t extent() const;
   /// An empty line, or a row of bare separators. A lone `""` is a row with an empty cell.
@@ -38,9 +41,11 @@ struct CsvDialect {
 
 class CsvRows {
  public:
-  CsvRows(ByteStream text, const CsvDialect& dialect) : text_(std::move(text)), dialect_(dialect) {}
+  /// `source` names the text in an error.
+  CsvRows(ByteStream text, const CsvDialect& dialect, std::string source)
+      : text_(std::move(text)), dialect_(dialect), source_(std::move(source)) {}
 
-  /// False at the end.
+  /// False at the end. Throws ValueError for a row that is too long.
   bool next(CsvRow& row);
   /// Passes lines, with no regard to quotes.
   void skip_lines(std::int64_t count);
@@ -57,10 +62,13 @@ class CsvRows {
   /// Appends the text up to `stop` or the end of the line.
   void take_until(char stop, std::string& cell);
   void take_quoted(CsvRow& row);
+  void count_in_row(std::size_t bytes);
 
   ByteStream text_;
   CsvDialect dialect_;
+  std::string source_;
   std::int64_t line_ = 1;
+  std::size_t row_bytes_ = 0;
 };
 
 /// Without spaces, tabs and no-break spaces at either end.

@@ -11,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "io/limits.h"
 #include "tideflow/core/error.h"
 
 namespace tideflow::io {
@@ -143,6 +144,7 @@ void OutputFile::sync() {
 
 std::string read_file(const Path& path) {
   const InputFile file(path);
+  require_memory_for(path, file.size());
   std::string contents(file.size(), '\0');
   file.read(0, contents.data(), contents.size());
   return contents;

@@ -13,6 +13,7 @@
 
 #include "io/bytes.h"
 #include "io/hdf5_heap.h"
+#include "io/hdf5_transfer.h"
 #include "io/stream.h"
 
 namespace tideflow::io {
@@ -22,6 +23,9 @@ namespace {
 constexpr const char* kImageName = "/dev/null/image";
 // The library walks groups by recursion.
 constexpr std::ptrdiff_t kDeepestGroup = 256;
+// A sound file is read many times faster.
+constexpr std::size_t kLeastSecondsToRead = 5;
+constexpr std::size_t kLeastBytesInASecond = std::size_t{1} << 20U;
 constexpr std::size_t kLargestChunk = std::size_t{1} << 30U;
 
 /// Passes on a result of the library, unless it tells of a failure.
@@ -350,11 +354,18 @@ std::size_t write_hdf5_tree(hid_t file, const Hdf5Tree& tree) {
 
 Hdf5Tree decode_hdf5(std::string_view bytes) {
   if (!bytes.starts_with(kHdf5Signature)) throw ValueError("it is no HDF5 file");
+  const auto read = [bytes] {
+    const Handle access(H5Pcreate(H5P_FILE_ACCESS));
+    checked(H5Pset_fapl_core(access, kChunkSize, /*backing_store=*/false));
+    lend_image(access, bytes);
+    return Hdf5Reader(bytes).read(Handle(H5Fopen(kImageName, H5F_ACC_RDONLY, access)));
+  };
   const auto lock = lock_hdf5();
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS));
-  checked(H5Pset_fapl_core(access, kChunkSize, /*backing_store=*/false));
-  lend_image(access, bytes);
-  return Hdf5Reader(bytes).read(Handle(H5Fopen(kImageName, H5F_ACC_RDONLY, access)));
+  // The library trusts the structure of a file, which in most files has no checksums.
+  const auto child = ChildProcess::start(
+      [&](const ChildProcess::Send& send) { send_hdf5_tree(read, send); },
+      std::chrono::seconds(kLeastSecondsToRead + bytes.size() / kLeastBytesInASecond));
+  return child ? receive_hdf5_tree(*child) : read();
 }
 
 std::string encode_hdf5(const Hdf5Tree& tree) {

@@ -26,7 +26,8 @@ struct Hdf5Tree {
 };
 
 /// Narrow numbers are widened to a dtype that Tideflow has. Throws a ValueError that gives only the
-/// cause if the file is damaged, refers to another file, or claims more data than it can hold.
+/// cause if the file is damaged, refers to another file, or claims more data than it can hold. The
+/// library reads it in a child process.
 Hdf5Tree decode_hdf5(std::string_view bytes);
 /// The groups above an array need not be listed. All but scalars get checksums.
 std::string encode_hdf5(const Hdf5Tree& tree);

@@ -1,14 +1,14 @@
 #include "tideflow/io/idx.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
 #include "core/format.h"
 #include "io/bytes.h"
+#include "io/deflate.h"
+#include "io/limits.h"
 #include "tideflow/core/error.h"
 #include "tideflow/io/file.h"
 
@@ -18,46 +18,6 @@ namespace {
 [[noreturn]] void reject_idx(const Path& path, std::string_view cause) {
   throw DataLossError(fmt::format("Cannot read \"{}\" as IDX: {}.", path.string(), cause));
 }
-
-/// The contents of a file, unpacked if it is gzipped.
-class Stream {
- public:
-  // `InputFile` says why a path cannot be read, which zlib does not.
-  explicit Stream(const Path& path)
-      : path_(path), file_(gzopen(InputFile(path).path().c_str(), "rbe"), gzclose) {
-    if (!file_) throw FileError(fmt::format("Cannot open \"{}\".", path.string()));
-  }
-
-  /// Fewer bytes only at the end. Memory grows with the bytes that arrive, not with `count`.
-  std::string read(std::uint64_t count) {
-    constexpr std::uint64_t kChunk = 1 << 20;
-    std::string bytes;
-    while (bytes.size() < count) {
-      const std::size_t start = bytes.size();
-      const auto wanted = static_cast<unsigned>(std::min(kChunk, count - start));
-      bytes.resize(start + wanted);
-      const int got = gzread(file_.get(), bytes.data() + start, wanted);
-      check();
-      bytes.resize(start + static_cast<std::size_t>(got));
-      if (static_cast<unsigned>(got) < wanted) break;
-    }
-    return bytes;
-  }
-
- private:
-  void check() const {
-    int code = Z_OK;
-    const char* detail = gzerror(file_.get(), &code);
-    if (code == Z_OK) return;
-    if (code == Z_BUF_ERROR)
-      reject_idx(path_, "its gzip stream is cut short. Fetch the file again");
-    if (code == Z_DATA_ERROR) reject_idx(path_, "its gzip stream is damaged. Fetch the file again");
-    throw FileError(fmt::format("Cannot read {}.", detail));
-  }
-
-  Path path_;
-  std::unique_ptr<gzFile_s, int (*)(gzFile)> file_;
-};
 
 template <class Stored, class Element>
 Array decode(const std::string& bytes, const Shape& shape) {
@@ -102,7 +62,9 @@ std::string describe_foreign(std::string_view start) {
 }  // namespace
 
 Tensor read_idx(const std::filesystem::path& path) {
-  Stream stream(path);
+  ByteStream stream(path);
+  const bool is_packed = stream.peek().starts_with("\x1f\x8b");
+  if (is_packed) stream = open_unpacked(path, Compression::gzip);
   const std::string magic = stream.read(4);
   if (magic.empty()) reject_idx(path, "it is empty");
   if (magic.size() < 4) reject_idx(path, "it is cut short in its header");
@@ -123,6 +85,14 @@ Tensor read_idx(const std::filesystem::path& path) {
     reject_idx(path, fmt::format("its header claims the impossible shape {}", to_string(sizes)));
   }
 
+  const std::uint64_t file_size = InputFile(path).size();
+  if (*expected > file_size * (is_packed ? kMostDeflated : 1)) {
+    reject_idx(path,
+               fmt::format("it is cut short: the shape {} needs {} bytes, but the file has {}",
+                           to_string(sizes), *expected, file_size));
+  }
+  // The bytes are held beside the tensor.
+  require_memory_for(path, 2 * *expected);
   const std::string data = stream.read(*expected);
   if (data.size() < *expected) {
     reject_idx(path, fmt::format("it is cut short: the shape {} needs {} bytes, but only {} follow",

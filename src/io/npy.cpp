@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/dispatch.h"
+#include "io/limits.h"
 #include "io/npy_format.h"
 #include "io/zip.h"
 
@@ -96,7 +97,9 @@ class NpyReader::State {
     Ints sizes = header_.spec.shape.sizes();
     if (sizes.empty()) sizes.emplace_back();
     sizes[0] = count;
-    return Array({sizes, header_.spec.dtype});
+    const TensorSpec spec{sizes, header_.spec.dtype};
+    require_memory_for(path_, std::max(spec.bytes(), spec.shape.size() * header_.element_size));
+    return Array(spec);
   }
 
   /// Decodes the stream's next `count` elements into every `stride`-th of `target`.

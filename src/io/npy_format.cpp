@@ -145,6 +145,8 @@ NpyHeader read_npy_header(ByteStream& stream, std::uint64_t file_size) {
   NpyHeader header;
   const auto take = [&](std::uint64_t count) {
     header.size += count;
+    constexpr std::uint64_t kLongestHeader = 1 << 20;
+    if (header.size > kLongestHeader) throw ValueError("its header is longer than 1 MB");
     std::string bytes = header.size <= file_size ? stream.read(count) : "";
     if (bytes.size() < count) throw ValueError("it is cut short in its header");
     return bytes;

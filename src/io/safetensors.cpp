@@ -11,6 +11,7 @@
 
 #include "core/format.h"
 #include "io/bytes.h"
+#include "io/limits.h"
 #include "io/stored_numbers.h"
 #include "tideflow/core/error.h"
 
@@ -85,17 +86,25 @@ std::string read_header(const InputFile& file) {
   return header;
 }
 
-Json parse_header(const Path& path, const std::string& text) {
-  // The parser alone would let a later entry replace an earlier one, and stop at a zero byte.
+/// The parser alone would let a later entry replace an earlier one. This is a pass of its own,
+/// which keeps nothing, because with a callback it takes quadratic time for what it keeps.
+void require_distinct_tensors(const Path& path, const std::string& text) {
   std::set<std::string> names;
   const auto check = [&](int depth, Json::parse_event_t event, const Json& parsed) {
     if (event == Json::parse_event_t::key && depth == 1 &&
         !names.insert(parsed.get<std::string>()).second) {
       reject_safetensors(path, fmt::format("it names {} twice", parsed.dump()));
     }
-    return true;
+    return depth == 0;
   };
-  Json header = Json::parse(text, check, /*allow_exceptions=*/false);
+  std::ignore = Json::parse(text, check, /*allow_exceptions=*/false);
+}
+
+Json parse_header(const Path& path, const std::string& text) {
+  if (is_too_deep(text)) reject_safetensors(path, "its header is nested too deeply");
+  require_distinct_tensors(path, text);
+  Json header = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  // The parser stops at a zero byte.
   if (!header.is_object() || text.find('\0') != std::string::npos) {
     reject_safetensors(path, "its header is damaged");
   }
@@ -244,6 +253,7 @@ Array SafetensorsReader::read(const std::string& name) const {
     throw ValueError(fmt::format("\"{}\" holds no tensor \"{}\".", path().string(), name));
   }
   const auto& [offset, stored_as] = places_.at(name);
+  require_memory_for(path(), spec->second.bytes());
   if (stored_as != name_of(spec->second.dtype)) {
     const StoredType type = stored_type(stored_as);
     std::string bytes(spec->second.shape.size() * type.size, '\0');

@@ -45,11 +45,14 @@ void add_block_entries(std::string_view block, TableEntries& entries) {
   if (block.size() < kWord) reject_table();
   const std::uint64_t restarts = number_at<std::uint32_t>(block.data() + block.size() - kWord);
   block = take_bytes(block, block.size() - (restarts + 1) * kWord);
+  // Keys share their starts, but TensorFlow writes every sixteenth in full.
+  std::uint64_t may_share = 64 * block.size();
   for (std::string key; !block.empty();) {
     const std::uint64_t shared = take_varint(block);
     const std::uint64_t own = take_varint(block);
     const std::uint64_t value_size = take_varint(block);
-    if (shared > key.size()) reject_table();
+    if (shared > key.size() || shared > may_share) reject_table();
+    may_share -= shared;
     key.resize(shared);
     key += take_bytes(block, own);
     if (!entries.emplace(key, take_bytes(block, value_size)).second) reject_table();

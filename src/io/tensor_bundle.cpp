@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cstring>
+#include <tuple>
 #include <utility>
 
 #include "core/format.h"
 #include "io/bundle_elements.h"
 #include "io/bytes.h"
+#include "io/limits.h"
 #include "io/proto_message.h"
 #include "io/sorted_table.h"
 #include "io/tensor_encoding.h"
@@ -124,6 +126,7 @@ TensorBundle::TensorBundle(Path prefix) : prefix_(std::move(prefix)) {
       const bool is_slice = key.starts_with('\0');
       if (!key.empty() && !is_slice) add_tensor(key, table);
     }
+    require_separate_parts();
   } catch (const ValueError& error) {
     reject_bundle(index, error.what());
   }
@@ -168,6 +171,24 @@ void TensorBundle::add_tensor(const std::string& key,
   layouts_.emplace(key, std::move(layout));
 }
 
+/// Otherwise a small file could give the same bytes any number of times.
+void TensorBundle::require_separate_parts() const {
+  std::vector<std::tuple<std::int64_t, std::uint64_t, std::uint64_t>> ranges;
+  for (const auto& [key, layout] : layouts_) {
+    for (const Part& part : layout.parts) {
+      if (part.bytes > 0) ranges.emplace_back(part.shard, part.offset, part.bytes);
+    }
+  }
+  std::ranges::sort(ranges);
+  const auto overlap = [](const auto& first, const auto& second) {
+    const auto& [shard, offset, bytes] = first;
+    return std::get<0>(second) == shard && std::get<1>(second) - offset < bytes;
+  };
+  if (std::ranges::adjacent_find(ranges, overlap) != ranges.end()) {
+    throw ValueError("it is damaged: two tensors have the same bytes");
+  }
+}
+
 Array TensorBundle::read(const std::string& key) const {
   const auto found = tensors_.find(key);
   if (found == tensors_.end()) {
@@ -198,6 +219,7 @@ Array TensorBundle::read_part(const std::string& key, const Part& part) const {
   if (part.offset > file.size() || part.bytes > file.size() - part.offset) {
     reject_bundle(file.path(), fmt::format("it is cut short before the end of \"{}\"", key));
   }
+  require_memory_for(file.path(), part.bytes);
   std::string bytes(part.bytes, '\0');
   file.read(part.offset, bytes.data(), bytes.size());
   try {

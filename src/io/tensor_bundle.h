@@ -50,6 +50,7 @@ class TensorBundle {
   };
 
   void add_tensor(const std::string& key, const std::map<std::string, std::string>& table);
+  void require_separate_parts() const;
   Array read_part(const std::string& key, const Part& part) const;
 
   Path prefix_;

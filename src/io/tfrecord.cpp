@@ -7,6 +7,7 @@
 
 #include "io/bytes.h"
 #include "io/deflate.h"
+#include "io/limits.h"
 #include "io/masked_crc.h"
 #include "tideflow/core/error.h"
 
@@ -138,6 +139,10 @@ std::optional<std::string> TFRecordReader::next() {
                        : fmt::format("the length of record {} is damaged", count_));
   }
   const auto length = number_at<std::uint64_t>(header.data());
+  if (length > kBufferSize && length > largest_record()) {
+    reject(fmt::format("record {} claims {} bytes, and a record may have {}", count_, length,
+                       largest_record()));
+  }
   std::string record = stream_->read(length);
   const std::string crc = stream_->read(kCrcSize);
   if (crc.size() < kCrcSize) {

@@ -234,6 +234,11 @@ Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOpt
   const WeightSource& source = weight_source();
   if (source) weight = source(name, spec, {initializer, options.regularizer, {}, {}, learns});
   if (!weight.defined()) {
+    if (auto& allowance = weight_allowance(); allowance && (*allowance -= shape.size()) < 0) {
+      throw ValueError(
+          fmt::format("\"{}\" would have a \"{}\" of {}, far more than the file holds.",
+                      this->name(), name, spec));
+    }
     weight = Variable([&] { return initializer(spec); }, {name, learns, options.aggregation});
   }
   add(name, weight);

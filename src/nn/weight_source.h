@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "tideflow/nn/layer.h"
@@ -14,6 +16,13 @@ using WeightSource =
 inline WeightSource& weight_source() {
   thread_local WeightSource source;
   return source;
+}
+
+/// While it is set, how many more elements this thread's new weights may have. It keeps a small
+/// file from asking for a vast model.
+inline std::optional<std::int64_t>& weight_allowance() {
+  thread_local std::optional<std::int64_t> allowance;
+  return allowance;
 }
 
 }  // namespace tideflow

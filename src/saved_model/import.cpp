@@ -6,6 +6,7 @@
 #include "checkpoint/checkpoint_file.h"
 #include "checkpoint/folder.h"
 #include "io/bytes.h"
+#include "io/limits.h"
 #include "nn/layer_state.h"
 #include "runtime/apply.h"
 #include "runtime/variable_state.h"
@@ -23,7 +24,7 @@ class Importer {
   Importer(const StateDict& tensors, const LoadOptions& options)
       : tensors_(tensors),
         options_(options),
-        json_(Json::parse(io::bytes_of(tensors.at(std::string(kModelKey))))),
+        json_(description_in(tensors)),
         reader_(tensors, [this](const std::string& key) { return variable(key); }) {}
 
   Ref<Module> tree() {
@@ -54,6 +55,12 @@ class Importer {
   }
 
  private:
+  static Json description_in(const StateDict& tensors) {
+    const std::string_view text = io::bytes_of(tensors.at(std::string(kModelKey)));
+    if (io::is_too_deep(text)) throw ValueError("it is nested too deeply.");
+    return Json::parse(text);
+  }
+
   Variable variable(const std::string& key) {
     if (const auto found = variables_.find(key); found != variables_.end()) return found->second;
     const auto value = tensors_.find(key);

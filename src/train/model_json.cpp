@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "io/limits.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/network_config.h"
 #include "tideflow/ops/indexing.h"
@@ -40,18 +41,17 @@ OrderedJson config_as_json(const Nest& config) {
   fail<ValueError>("to_json", "a layer was given {}, which JSON cannot hold.", to_string(config));
 }
 
-Nest config_from_json(const OrderedJson& json, int depth) {
-  if (depth > kDeepestJson) fail<ValueError>("model_from_json", "the text is nested too deeply.");
+Nest config_from_json(const OrderedJson& json) {
   if (json.is_object()) {
     std::vector<std::pair<std::string, Nest>> entries;
     for (const auto& [key, item] : json.items()) {
-      entries.emplace_back(key, config_from_json(item, depth + 1));
+      entries.emplace_back(key, config_from_json(item));
     }
     return Nest::dict(std::move(entries));
   }
   if (json.is_array()) {
     std::vector<Nest> items;
-    for (const OrderedJson& item : json) items.push_back(config_from_json(item, depth + 1));
+    for (const OrderedJson& item : json) items.push_back(config_from_json(item));
     return Nest::list(std::move(items));
   }
   if (json.is_boolean()) return to_option(json.get<bool>());
@@ -69,6 +69,7 @@ std::string to_json(const Model& model) {
 }
 
 Ref<Model> model_from_json(std::string_view json, const CustomLayers& custom_layers) {
+  if (io::is_too_deep(json)) fail<ValueError>("model_from_json", "the text is nested too deeply.");
   Config config;
   try {
     config = config_from_json(OrderedJson::parse(json));

@@ -66,7 +66,7 @@ TEST_F(Idx, RejectsOtherFiles) {
 }
 
 TEST_F(Idx, AllocatesNothingForAClaimedSize) {
-  EXPECT_TRUE(rejects("\0\0\x08\2\xff\xff\xff\xff\0\1\0\0"s, "only 0 follow"));
+  EXPECT_TRUE(rejects("\0\0\x08\2\xff\xff\xff\xff\0\1\0\0"s, "the file has 12"));
   EXPECT_TRUE(rejects("\0\0\x0e\3"s + std::string(12, '\xff'), "impossible"));
 }
 

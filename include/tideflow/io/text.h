@@ -27,10 +27,12 @@ class LineReader {
   LineReader(const LineReader&) = delete;
   LineReader& operator=(const LineReader&) = delete;
 
-  /// Nothing at the end. Throws DataLossError if the bytes do not fit the compression or encoding.
+  /// Nothing at the end. Throws DataLossError if the bytes do not fit the compression or encoding,
+  /// or a line is too long for memory.
   std::optional<std::string> next();
 
  private:
+  Path path_;
   std::unique_ptr<ByteStream> stream_;
   char line_end_ = '\n';
 };
