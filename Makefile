@@ -6,13 +6,15 @@ UNITY ?= OFF
 PREFIX ?= $(HOME)/.local
 DEMO_FLAGS ?=
 BENCH_FLAGS ?=
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?=
 
 VENV := .venv
 PYTHON := $(VENV)/bin/python
 BUILT_PACKAGE := $(CURDIR)/build/dev/python
 SOURCES = $(shell find cli examples include python src tests -name '*.cpp' -o -name '*.h')
 
-.PHONY: help setup demo install test build deb wheel lint format sanitize races reference bench clean
+.PHONY: help setup demo install test build deb wheel lint format sanitize races fuzz reference bench clean
 .NOTPARALLEL:
 MAKEFLAGS += --no-print-directory
 
@@ -86,6 +88,12 @@ races: ## Run the C++ tests that use threads under ThreadSanitizer
 	@cmake --preset races --log-level WARNING > /dev/null
 	@cmake --build --preset races --parallel $(JOBS)
 	ctest --preset races --parallel $(JOBS)
+
+fuzz: ## Fuzz each parser for ten minutes, under AddressSanitizer and UBSan
+	@scripts/install-packages.sh build fuzz
+	@cmake --preset fuzz --log-level WARNING > /dev/null
+	@cmake --build --preset fuzz --parallel $(JOBS)
+	scripts/fuzz.sh build/fuzz/tests/fuzz/fuzzer $(FUZZ_SECONDS) $(JOBS) $(FUZZ_TARGETS)
 
 reference: build ## Write the API reference for both languages to build/reference
 	@scripts/install-packages.sh reference

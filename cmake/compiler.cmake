@@ -42,6 +42,10 @@ if(TIDEFLOW_SANITIZE_THREADS)
   add_link_options(-fsanitize=thread)
 endif()
 
+if(TIDEFLOW_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let checkouts in different folders share the cache.

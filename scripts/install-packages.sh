@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages of some groups, if any is missing.
-# usage: install-packages.sh build|mpi|demo|examples|python|test|lint|package|reference ...
+# usage: install-packages.sh build|mpi|demo|examples|python|test|lint|fuzz|package|reference ...
 set -euo pipefail
 
 packages_of() {
@@ -15,6 +15,7 @@ packages_of() {
     python) echo python3 python3-dev python3-venv ;;
     test) echo libgtest-dev libgmock-dev libonnx-testdata librapidcheck-dev ;;
     lint) echo clang-format-19 clang-tidy-19 ;;
+    fuzz) echo clang-19 libclang-rt-19-dev lld-19 llvm-19 ;;
     package) echo dpkg-dev file patchelf ;;
     reference) echo doxygen ;;
     *) echo "install-packages.sh: there is no group '$1'" >&2 && return 2 ;;

@@ -50,6 +50,9 @@ foreach(folder IN LISTS folders)
   endif()
 endforeach()
 
+add_subdirectory(fuzz)
+target_link_libraries(fuzz_tests PRIVATE fuzz_targets)
+
 # So that the tests can make each of these calls fail in turn.
 target_link_options(checkpoint_tests PRIVATE LINKER:--wrap=write,--wrap=fsync,--wrap=rename)
 target_compile_definitions(checkpoint_tests
