@@ -22,6 +22,17 @@ bool is_barrier(const graph::Graph& graph, const graph::Node& node) {
   return can_throw(graph, node) || node.op->effect == Effect::calls_host;
 }
 
+bool is_observable(const graph::Node& node) {
+  return any_within(node, [](const graph::Node& inner) {
+    const Effect effect = inner.op->effect;
+    return !inner.op->is_pure() && effect != Effect::reads_variable && effect != Effect::nested;
+  });
+}
+
+bool may_be_stream(const graph::VariableResource& variable) {
+  return variable.spec() == TensorSpec{{2}, int64};
+}
+
 bool clobbers_variables(const graph::Node& node) {
   return any_within(node, [&](const graph::Node& inner) {
     if (inner.op == &graph::kAssignVariable) return &inner != &node;
@@ -36,7 +47,7 @@ bool may_assign(const graph::Node& node, const graph::VariableResource& variable
     if (inner.op->effect != Effect::calls_host) return false;
     const graph::VariableAccess access = graph::host_function_of(inner.attrs).access();
     return access == graph::VariableAccess::writes ||
-           (access == graph::VariableAccess::draws && variable.spec() == TensorSpec{{2}, int64});
+           (access == graph::VariableAccess::draws && may_be_stream(variable));
   });
 }
 

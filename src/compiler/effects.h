@@ -13,6 +13,12 @@ bool can_throw(const graph::Graph& graph, const graph::Node& node);
 /// variable, or may throw and so show which assignments came before it.
 bool is_barrier(const graph::Graph& graph, const graph::Node& node);
 
+/// Whether running the node can be seen other than by its results and errors about its inputs.
+bool is_observable(const graph::Node& node);
+
+/// Whether the variable has the form of a random stream's state, which any draw may assign.
+bool may_be_stream(const graph::VariableResource& variable);
+
 /// Whether the node may assign any variable.
 bool clobbers_variables(const graph::Node& node);
 /// Whether the node, or one in its regions, may assign this variable.

@@ -8,8 +8,10 @@
 #include <algorithm>
 #include <cstring>
 #include <memory>
+#include <unordered_map>
 #include <utility>
 
+#include "compiler/effects.h"
 #include "compiler/loop_costs.h"
 #include "compiler/loop_passes.h"
 #include "compiler/open_loop.h"
@@ -30,7 +32,7 @@ bool is_draw(const Node& node) {
 
 bool may_touch_stream(const Node& node) {
   if (node.op == &graph::kReadVariable || node.op == &graph::kAssignVariable) {
-    return graph::variable_of(node.attrs).spec() == TensorSpec{{2}, int64};
+    return may_be_stream(graph::variable_of(node.attrs));
   }
   return node.op == &graph::kHostCall &&
          graph::host_function_of(node.attrs).access() != VariableAccess::reads;

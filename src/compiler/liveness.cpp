@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/effects.h"
 #include "compiler/regions.h"
 #include "graph/branch.h"
 #include "graph/loop.h"
@@ -9,15 +10,8 @@
 namespace tideflow::compiler {
 namespace {
 
-using graph::Effect;
-
 bool is_seen_through(const graph::Node& node) {
   return node.is(graph::names::kLoop) || node.is(graph::names::kBranch);
-}
-
-bool must_run(const graph::Node& node) {
-  const Effect effect = node.op->effect;
-  return !node.op->is_pure() && effect != Effect::reads_variable && effect != Effect::nested;
 }
 
 }  // namespace
@@ -48,7 +42,7 @@ Liveness::Marks& Liveness::add_marks(const graph::Graph& graph, const graph::Nod
         marks.regions[&node].push_back(&inner);
       }
     }
-    if (any_within(node, must_run)) mark_node(marks, node);
+    if (is_observable(node)) mark_node(marks, node);
   }
   return marks;
 }

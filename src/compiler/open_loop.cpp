@@ -147,11 +147,4 @@ Graph edit_loops(const Graph& graph, const std::function<void(OpenLoop&)>& edit)
   });
 }
 
-bool is_observable(const Node& node) {
-  return any_within(node, [](const Node& inner) {
-    const Effect effect = inner.op->effect;
-    return !inner.op->is_pure() && effect != Effect::reads_variable && effect != Effect::nested;
-  });
-}
-
 }  // namespace tideflow::compiler

@@ -87,7 +87,4 @@ Graph rewrite_loops(const Graph& graph, const LoopRule& rule);
 /// The same for a pass that adds nothing after the loop, and so need not close it.
 Graph edit_loops(const Graph& graph, const std::function<void(OpenLoop&)>& edit);
 
-/// Whether running the node can be seen other than by its results and errors about its inputs.
-bool is_observable(const Node& node);
-
 }  // namespace tideflow::compiler

@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "compiler/effects.h"
 #include "compiler/loop_passes.h"
 #include "compiler/open_loop.h"
 #include "graph/branch.h"
