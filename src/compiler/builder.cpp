@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/branch.h"
 #include "graph/primitives.h"
 
 namespace tideflow::compiler {
@@ -13,6 +14,10 @@ Value with_shape(const Builder& out, const graph::OpDef& op, Value x, const Shap
 }
 
 }  // namespace
+
+Value Builder::zeros(const TensorSpec& spec) const {
+  return broadcast_to(graph.add_constant(graph::absent_value({{}, spec.dtype})), spec.shape);
+}
 
 Value Builder::reshape(Value x, const Shape& to) const {
   return with_shape(*this, ops.reshape, x, to);

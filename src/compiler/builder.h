@@ -16,6 +16,7 @@ struct Builder {
 
   Shape shape(Value x) const { return graph.spec(x).shape; }
 
+  Value zeros(const TensorSpec& spec) const;
   Value reshape(Value x, const Shape& to) const;
   Value broadcast_to(Value x, const Shape& to) const;
   Value sum_to(Value x, const Shape& to) const;

@@ -121,8 +121,7 @@ Values lift_terms(Graph& out, const Node& node, const graph::OpTable& ops) {
     Values terms;
     for (const Node* inside : lifted[output]) {
       Node term = *inside;
-      const Value zero = out.add_constant(graph::absent_value({{}, specs[output].dtype}));
-      term.inputs[0] = builder.broadcast_to(zero, specs[output].shape);
+      term.inputs[0] = builder.zeros(specs[output]);
       for (std::size_t i = first_small_input(term); i < term.inputs.size(); ++i) {
         term.inputs[i] = outputs[next++];
       }

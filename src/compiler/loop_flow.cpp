@@ -34,14 +34,13 @@ LoopFlow::LoopFlow(const OpenLoop& loop)
 }
 
 bool LoopFlow::is_inner_sum(Value value, const TensorSpec& total) const {
-  const Node* node = body_.producer(value);
-  return node != nullptr && node->is(names::kAdd) && body_.is_static(*node) &&
-         is_used_once(value) && body_.spec(value) == total;
+  return produced_by(body_, value, names::kAdd) != nullptr && is_used_once(value) &&
+         body_.spec(value) == total;
 }
 
 Values LoopFlow::terms_of(Value value) const {
-  const Node* root = body_.producer(value);
-  if (root == nullptr || !root->is(names::kAdd) || !body_.is_static(*root)) return {value};
+  const Node* root = produced_by(body_, value, names::kAdd);
+  if (root == nullptr) return {value};
   Values terms;
   Values pending = {root->inputs[1], root->inputs[0]};
   while (!pending.empty()) {
@@ -88,9 +87,8 @@ bool LoopFlow::folds_steps(const Node& node) const {
 }
 
 Value LoopFlow::behind_views(Value value) const {
-  const Node* node = body_.producer(value);
-  const bool is_view = node != nullptr && node->is(names::kReshape) && body_.is_static(*node);
-  return is_view ? behind_views(node->inputs[0]) : value;
+  const Node* reshape = produced_by(body_, value, names::kReshape);
+  return reshape != nullptr ? behind_views(reshape->inputs[0]) : value;
 }
 
 bool LoopFlow::passes_sums(const Node& node) const {

@@ -53,8 +53,8 @@ class Recomputation {
 
  private:
   void recompute(Value stack, Value row) {
-    const Node* source = loop_.outer().producer(stack);
-    if (source == nullptr || !source->is(names::kLoop) || !loop_.outer().is_static(*source)) return;
+    const Node* source = produced_by(loop_.outer(), stack, names::kLoop);
+    if (source == nullptr) return;
     const graph::Loop first = graph::Loop::of(source->attrs);
     const std::size_t index = stack - source->outputs[0];
     const Node* original = first.body->producer(first.body->results()[index]);

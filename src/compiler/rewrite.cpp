@@ -30,6 +30,11 @@ Graph Rewriter::finish() {
   return std::move(out_);
 }
 
+const Node* produced_by(const Graph& graph, Value value, std::string_view name) {
+  const Node* node = graph.producer(value);
+  return node != nullptr && node->is(name) && graph.is_static(*node) ? node : nullptr;
+}
+
 Values add_like(Graph& out, const Node& node) {
   return out.add(*node.op, node.inputs, node.attrs, node.scope);
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include "graph/graph.h"
@@ -36,6 +37,9 @@ class Rewriter {
   Graph out_;
   Values mapped_;
 };
+
+/// The producer of `value`, if it is a use of the op `name` whose sizes are all known.
+const Node* produced_by(const Graph& graph, Value value, std::string_view name);
 
 /// Adds a node like `node`, whose inputs are already values of `out`.
 Values add_like(Graph& out, const Node& node);

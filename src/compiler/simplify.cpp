@@ -15,12 +15,6 @@ namespace {
 namespace names = graph::names;
 using graph::OpKind;
 
-/// The producer of `value`, if it is a use of the op `name` whose sizes are all known.
-const Node* produced_by(const Graph& graph, Value value, std::string_view name) {
-  const Node* node = graph.producer(value);
-  return node != nullptr && node->is(name) && graph.is_static(*node) ? node : nullptr;
-}
-
 /// Before: reshape(reshape(x, a), b)
 /// After:  reshape(x, b)
 void merge_reshapes(const Graph& graph, Node& node) {

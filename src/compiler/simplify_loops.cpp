@@ -34,9 +34,8 @@ graph::Region with_shared_parameters(const graph::Loop& loop, const Values& inpu
 }
 
 Value without_reshape(const Graph& graph, Value value) {
-  const Node* node = graph.producer(value);
-  const bool is_reshape = node != nullptr && node->is(graph::names::kReshape);
-  return is_reshape && graph.is_static(*node) ? node->inputs[0] : value;
+  const Node* reshape = produced_by(graph, value, graph::names::kReshape);
+  return reshape != nullptr ? reshape->inputs[0] : value;
 }
 
 }  // namespace

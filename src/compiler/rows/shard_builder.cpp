@@ -35,19 +35,15 @@ Value fold(const Builder& out, Value value, const Share& share) {
 }  // namespace
 
 bool is_fill(const Graph& graph, Value value) {
-  const Node* node = graph.producer(value);
-  return node != nullptr && node->is(graph::names::kBroadcastTo) && graph.is_static(*node) &&
-         graph.constant(node->inputs[0]) != nullptr &&
+  const Node* node = produced_by(graph, value, graph::names::kBroadcastTo);
+  return node != nullptr && graph.constant(node->inputs[0]) != nullptr &&
          graph.spec(node->inputs[0]).shape.size() == 1;
 }
 
 Value ShardBuilder::take(Value whole, const Share& share, int shard) const {
   if (share.is_whole() || (share.is_addend() && shard == 0)) return whole;
   const TensorSpec spec = piece_spec(out_.graph.spec(whole), share, shard);
-  if (share.is_addend()) {
-    const Value zero = out_.graph.add_constant(graph::absent_value({{}, spec.dtype}));
-    return out_.broadcast_to(zero, spec.shape);
-  }
+  if (share.is_addend()) return out_.zeros(spec);
   if (is_fill(out_.graph, whole)) {
     return out_.broadcast_to(out_.graph.producer(whole)->inputs[0], spec.shape);
   }
