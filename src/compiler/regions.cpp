@@ -29,11 +29,13 @@ bool any_within(const Node& node, const std::function<bool(const Node&)>& test) 
   return false;
 }
 
+void for_each_node(const Node& node, const std::function<void(const Node&)>& visit) {
+  visit(node);
+  for (const Graph* region : regions_of(node)) for_each_node(*region, visit);
+}
+
 void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
-  for (const Node& node : graph.nodes()) {
-    visit(node);
-    for (const Graph* region : regions_of(node)) for_each_node(*region, visit);
-  }
+  for (const Node& node : graph.nodes()) for_each_node(node, visit);
 }
 
 bool has_loops(const Graph& graph) {

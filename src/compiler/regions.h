@@ -17,7 +17,8 @@ std::vector<const graph::Graph*> regions_of(const graph::Node& node);
 /// Whether the node, or any node in its regions at any depth, passes the test.
 bool any_within(const graph::Node& node, const std::function<bool(const graph::Node&)>& test);
 
-/// Shows each node, and then those in its regions.
+/// Shows the node, or each node of the graph, and then those in its regions.
+void for_each_node(const graph::Node& node, const std::function<void(const graph::Node&)>& visit);
 void for_each_node(const graph::Graph& graph, const std::function<void(const graph::Node&)>& visit);
 bool has_loops(const graph::Graph& graph);
 

@@ -33,9 +33,8 @@ graph::Values add_host_call(graph::Graph& out, const graph::Node& like, graph::V
 graph::Graph without_final_assignments(const graph::Graph& graph) {
   std::unordered_map<const graph::Resource*, std::size_t> last_read;
   for (std::size_t i = 0; i < graph.nodes().size(); ++i) {
-    compiler::any_within(graph.nodes()[i], [&](const graph::Node& node) {
+    compiler::for_each_node(graph.nodes()[i], [&](const graph::Node& node) {
       if (node.op == &graph::kReadVariable) last_read[&graph::variable_of(node.attrs)] = i;
-      return false;
     });
   }
   std::size_t position = 0;
