@@ -14,11 +14,8 @@ struct TracedBlock::State {
 
 TracedBlock::TracedBlock(const std::function<Nest()>& body) {
   Trace trace;
-  const Nest returned = body();
-  // An array may make its tensor when it is asked, which it cannot do after the trace.
-  const Tensors flat = returned.flatten();
-  Nest results = returned.with_tensors(flat);
-  Traced traced = trace.finish(followed_by_masks(flat, results));
+  Nest results = body();
+  Traced traced = finish_with_masks(trace, results);
   state_ = std::make_shared<const State>(State{std::move(results), std::move(traced)});
 }
 

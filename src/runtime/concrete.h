@@ -43,6 +43,8 @@ using Concretes = std::vector<std::shared_ptr<const Concrete>>;
 Tensors followed_by_masks(Tensors tensors, const Nest& nest);
 /// The inverse of that: `like`, made of `tensors`.
 Nest with_tensors_and_masks(const Nest& like, std::span<const Tensor> tensors);
+/// Ends a trace with `results` and their masks, and makes `results` a `like` for the above.
+Traced finish_with_masks(Trace& trace, Nest& results);
 
 /// A tensor that has only a spec. It can stand for an argument in `FunctionAccess::trace_for`.
 Tensor blank_of(TensorSpec spec);

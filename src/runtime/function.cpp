@@ -4,6 +4,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "graph/branch.h"
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
 #include "runtime/open_graph.h"
@@ -38,42 +39,10 @@ void generalize(Specs& specs, const Specs& other) {
     return a.dtype == b.dtype && a.shape.rank() == b.shape.rank();
   };
   if (!std::equal(specs.begin(), specs.end(), other.begin(), other.end(), is_alike)) return;
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    Ints sizes = specs[i].shape.sizes();
-    for (int axis = 0; axis < other[i].shape.rank(); ++axis) {
-      if (sizes[axis] != other[i].shape[axis]) sizes[axis] = kUnknown;
-    }
-    specs[i].shape = sizes;
-  }
+  for (std::size_t i = 0; i < specs.size(); ++i) specs[i] = graph::common_spec(specs[i], other[i]);
 }
 
 }  // namespace
-
-Tensors followed_by_masks(Tensors tensors, const Nest& nest) {
-  for (Tensor& mask : masks_of(nest).flatten()) tensors.push_back(std::move(mask));
-  return tensors;
-}
-
-Nest with_tensors_and_masks(const Nest& like, std::span<const Tensor> tensors) {
-  const Nest masks = masks_of(like);
-  const std::size_t count = tensors.size() - masks.flatten().size();
-  return with_masks(like.with_tensors(tensors.first(count)),
-                    masks.with_tensors(tensors.subspan(count)));
-}
-
-Tensor blank_of(TensorSpec spec) { return make_symbol(std::move(spec), next_id(), 0); }
-
-Nest blanks_like(const Nest& nest) {
-  Tensors blanks = followed_by_masks(nest.flatten(), nest);
-  for (Tensor& tensor : blanks) tensor = blank_of(tensor.spec());
-  return with_tensors_and_masks(nest, blanks);
-}
-
-bool is_plain(const Nest& nest) {
-  if (nest.kind() != Nest::Kind::static_value) return std::ranges::all_of(nest.items(), is_plain);
-  return !std::holds_alternative<Nest::Host>(nest.static_value()) &&
-         !std::holds_alternative<Variable>(nest.static_value());
-}
 
 class Function::Cache {
  public:
@@ -200,10 +169,7 @@ class Function::Cache {
     Nest parameters = with_tensors_and_masks(arguments, symbols);
     ++trace_count_;
     Nest results = body_(parameters);
-    // An array may make its tensor when it is asked, which it cannot do after the trace.
-    const Tensors flat = results.flatten();
-    results = results.with_tensors(flat);
-    auto program = std::make_unique<const Program>(trace.finish(followed_by_masks(flat, results)));
+    auto program = std::make_unique<const Program>(finish_with_masks(trace, results));
     return std::make_shared<const Concrete>(
         Concrete{std::move(parameters), specs, std::move(results), std::move(program)});
   }
