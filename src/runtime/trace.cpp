@@ -6,46 +6,15 @@
 #include "graph/primitives.h"
 #include "runtime/apply.h"
 #include "runtime/deferred.h"
-#include "runtime/stepping.h"
 #include "runtime/tensor_impl.h"
-#include "runtime/variable_state.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/traces.h"
 
 namespace tideflow {
-namespace {
-
-using graph::Graph;
-using graph::Node;
-using graph::Value;
-
-Tensors call_op(const Node& node, Tensors inputs) {
-  if (node.op == &graph::kConstant) return {Tensor(node.attrs.array("value"))};
-  if (node.op == &graph::kReadVariable) return {variable_from(node.attrs).value()};
-  if (node.op == &graph::kAssignVariable) {
-    variable_from(node.attrs).assign(inputs[0]);
-    return {};
-  }
-  Tensors sizes(inputs.begin() + static_cast<std::ptrdiff_t>(node.operand_count()), inputs.end());
-  inputs.resize(node.operand_count());
-  return apply_multi(*node.op, std::move(inputs), {node.attrs, std::move(sizes)});
-}
-
-Arrays arrays_of(const Tensors& tensors) {
-  Arrays arrays;
-  for (const Tensor& tensor : tensors) arrays.push_back(tensor.array());
-  return arrays;
-}
-
-Arrays replay_on(const Graph& graph, const Arrays& arguments) {
-  return arrays_of(replay(graph, Tensors(arguments.begin(), arguments.end())));
-}
-
-}  // namespace
 
 Tensors select(const Tensors& tensors, const graph::Values& values) {
   Tensors selected;
-  for (const Value value : values) selected.push_back(tensors[value]);
+  for (const graph::Value value : values) selected.push_back(tensors[value]);
   return selected;
 }
 
@@ -55,26 +24,6 @@ Tensor with_dims(const Tensor& tensor, const Dims& sizes) {
   impl->sizes.clear();
   for (const Dim& size : sizes) impl->sizes.push_back(size.tensor());
   return Tensor(std::move(impl));
-}
-
-void replay_node(const Node& node, Tensors& values) {
-  const Override scope(thread_state().scope, node.scope);
-  Tensors outputs = call_op(node, select(values, node.inputs));
-  for (std::size_t i = 0; i < node.outputs.size(); ++i)
-    values[node.outputs[i]] = std::move(outputs[i]);
-}
-
-Arrays replay_nested(const graph::OpDef& op, const Tensors& inputs, const graph::Attrs& attrs) {
-  const EagerScope unrecorded;
-  if (op.name == graph::names::kLoop) {
-    const graph::Loop loop = graph::Loop::of(attrs);
-    return step_through(loop, arrays_of(inputs),
-                        [&](Arrays& arguments) { return replay_on(*loop.body, arguments); });
-  }
-  const graph::Branch branch = graph::Branch::of(attrs);
-  const graph::Branch::Arm& arm = branch.arms[branch.chosen(inputs[0].array().data())];
-  return branch_outputs(arm, branch.output_specs(),
-                        replay_on(*arm.body, arrays_of({inputs.begin() + 1, inputs.end()})));
 }
 
 Trace::Trace()
@@ -88,7 +37,7 @@ Tensor Trace::add_parameter(TensorSpec spec) {
   return symbol(graph_.add_parameter(std::move(spec)), {});
 }
 
-Tensor Trace::symbol(Value value, Origin origin) {
+Tensor Trace::symbol(graph::Value value, Origin origin) {
   return make_symbol(graph_.spec(value), id_, value, std::move(origin));
 }
 
@@ -105,7 +54,7 @@ Traced Trace::finish(const Tensors& results) {
   return {std::move(graph_), std::move(captures_)};
 }
 
-Value Trace::value_of(const Tensor& tensor) {
+graph::Value Trace::value_of(const Tensor& tensor) {
   if (tensor.impl().trace == id_) return tensor.impl().value;
   if (const auto found = imported_.find(tensor.id()); found != imported_.end())
     return found->second;
@@ -113,7 +62,7 @@ Value Trace::value_of(const Tensor& tensor) {
   if (tensor.is_symbolic()) require_visible(tensor);
   const bool is_constant = !tensor.is_symbolic() && (tensor.id() > id_ || !destination_);
   if (!is_constant) captures_.push_back(tensor);
-  const Value value =
+  const graph::Value value =
       is_constant ? graph_.add_constant(tensor.array()) : graph_.add_parameter(tensor.spec());
   imported_.emplace(tensor.id(), value);
   return value;
@@ -137,9 +86,9 @@ void Trace::require_visible(const Tensor& symbol) const {
       symbol.spec(), describe_origin(symbol)));
 }
 
-void Trace::require_unassigned(const Node& read) const {
+void Trace::require_unassigned(const graph::Node& read) const {
   const graph::VariableResource& variable = graph::variable_of(read.attrs);
-  const bool is_assigned = std::any_of(graph_.nodes().data(), &read, [&](const Node& node) {
+  const bool is_assigned = std::any_of(graph_.nodes().data(), &read, [&](const graph::Node& node) {
     return node.op == &graph::kAssignVariable && &graph::variable_of(node.attrs) == &variable;
   });
   if (!is_assigned) return;
@@ -157,14 +106,14 @@ Tensor Trace::evaluate_now(const Tensor& tensor) {
   evaluated_.resize(graph_.value_count());
   std::vector<bool> needed(graph_.value_count());
   needed[tensor.impl().value] = true;
-  std::vector<const Node*> ancestors;
+  std::vector<const graph::Node*> ancestors;
   for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
-    const auto is_needed = [&](Value value) {
+    const auto is_needed = [&](graph::Value value) {
       return needed[value] && !evaluated_[value].defined();
     };
     if (std::none_of(node->outputs.begin(), node->outputs.end(), is_needed)) continue;
     if (node->op == &graph::kReadVariable) require_unassigned(*node);
-    for (const Value input : node->inputs) needed[input] = true;
+    for (const graph::Value input : node->inputs) needed[input] = true;
     ancestors.push_back(&*node);
   }
 
@@ -175,23 +124,15 @@ Tensor Trace::evaluate_now(const Tensor& tensor) {
     if (i < argument_count) {
       throw StateError(
           "A variable's initial value cannot depend on the arguments of a compiled function. "
-          "Create "
-          "the variable outside it, or from shapes alone.");
+          "Create the variable outside it, or from shapes alone.");
     }
     evaluated_[parameters[i]] = evaluate_now(captures_[i - argument_count]);
   }
 
   const EagerScope eager;
   std::for_each(ancestors.rbegin(), ancestors.rend(),
-                [&](const Node* node) { replay_node(*node, evaluated_); });
+                [&](const graph::Node* node) { replay_node(*node, evaluated_); });
   return evaluated_[tensor.impl().value];
-}
-
-Tensors replay(const Graph& graph, const Tensors& arguments) {
-  Tensors values(graph.value_count());
-  for (std::size_t i = 0; i < arguments.size(); ++i) values[graph.parameters()[i]] = arguments[i];
-  for (const Node& node : graph.nodes()) replay_node(node, values);
-  return select(values, graph.results());
 }
 
 }  // namespace tideflow
