@@ -2,9 +2,9 @@
 #include "tideflow/runtime/module.h"
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_set>
 
+#include "graph/branch.h"
 #include "runtime/apply.h"
 #include "runtime/replica.h"
 #include "runtime/tree_revision.h"
@@ -176,12 +176,6 @@ void Module::freeze(const Variable& variable) {
   frozen_.push_back(variable);
 }
 
-Array Module::empty_slot(const TensorSpec& spec) {
-  Array zeros(spec);
-  std::memset(zeros.mutable_data(), 0, spec.bytes());
-  return zeros;
-}
-
 Variable Module::slot(const Variable& owner, std::string_view name) {
   return find_or_add_slot(owner, name)->slot.value;
 }
@@ -192,7 +186,7 @@ const std::shared_ptr<Module::NamedSlot>& Module::find_or_add_slot(const Variabl
     if (entry->slot.owner.is(owner) && entry->name == name) return entry;
   }
   const Override<Mirror*> zeros_everywhere(thread_state().mirror, nullptr);
-  const Variable value([&] { return Tensor(empty_slot(owner.spec())); },
+  const Variable value([&] { return Tensor(graph::absent_value(owner.spec())); },
                        {.name = fmt::format("{}/{}", owner.name(), name), .trainable = false});
   value.state()->is_optimized = true;
   return slots_.emplace_back(

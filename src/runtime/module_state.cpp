@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/branch.h"
 #include "runtime/apply.h"
 #include "tideflow/runtime/context.h"
 #include "tideflow/runtime/module.h"
@@ -219,7 +220,7 @@ class Module::Restoration {
                  slot != paths_.slots.end() && !options_.allow_missing) {
         // The state is from before the variable's first update, when its slots counted as zeros.
         taken_.insert(key);
-        assignments_.emplace_back(slot->second, empty_slot(owner.spec()));
+        assignments_.emplace_back(slot->second, graph::absent_value(owner.spec()));
       }
     }
   }

@@ -1,7 +1,6 @@
 #include "runtime/variable_copies.h"
 
-#include <cstring>
-
+#include "graph/branch.h"
 #include "runtime/replica.h"
 
 namespace tideflow {
@@ -28,8 +27,7 @@ VariableCopies::Copy& VariableCopies::copy_of(Variable::State& variable) {
     const Replica* replica = thread_state().replica;
     if (variable.aggregation == Aggregation::sum_on_read && replica != nullptr &&
         replica->id() > 0) {
-      Array& part = copy->storage.value = Array(variable.spec());
-      std::memset(part.mutable_data(), 0, variable.spec().bytes());
+      copy->storage.value = graph::absent_value(variable.spec());
     }
   }
   return *copy;

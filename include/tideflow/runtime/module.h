@@ -161,7 +161,6 @@ class Module : public Counted {
     std::vector<std::shared_ptr<NamedSlot>> slots;
   };
 
-  static Array empty_slot(const TensorSpec& spec);
   const std::shared_ptr<NamedSlot>& find_or_add_slot(const Variable& owner, std::string_view name);
   void freeze(const Variable& variable);
   void set_own_trainable(bool trainable);
