@@ -13,8 +13,37 @@
 namespace tideflow {
 namespace {
 
-struct Tape final : Recorder {
-  explicit Tape(TapeOptions options) : options(options) {}
+void require_differentiable(const TensorSpec& spec, std::string_view op, std::string_view role) {
+  if (is_floating(spec.dtype)) return;
+  fail<DTypeError>(op, "only floating-point values have gradients, but the {} is {}.", role, spec);
+}
+
+std::vector<Seed> seeds_for(const Tensors& targets, const Tensors& output_gradients) {
+  if (output_gradients.size() > targets.size()) {
+    fail<ValueError>("gradient", "there are {} output gradients for {} targets.",
+                     output_gradients.size(), targets.size());
+  }
+  std::vector<Seed> seeds;
+  for (const Tensor& target : targets) {
+    require_differentiable(target.spec(), "gradient", "target");
+    const std::size_t index = seeds.size();
+    const bool is_given = index < output_gradients.size() && output_gradients[index].defined();
+    const Tensor gradient =
+        is_given ? output_gradients[index].adapted_to(target.dtype()) : ones_like(target);
+    if (gradient.dtype() != target.dtype() ||
+        !gradient.shape().is_compatible_with(target.shape())) {
+      fail<ShapeError>("gradient", "the output gradient is {}, but its target is {}.",
+                       gradient.spec(), target.spec());
+    }
+    seeds.push_back({target, gradient});
+  }
+  return seeds;
+}
+
+}  // namespace
+
+struct GradientTape::Recording final : Recorder {
+  explicit Recording(TapeOptions options) : options(options) {}
 
   void will_read(const Variable& variable) override {
     // Frozen weights count too, as in Keras: gradients at a frozen model's activations need them.
@@ -54,42 +83,7 @@ struct Tape final : Recorder {
   Records records;
 };
 
-void require_differentiable(const TensorSpec& spec, std::string_view op, std::string_view role) {
-  if (is_floating(spec.dtype)) return;
-  fail<DTypeError>(op, "only floating-point values have gradients, but the {} is {}.", role, spec);
-}
-
-std::vector<Seed> seeds_for(const Tensors& targets, const Tensors& output_gradients) {
-  if (output_gradients.size() > targets.size()) {
-    fail<ValueError>("gradient", "there are {} output gradients for {} targets.",
-                     output_gradients.size(), targets.size());
-  }
-  std::vector<Seed> seeds;
-  for (const Tensor& target : targets) {
-    require_differentiable(target.spec(), "gradient", "target");
-    const std::size_t index = seeds.size();
-    const bool is_given = index < output_gradients.size() && output_gradients[index].defined();
-    const Tensor gradient =
-        is_given ? output_gradients[index].adapted_to(target.dtype()) : ones_like(target);
-    if (gradient.dtype() != target.dtype() ||
-        !gradient.shape().is_compatible_with(target.shape())) {
-      fail<ShapeError>("gradient", "the output gradient is {}, but its target is {}.",
-                       gradient.spec(), target.spec());
-    }
-    seeds.push_back({target, gradient});
-  }
-  return seeds;
-}
-
-}  // namespace
-
-class GradientTape::Recording {
- public:
-  std::shared_ptr<Tape> tape;
-};
-
-GradientTape::GradientTape(TapeOptions options)
-    : recording_(std::make_unique<Recording>(Recording{std::make_shared<Tape>(options)})) {
+GradientTape::GradientTape(TapeOptions options) : recording_(std::make_shared<Recording>(options)) {
   start_recording();
 }
 
@@ -100,30 +94,30 @@ GradientTape::~GradientTape() {
 
 void GradientTape::watch(const Tensor& source) {
   require_differentiable(source.spec(), "watch", "tensor");
-  recording_->tape->watched.insert(source.id());
+  recording_->watched.insert(source.id());
 }
 
 void GradientTape::watch(const Variable& source) {
   require_differentiable(source.spec(), "watch", "variable");
-  recording_->tape->watch(source);
+  recording_->watch(source);
 }
 
-const Variables& GradientTape::watched_variables() const { return recording_->tape->variables; }
+const Variables& GradientTape::watched_variables() const { return recording_->variables; }
 
 void GradientTape::stop_recording() {
-  recording_->tape->is_recording = false;
-  stop_recorder(*recording_->tape);
+  recording_->is_recording = false;
+  stop_recorder(*recording_);
 }
 
 void GradientTape::start_recording() {
-  recording_->tape->is_recording = true;
-  start_recorder(recording_->tape);
+  recording_->is_recording = true;
+  start_recorder(recording_);
 }
 
-bool GradientTape::is_recording() const { return recording_->tape->is_recording; }
+bool GradientTape::is_recording() const { return recording_->is_recording; }
 
 void GradientTape::reset() {
-  Tape& tape = *recording_->tape;
+  Recording& tape = *recording_;
   tape.is_spent = false;
   tape.watched.clear();
   tape.variables.clear();
@@ -132,7 +126,7 @@ void GradientTape::reset() {
 
 Tensors GradientTape::gradient(const Tensors& targets, const Tensors& sources,
                                const GradientOptions& options) {
-  Tape& tape = *recording_->tape;
+  Recording& tape = *recording_;
   if (tape.is_spent) {
     fail<StateError>("gradient", "this tape has been used. Make it persistent to use it again.");
   }

@@ -66,8 +66,8 @@ class GradientTape {
                   const GradientOptions& options = {});
 
  private:
-  class Recording;
-  std::unique_ptr<Recording> recording_;
+  struct Recording;
+  std::shared_ptr<Recording> recording_;
 };
 
 /// Stands for `variable` among the sources of `GradientTape::gradient`. It has no value.
