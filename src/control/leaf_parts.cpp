@@ -1,7 +1,5 @@
 #include "control/leaf_parts.h"
 
-#include <memory>
-
 #include "control/ragged_array.h"
 #include "ops/rows.h"
 #include "tideflow/ops/creation.h"

@@ -46,9 +46,10 @@ UserLoop over_elements(std::string_view op, const Nest& initial, const Nest& ele
 }
 
 /// The loop of a scan or a fold. Without an initializer, the row that comes first takes its place.
-UserLoop accumulating(std::string_view op, const Nest& elements, const Nest& initializer,
-                      bool reverse) {
+UserLoop accumulating(std::string_view op, const Accumulate& accumulate, const Nest& elements,
+                      const Nest& initializer, bool reverse) {
   UserLoop loop = over_elements(op, initializer, elements);
+  loop.step = [&](const Nest& total, const Nest& row) { return Recurred{accumulate(total, row)}; };
   loop.reversed = reverse;
   if (!initializer.is_none()) return loop;
   composed(op, [&] {
@@ -62,9 +63,8 @@ UserLoop accumulating(std::string_view op, const Nest& elements, const Nest& ini
   return loop;
 }
 
-Nest fold(UserLoop loop, const Accumulate& accumulate) {
+Nest fold(UserLoop loop) {
   loop.has_outputs = false;
-  loop.step = [&](const Nest& total, const Nest& row) { return Recurred{accumulate(total, row)}; };
   return run_loop(loop).state;
 }
 
@@ -101,8 +101,7 @@ Recurred recur(const std::function<Recurred(const Nest&, const Nest&)>& step, co
 }
 
 Nest scan(const Accumulate& accumulate, const Nest& elements, const ScanOptions& options) {
-  UserLoop loop = accumulating("scan", elements, options.initializer, options.reverse);
-  loop.step = [&](const Nest& total, const Nest& row) { return Recurred{accumulate(total, row)}; };
+  UserLoop loop = accumulating("scan", accumulate, elements, options.initializer, options.reverse);
   loop.stacks_state = true;
   Nest totals = run_loop(loop).outputs;
   if (!options.initializer.is_none()) return totals;
@@ -115,11 +114,11 @@ Nest scan(const Accumulate& accumulate, const Nest& elements, const ScanOptions&
 }
 
 Nest foldl(const Accumulate& accumulate, const Nest& elements, const Nest& initializer) {
-  return fold(accumulating("foldl", elements, initializer, false), accumulate);
+  return fold(accumulating("foldl", accumulate, elements, initializer, false));
 }
 
 Nest foldr(const Accumulate& accumulate, const Nest& elements, const Nest& initializer) {
-  return fold(accumulating("foldr", elements, initializer, true), accumulate);
+  return fold(accumulating("foldr", accumulate, elements, initializer, true));
 }
 
 Nest map_fn(const std::function<Nest(const Nest&)>& transform, const Nest& elements) {

@@ -22,11 +22,11 @@ Tensor spans_from(const Dim& first, const Tensor& lengths) {
   return stack({starts_from(lengths) + to_tensor(first, int64), lengths}, 1);
 }
 
+}  // namespace
+
 Tensor largest_or_zero(const Tensor& vector) {
   return reduce_max(concat({vector, zeros({1}, int64)}, 0));
 }
-
-}  // namespace
 
 bool needs_spans(const TensorArray::State& state, const Shape& element) {
   if (state.is_ragged()) return true;

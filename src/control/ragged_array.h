@@ -6,6 +6,9 @@
 
 namespace tideflow {
 
+/// Of an int64 vector, which may be empty.
+Tensor largest_or_zero(const Tensor& vector);
+
 /// Whether the array must be ragged to hold an element of this shape beside its own.
 bool needs_spans(const TensorArray::State& state, const Shape& element);
 

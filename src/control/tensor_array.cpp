@@ -277,7 +277,7 @@ TensorArray TensorArray::scatter(const Tensor& indices, const Tensor& values) co
     if (needs_room_to_differ(state, graph::row_of(rows.spec()).shape)) {
       return written(with_ragged_rows(state, places, rows), state_);
     }
-    const Tensor end = reduce_max(tideflow::concat({places + 1, zeros({1}, int64)}, 0));
+    const Tensor end = largest_or_zero(places + 1);
     State dense = with_room(state, row_dims(rows), end);
     dense.rows = scatter_at(dense.rows, places, rows, {}, Combine::update);
     return written(std::move(dense), state_);
