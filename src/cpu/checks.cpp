@@ -1,7 +1,10 @@
 // Kernels that exist to throw or to warn.
 #include <algorithm>
+#include <cmath>
 #include <string>
+#include <string_view>
 
+#include "core/dispatch.h"
 #include "core/format.h"
 #include "cpu/kernels.h"
 #include "tideflow/core/error.h"
@@ -34,6 +37,34 @@ Kernel bind_check_true(const KernelSpec& spec) {
   }};
 }
 
+template <class T>
+std::string_view describe_non_finite(const T* x, std::int64_t count) {
+  int has_nan = 0;
+  int has_infinity = 0;
+  for (std::int64_t i = 0; i < count; ++i) {
+    has_nan |= static_cast<int>(std::isnan(x[i]));
+    has_infinity |= static_cast<int>(std::isinf(x[i]));
+  }
+  if (has_nan != 0) return has_infinity != 0 ? "NaN and infinity" : "NaN";
+  return has_infinity != 0 ? "infinity" : "";
+}
+
+Kernel bind_check_numerics(const KernelSpec& spec) {
+  return dispatch_floating(spec.dtype(0), [&]<class T>() -> Kernel {
+    return {.run =
+                [count = spec.shape(0).size(), message = spec.attrs.text("message"),
+                 origin = spec.attrs.text("origin")](const KernelArgs& args) {
+                  const T* x = args.input<T>(0);
+                  const std::string_view found = describe_non_finite(x, count);
+                  if (!found.empty()) {
+                    throw NumericsError(fmt::format("{}: found {} in {}.", message, found, origin));
+                  }
+                  if (x != args.output<T>()) std::copy_n(x, count, args.output<T>());
+                },
+            .overwrites = {{0, 0}}};
+  });
+}
+
 Kernel bind_warn_if(const KernelSpec& spec) {
   return {[message = spec.attrs.text("message")](const KernelArgs& args) {
     if (*args.input<bool>(0)) warn_once(message);
@@ -45,6 +76,7 @@ Kernel bind_warn_if(const KernelSpec& spec) {
 KernelFamily check_kernels() {
   return {{"check_range", bind_check_range},
           {"check_true", bind_check_true},
+          {"check_numerics", bind_check_numerics},
           {"warn_if", bind_warn_if}};
 }
 

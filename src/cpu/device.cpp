@@ -34,9 +34,10 @@ class Cpu final : public graph::Device {
  public:
   Cpu() {
     for (const auto family :
-         {elementwise_kernels, fused_kernels, reduction_kernels, softmax_kernels, matmul_kernels,
-          packed_kernels, convolution_kernels, pooling_kernels, movement_kernels, indexing_kernels,
-          sorting_kernels, random_kernels, check_kernels, factorization_kernels}) {
+         {elementwise_kernels, fused_kernels, reduction_kernels, scan_kernels, softmax_kernels,
+          matmul_kernels, packed_kernels, convolution_kernels, pooling_kernels, movement_kernels,
+          indexing_kernels, position_kernels, sorting_kernels, random_kernels, check_kernels,
+          factorization_kernels}) {
       for (const KernelEntry& entry : family()) kernels_.emplace(entry.op, entry.bind);
     }
   }

@@ -212,10 +212,6 @@ Kernel bind_scatter(const KernelSpec& spec) {
 
 }  // namespace
 
-KernelFamily indexing_kernels() {
-  KernelFamily family = position_kernels();
-  family.insert(family.end(), {{"gather", bind_gather}, {"scatter", bind_scatter}});
-  return family;
-}
+KernelFamily indexing_kernels() { return {{"gather", bind_gather}, {"scatter", bind_scatter}}; }
 
 }  // namespace tideflow::cpu

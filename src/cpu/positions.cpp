@@ -1,3 +1,4 @@
+// Kernels that make or check positions. Those in `indexing.cpp` follow them.
 #include "cpu/positions.h"
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <type_traits>
 
 #include "core/dispatch.h"
+#include "cpu/kernels.h"
 
 namespace tideflow::cpu {
 namespace {

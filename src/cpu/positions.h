@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "cpu/kernels.h"
+#include "tideflow/core/dtype.h"
 
 namespace tideflow::cpu {
 
@@ -24,8 +24,5 @@ class IndexReader {
 /// Throws the IndexError for an index outside [low, high).
 [[noreturn]] void throw_outside(std::int64_t index, std::int64_t low, std::int64_t high,
                                 std::int64_t axis);
-
-/// The part of `indexing_kernels` that makes or checks positions rather than following them.
-KernelFamily position_kernels();
 
 }  // namespace tideflow::cpu

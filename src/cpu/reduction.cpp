@@ -2,17 +2,13 @@
 // runs are halved recursively, so rounding errors grow with the logarithm of their length.
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <cstring>
 #include <utility>
 #include <vector>
 
-#include "core/dispatch.h"
 #include "core/memory.h"
 #include "cpu/folds.h"
 #include "cpu/kernels.h"
 #include "cpu/lines.h"
-#include "cpu/scans.h"
 #include "cpu/threads.h"
 #include "graph/primitives.h"
 
@@ -173,34 +169,6 @@ Kernel bind_fold(const KernelSpec& spec) {
   return bind_fold(spec, kKind);
 }
 
-template <class T>
-std::string_view describe_non_finite(const T* x, std::int64_t count) {
-  int has_nan = 0;
-  int has_infinity = 0;
-  for (std::int64_t i = 0; i < count; ++i) {
-    has_nan |= static_cast<int>(std::isnan(x[i]));
-    has_infinity |= static_cast<int>(std::isinf(x[i]));
-  }
-  if (has_nan != 0) return has_infinity != 0 ? "NaN and infinity" : "NaN";
-  return has_infinity != 0 ? "infinity" : "";
-}
-
-Kernel bind_check_numerics(const KernelSpec& spec) {
-  return dispatch_floating(spec.dtype(0), [&]<class T>() -> Kernel {
-    return {.run =
-                [count = spec.shape(0).size(), message = spec.attrs.text("message"),
-                 origin = spec.attrs.text("origin")](const KernelArgs& args) {
-                  const T* x = args.input<T>(0);
-                  const std::string_view found = describe_non_finite(x, count);
-                  if (!found.empty()) {
-                    throw NumericsError(fmt::format("{}: found {} in {}.", message, found, origin));
-                  }
-                  if (x != args.output<T>()) std::copy_n(x, count, args.output<T>());
-                },
-            .overwrites = {{0, 0}}};
-  });
-}
-
 }  // namespace
 
 KernelFamily reduction_kernels() {
@@ -210,10 +178,6 @@ KernelFamily reduction_kernels() {
       {"reduce_max", bind_fold<FoldKind::maximum>},
       {"reduce_min", bind_fold<FoldKind::minimum>},
       {"euclidean_norm", bind_fold<FoldKind::euclidean_norm>},
-      {"check_numerics", bind_check_numerics},
-      {"cumsum", bind_cumsum},
-      {"cumprod", bind_cumprod},
-      {"linear_recurrence", bind_linear_recurrence},
   };
 }
 

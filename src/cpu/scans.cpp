@@ -1,10 +1,10 @@
-#include "cpu/scans.h"
-
+// Kernels that carry a running total along one axis.
 #include <algorithm>
 #include <array>
 #include <type_traits>
 
 #include "core/dispatch.h"
+#include "cpu/kernels.h"
 #include "cpu/lines.h"
 #include "cpu/threads.h"
 #include "cpu/wrapping.h"
@@ -76,8 +76,6 @@ Kernel bind_cumulative(const KernelSpec& spec, Total<T> identity) {
           .overwrites = {{0, 0}}};
 }
 
-}  // namespace
-
 Kernel bind_cumsum(const KernelSpec& spec) {
   return dispatch_numeric(spec.dtype(0), [&]<class T>() {
     return bind_cumulative<T, wrapping_add<Total<T>>>(spec, 0);
@@ -100,6 +98,16 @@ Kernel bind_linear_recurrence(const KernelSpec& spec) {
           args.output<T>());
     }};
   });
+}
+
+}  // namespace
+
+KernelFamily scan_kernels() {
+  return {
+      {"cumsum", bind_cumsum},
+      {"cumprod", bind_cumprod},
+      {"linear_recurrence", bind_linear_recurrence},
+  };
 }
 
 }  // namespace tideflow::cpu
