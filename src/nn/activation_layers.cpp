@@ -2,6 +2,7 @@
 
 #include "nn/axis_values.h"
 #include "nn/named_arguments.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/activations.h"
 #include "tideflow/nn/axes_option.h"
@@ -13,10 +14,6 @@
 
 namespace tideflow {
 namespace {
-
-void refuse_negative_argument(std::string_view layer, std::string_view name, double value) {
-  if (!(value >= 0)) fail<ValueError>(layer, "{} must not be negative, but is {}.", name, value);
-}
 
 Tensor softmax_where(const Tensor& x, const Tensor& allowed, std::int64_t axis) {
   return allowed.defined() ? masked_softmax(x, allowed, axis) : softmax(x, axis);
@@ -46,9 +43,9 @@ Fields ReLUOptions::fields() {
 }
 
 ReLU::ReLU(ReLUOptions options) : StockLayer(std::move(options)) {
-  refuse_negative_argument("ReLU", "max_value", this->options().max_value.value_or(0));
-  refuse_negative_argument("ReLU", "negative_slope", this->options().negative_slope);
-  refuse_negative_argument("ReLU", "threshold", this->options().threshold);
+  require_zero_or_more("ReLU", "max_value", this->options().max_value.value_or(0));
+  require_zero_or_more("ReLU", "negative_slope", this->options().negative_slope);
+  require_zero_or_more("ReLU", "threshold", this->options().threshold);
   set_supports_masking(true);
 }
 
@@ -60,7 +57,7 @@ Nest ReLU::call(const Nest& inputs, const CallArguments& arguments) {
 Fields LeakyReLUOptions::fields() { return {{"negative_slope", negative_slope}}; }
 
 LeakyReLU::LeakyReLU(LeakyReLUOptions options) : StockLayer(std::move(options)) {
-  refuse_negative_argument("LeakyReLU", "negative_slope", this->options().negative_slope);
+  require_zero_or_more("LeakyReLU", "negative_slope", this->options().negative_slope);
   set_supports_masking(true);
 }
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "nn/named_arguments.h"
-#include "nn/recurrent.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -32,11 +32,9 @@ constexpr auto kAttentionTensors =
 
 MultiHeadAttentionOptions checked_heads(MultiHeadAttentionOptions options) {
   options.value_dim = options.value_dim.value_or(options.key_dim);
-  for (const auto& [name, size] :
-       {std::pair{"num_heads", options.num_heads}, std::pair{"key_dim", options.key_dim},
-        std::pair{"value_dim", *options.value_dim}}) {
-    if (size < 1) fail<ValueError>(kMultiHead, "{} must be at least 1, but is {}.", name, size);
-  }
+  require_count(kMultiHead, "num_heads", options.num_heads);
+  require_count(kMultiHead, "key_dim", options.key_dim);
+  require_count(kMultiHead, "value_dim", *options.value_dim);
   require_rate(kMultiHead, "dropout", options.dropout);
   if (const Ints axes = options.attention_axes.value_or(Ints{1});
       axes != Ints{1} && axes != Ints{-2}) {

@@ -3,6 +3,7 @@
 #include "distribute/collectives.h"
 #include "nn/axis_values.h"
 #include "nn/named_arguments.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
 #include "tideflow/autodiff/custom_gradient.h"
@@ -52,12 +53,8 @@ Fields BatchNormalizationOptions::fields() {
 
 BatchNormalization::BatchNormalization(BatchNormalizationOptions options)
     : StockLayer(std::move(options)) {
-  if (const double momentum = this->options().momentum; !(momentum >= 0 && momentum <= 1)) {
-    fail<ValueError>(kBatchNormalization, "momentum must lie in [0, 1], but is {}.", momentum);
-  }
-  if (const double epsilon = this->options().epsilon; !(epsilon >= 0)) {
-    fail<ValueError>(kBatchNormalization, "epsilon cannot be {}.", epsilon);
-  }
+  require_share(kBatchNormalization, "momentum", this->options().momentum);
+  require_zero_or_more(kBatchNormalization, "epsilon", this->options().epsilon);
   set_supports_masking(true);
 }
 

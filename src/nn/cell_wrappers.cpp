@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nn/option_checks.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 

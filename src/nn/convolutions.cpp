@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/convolution.h"
 #include "tideflow/ops/math.h"
@@ -30,12 +31,10 @@ Options checked_convolution(const SpatialAxes& axes, Options options) {
   if (exceeds_one(options.strides) && exceeds_one(options.dilation_rate)) {
     fail<ValueError>(axes.layer, "only one of strides and dilation_rate may exceed 1.");
   }
-  const auto require_positive = [&](const char* option, std::int64_t count) {
-    if (count < 1) fail<ValueError>(axes.layer, "{} must be at least 1, but is {}.", option, count);
-  };
-  if constexpr (requires { options.filters; }) require_positive("filters", options.filters);
+  if constexpr (requires { options.filters; })
+    require_count(axes.layer, "filters", options.filters);
   if constexpr (requires { options.depth_multiplier; }) {
-    require_positive("depth_multiplier", options.depth_multiplier);
+    require_count(axes.layer, "depth_multiplier", options.depth_multiplier);
   }
   return options;
 }

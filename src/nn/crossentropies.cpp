@@ -1,6 +1,7 @@
 #include "tideflow/nn/crossentropies.h"
 
 #include "nn/comparison.h"
+#include "nn/option_checks.h"
 #include "ops/definition.h"
 #include "ops/logits.h"
 #include "tideflow/ops/activations.h"
@@ -15,8 +16,7 @@ namespace tideflow::losses {
 namespace {
 
 void require_smoothing(const Loss& loss, double smoothing) {
-  if (smoothing >= 0 && smoothing <= 1) return;
-  fail<ValueError>(loss.name(), "`label_smoothing` must lie in [0, 1], but is {}.", smoothing);
+  require_share(loss.name(), "`label_smoothing`", smoothing);
 }
 
 /// Undefined if the predictions are probabilities that did not come straight from `activation`.

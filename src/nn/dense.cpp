@@ -1,5 +1,6 @@
 #include "tideflow/nn/dense.h"
 
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
@@ -23,9 +24,7 @@ Fields DenseOptions::fields() {
 }
 
 Dense::Dense(DenseOptions options) : StockLayer(std::move(options)) {
-  if (const std::int64_t units = this->options().units; units < 1) {
-    fail<ValueError>("Dense", "units must be at least 1, but is {}.", units);
-  }
+  require_count("Dense", "units", this->options().units);
   set_supports_masking(true);
 }
 

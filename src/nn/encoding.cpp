@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "nn/named_arguments.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -59,9 +60,7 @@ Fields CategoryEncodingOptions::fields() {
 
 CategoryEncoding::CategoryEncoding(CategoryEncodingOptions options)
     : StockLayer(std::move(options)) {
-  if (const std::int64_t count = this->options().num_tokens; count < 1) {
-    fail<ValueError>(kCategoryEncoding, "num_tokens must be at least 1, but is {}.", count);
-  }
+  require_count(kCategoryEncoding, "num_tokens", this->options().num_tokens);
 }
 
 Nest CategoryEncoding::call(const Nest& inputs, const CallArguments& arguments) {

@@ -1,6 +1,7 @@
 #include "tideflow/nn/group_normalization.h"
 
 #include "nn/axis_values.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/math.h"
@@ -33,9 +34,7 @@ GroupNormalization::GroupNormalization(GroupNormalizationOptions options)
   if (const std::int64_t groups = this->options().groups; groups < 1 && groups != -1) {
     fail<ValueError>(kGroupNormalization, "groups must be positive or -1, but is {}.", groups);
   }
-  if (const double epsilon = this->options().epsilon; !(epsilon >= 0)) {
-    fail<ValueError>(kGroupNormalization, "epsilon cannot be {}.", epsilon);
-  }
+  require_zero_or_more(kGroupNormalization, "epsilon", this->options().epsilon);
   set_supports_masking(true);
 }
 

@@ -1,5 +1,6 @@
 #include "tideflow/nn/mdlstm.h"
 
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/control/loops.h"
 #include "tideflow/nn/spatial.h"
@@ -71,9 +72,7 @@ void require_known_channels(const TensorSpec& input) {
 }
 
 MDLSTMOptions checked_mdlstm(MDLSTMOptions options) {
-  if (options.units < 1) {
-    fail<ValueError>("MDLSTM", "units must be at least 1, but is {}.", options.units);
-  }
+  require_count("MDLSTM", "units", options.units);
   options.window = SpatialAxes{"MDLSTM", 2}.for_each("window", options.window);
   return options;
 }

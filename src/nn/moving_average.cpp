@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "nn/option_checks.h"
 #include "nn/slots.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
@@ -22,10 +23,7 @@ Tensor present_value(const ExponentialMovingAverageOptions::Number& number) {
 ExponentialMovingAverage::ExponentialMovingAverage(ExponentialMovingAverageOptions options)
     : Module(options.name), options_(std::move(options)) {
   const EagerScope eager;
-  if (const auto decay = present_value(options_.decay).item<double>();
-      !(decay >= 0 && decay <= 1)) {
-    fail<ValueError>(kMovingAverage, "decay must lie in [0, 1], but is {}.", decay);
-  }
+  require_share(kMovingAverage, "decay", present_value(options_.decay).item<double>());
   if (const auto count = present_value(options_.num_updates.value_or(0.0)).item<double>();
       !(count >= 0)) {
     fail<ValueError>(kMovingAverage, "num_updates cannot be {}.", count);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "nn/option_checks.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
@@ -24,9 +25,7 @@ Tensor without_random_channels(const Tensor& x, std::int64_t axis, const Options
 Fields GaussianNoiseOptions::fields() { return {required("stddev", stddev), {"seed", seed}}; }
 
 GaussianNoise::GaussianNoise(GaussianNoiseOptions options) : StockLayer(std::move(options)) {
-  if (const double stddev = this->options().stddev; !(stddev >= 0)) {
-    fail<ValueError>("GaussianNoise", "stddev must not be negative, but is {}.", stddev);
-  }
+  require_zero_or_more("GaussianNoise", "stddev", this->options().stddev);
   set_supports_masking(true);
 }
 

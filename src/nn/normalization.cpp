@@ -1,5 +1,6 @@
 #include "tideflow/nn/normalization.h"
 
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/math.h"
@@ -45,9 +46,7 @@ Fields LayerNormalizationOptions::fields() {
 }
 
 LayerNormalization::LayerNormalization(Options options) : StockLayer(std::move(options)) {
-  if (const double epsilon = this->options().epsilon; !(epsilon >= 0)) {
-    fail<ValueError>(kLayerNormalization, "epsilon cannot be {}.", epsilon);
-  }
+  require_zero_or_more(kLayerNormalization, "epsilon", this->options().epsilon);
   set_supports_masking(true);
 }
 

@@ -4,6 +4,7 @@
 #include <regex>
 
 #include "nn/optimizer_fields.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/optimizer_base.h"
 #include "tideflow/ops/math.h"
@@ -17,11 +18,6 @@ constexpr const char* kOptimizer = "Optimizer";
 void require_finite_rate(const char* name, double value) {
   if (std::isfinite(value) && value >= 0) return;
   fail<ValueError>(kOptimizer, "{} must be finite and not negative, but is {}.", name, value);
-}
-
-void require_steps_from(std::int64_t least, const char* name, std::optional<std::int64_t> steps) {
-  if (!steps || *steps >= least) return;
-  fail<ValueError>(kOptimizer, "{} must be at least {}, but is {}.", name, least, *steps);
 }
 
 void check_optimizer_options(const OptimizerOptions& options) {
@@ -38,12 +34,11 @@ void check_optimizer_options(const OptimizerOptions& options) {
   if (kinds > 1) {
     fail<ValueError>(kOptimizer, "set only one of clipnorm, clipvalue and global_clipnorm.");
   }
-  if (!(options.ema_momentum >= 0 && options.ema_momentum <= 1)) {
-    fail<ValueError>(kOptimizer, "ema_momentum must lie in [0, 1], but is {}.",
-                     options.ema_momentum);
+  require_share(kOptimizer, "ema_momentum", options.ema_momentum);
+  require_count(kOptimizer, "ema_overwrite_frequency", options.ema_overwrite_frequency.value_or(1));
+  if (const std::optional<std::int64_t> steps = options.gradient_accumulation_steps) {
+    require_count(kOptimizer, "gradient_accumulation_steps", *steps, /*least=*/2);
   }
-  require_steps_from(1, "ema_overwrite_frequency", options.ema_overwrite_frequency);
-  require_steps_from(2, "gradient_accumulation_steps", options.gradient_accumulation_steps);
 }
 
 Variable step_counter(const char* name) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
@@ -24,9 +25,7 @@ ProjectionOptions with_matrix_initializer(ProjectionOptions options) {
 
 Projection::Projection(const ProjectionOptions& options)
     : AffineLayer(with_matrix_initializer(options)), input_axes_(options.input_axes) {
-  if (input_axes_ < 1) {
-    fail<ValueError>("Projection", "input_axes must be at least 1, but is {}.", input_axes_);
-  }
+  require_count("Projection", "input_axes", input_axes_);
   set_output_shape(options.output_shape);
   set_supports_masking(true);
 }

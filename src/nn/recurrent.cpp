@@ -28,11 +28,6 @@ Dim batch_size_of(const Nest& inputs, std::string_view op) {
   return dim(tensors.front(), 0);
 }
 
-void require_rate(std::string_view op, std::string_view name, double rate) {
-  if (rate >= 0 && rate < 1) return;
-  fail<ValueError>(op, "{} must lie in [0, 1), but is {}.", name, rate);
-}
-
 void require_wrapped_dtype(const Layer& inner, std::optional<DType> dtype, std::string_view op) {
   if (!dtype || inner.dtype() == *dtype) return;
   fail<DTypeError>(op,

@@ -12,9 +12,6 @@ namespace tideflow {
 /// The size of the first axis of the first tensor.
 Dim batch_size_of(const Nest& inputs, std::string_view op);
 
-/// Throws ValueError unless `rate` lies in [0, 1).
-void require_rate(std::string_view op, std::string_view name, double rate);
-
 /// Throws DTypeError if a wrapper has a `dtype`, and its built `inner` layer another.
 void require_wrapped_dtype(const Layer& inner, std::optional<DType> dtype, std::string_view op);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/shapes.h"
 
@@ -83,9 +84,7 @@ Nest Permute::call(const Nest& inputs, const CallArguments& arguments) {
 Fields RepeatVectorOptions::fields() { return {required("n", n)}; }
 
 RepeatVector::RepeatVector(RepeatVectorOptions options) : StockLayer(std::move(options)) {
-  if (const std::int64_t n = this->options().n; n < 1) {
-    fail<ValueError>("RepeatVector", "n must be at least 1, but is {}.", n);
-  }
+  require_count("RepeatVector", "n", this->options().n);
 }
 
 Nest RepeatVector::call(const Nest& inputs, const CallArguments& arguments) {

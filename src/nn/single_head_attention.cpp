@@ -2,7 +2,7 @@
 
 #include "nn/axis_values.h"
 #include "nn/named_arguments.h"
-#include "nn/recurrent.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "nn/recurrent.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -59,9 +59,7 @@ StockCell::StockCell(CellOptions options, CellKind kind)
       options_(std::move(options)),
       kind_(kind) {
   refuse_foreign_options(options_, kind_);
-  if (options_.units < 1) {
-    fail<ValueError>("Cell", "units must be at least 1, but is {}.", options_.units);
-  }
+  require_count("Cell", "units", options_.units);
   require_rate("Cell", "dropout", options_.dropout);
   require_rate("Cell", "recurrent_dropout", options_.recurrent_dropout);
 }

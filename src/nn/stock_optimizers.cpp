@@ -5,6 +5,7 @@
 
 #include "nn/class_table.h"
 #include "nn/optimizer_fields.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/adaptive_optimizers.h"
 #include "tideflow/nn/optimizer.h"
@@ -13,24 +14,16 @@
 namespace tideflow {
 namespace {
 
-void require_rule_share(const Optimizer& optimizer, const char* name, double value) {
-  if (value >= 0 && value <= 1) return;
-  fail<ValueError>(optimizer.class_name(), "{} must lie in [0, 1], but is {}.", name, value);
-}
-
-void require_rule_constant(const Optimizer& optimizer, const char* name, double value) {
+void require_rule_constant(std::string_view rule, const char* name, double value) {
   if (std::isfinite(value) && value >= 0) return;
-  fail<ValueError>(optimizer.class_name(), "{} cannot be {}.", name, value);
+  fail<ValueError>(rule, "{} cannot be {}.", name, value);
 }
 
 template <class Options>
-void check_adam_options(const Optimizer& optimizer, const Options& options) {
-  for (const auto& [name, beta] :
-       {std::pair{"beta_1", options.beta_1}, std::pair{"beta_2", options.beta_2}}) {
-    if (beta >= 0 && beta < 1) continue;
-    fail<ValueError>(optimizer.class_name(), "{} must lie in [0, 1), but is {}.", name, beta);
-  }
-  require_rule_constant(optimizer, "epsilon", options.epsilon);
+void check_adam_options(std::string_view rule, const Options& options) {
+  require_rate(rule, "beta_1", options.beta_1);
+  require_rate(rule, "beta_2", options.beta_2);
+  require_rule_constant(rule, "epsilon", options.epsilon);
 }
 
 template <class Rule>
@@ -55,7 +48,7 @@ Fields SGDOptions::fields() {
 }
 
 SGD::SGD(const Options& options) : StockOptimizer(options) {
-  require_rule_share(*this, "momentum", options.momentum);
+  require_share("SGD", "momentum", options.momentum);
 }
 
 Fields AdamOptions::fields() {
@@ -67,7 +60,9 @@ Fields AdamOptions::fields() {
                                               {"weight_decay", weight_decay}});
 }
 
-Adam::Adam(const Options& options) : StockOptimizer(options) { check_adam_options(*this, options); }
+Adam::Adam(const Options& options) : StockOptimizer(options) {
+  check_adam_options("Adam", options);
+}
 
 Fields AdamWOptions::fields() {
   return with_shared_optimizer_fields(*this, {{"learning_rate", learning_rate},
@@ -91,9 +86,9 @@ Fields RMSpropOptions::fields() {
 }
 
 RMSprop::RMSprop(const Options& options) : StockOptimizer(options) {
-  require_rule_share(*this, "rho", options.rho);
-  require_rule_share(*this, "momentum", options.momentum);
-  require_rule_constant(*this, "epsilon", options.epsilon);
+  require_share("RMSprop", "rho", options.rho);
+  require_share("RMSprop", "momentum", options.momentum);
+  require_rule_constant("RMSprop", "epsilon", options.epsilon);
 }
 
 Fields AdagradOptions::fields() {
@@ -105,8 +100,8 @@ Fields AdagradOptions::fields() {
 }
 
 Adagrad::Adagrad(const Options& options) : StockOptimizer(options) {
-  require_rule_constant(*this, "initial_accumulator_value", options.initial_accumulator_value);
-  require_rule_constant(*this, "epsilon", options.epsilon);
+  require_rule_constant("Adagrad", "initial_accumulator_value", options.initial_accumulator_value);
+  require_rule_constant("Adagrad", "epsilon", options.epsilon);
 }
 
 Fields AdadeltaOptions::fields() {
@@ -117,8 +112,8 @@ Fields AdadeltaOptions::fields() {
 }
 
 Adadelta::Adadelta(const Options& options) : StockOptimizer(options) {
-  require_rule_share(*this, "rho", options.rho);
-  require_rule_constant(*this, "epsilon", options.epsilon);
+  require_share("Adadelta", "rho", options.rho);
+  require_rule_constant("Adadelta", "epsilon", options.epsilon);
 }
 
 Fields AdamaxOptions::fields() {
@@ -130,7 +125,7 @@ Fields AdamaxOptions::fields() {
 }
 
 Adamax::Adamax(const Options& options) : StockOptimizer(options) {
-  check_adam_options(*this, options);
+  check_adam_options("Adamax", options);
 }
 
 Fields NadamOptions::fields() {
@@ -142,7 +137,7 @@ Fields NadamOptions::fields() {
 }
 
 Nadam::Nadam(const Options& options) : StockOptimizer(options) {
-  check_adam_options(*this, options);
+  check_adam_options("Nadam", options);
   const EagerScope eager;
   momentum_product_ =
       add("momentum_product",

@@ -1,6 +1,6 @@
 #include "tideflow/nn/weightless.h"
 
-#include "nn/recurrent.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/random.h"

@@ -1,5 +1,6 @@
 #include "tideflow/seq2seq/attention_wrapper.h"
 
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "seq2seq/checks.h"
 #include "tideflow/ops/creation.h"
@@ -19,9 +20,7 @@ Ref<T> given(const Ref<T>& part, std::string_view role) {
 
 std::optional<std::int64_t> size_of_attention(const AttentionWrapperOptions& options) {
   const std::optional<std::int64_t> size = options.attention_layer_size;
-  if (size && *size < 1) {
-    fail<ValueError>(kWrapper, "attention_layer_size must be at least 1, but is {}.", *size);
-  }
+  if (size) require_count(kWrapper, "attention_layer_size", *size);
   if (size || !options.attention_layer) return size;
   const auto* dense = dynamic_cast<const Dense*>(options.attention_layer.get());
   if (dense == nullptr) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <limits>
 
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "seq2seq/checks.h"
 #include "seq2seq/stepper.h"
@@ -182,9 +183,7 @@ class Search {
 }  // namespace
 
 Beams dynamic_decode(const BeamSearchDecoder& decoder, const DecodeOptions& options) {
-  if (decoder.beam_width < 1) {
-    fail<ValueError>(kSearch, "beam_width must be at least 1, but is {}.", decoder.beam_width);
-  }
+  require_count(kSearch, "beam_width", decoder.beam_width);
   if (!std::isfinite(decoder.length_penalty_weight)) {
     fail<ValueError>(kSearch, "length_penalty_weight is {}.", decoder.length_penalty_weight);
   }
