@@ -1,6 +1,7 @@
 #include "tideflow/nn/activation_layers.h"
 
 #include "nn/axis_values.h"
+#include "nn/masking.h"
 #include "nn/named_arguments.h"
 #include "nn/option_checks.h"
 #include "runtime/apply.h"

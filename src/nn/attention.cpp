@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "nn/masking.h"
 #include "nn/named_arguments.h"
 #include "nn/option_checks.h"
 #include "runtime/apply.h"
@@ -82,19 +83,6 @@ Tensor padding_of(std::string_view name, const Tensor& x, const Tensor& given) {
   return cast(mask, boolean);
 }
 
-/// Each may be undefined, which allows everything.
-Tensor allowed_by_both(const Tensor& a, const Tensor& b) {
-  if (!a.defined()) return b;
-  return b.defined() ? a & b : a;
-}
-
-/// `x`, zero where `kept`, which has its leading axes, is false.
-Tensor zeroed_unless(Tensor kept, const Tensor& x) {
-  if (!kept.defined()) return x;
-  while (kept.rank() < x.rank()) kept = expand_dims(kept, -1);
-  return where(kept, x, 0);
-}
-
 /// Which pairs may attend, with the axes of `scores`. Undefined if all may.
 Tensor allowed_pairs(const Tensor& scores, const Tensor& queries, const Tensor& positions,
                      const AttentionArguments& arguments) {
@@ -110,14 +98,14 @@ Tensor allowed_pairs(const Tensor& scores, const Tensor& queries, const Tensor& 
     allowed = cast(allowed, boolean);
   }
   if (queries.defined()) {
-    allowed = allowed_by_both(allowed, expand_dims(expand_dims(queries, 1), 3));
+    allowed = both_masks(allowed, expand_dims(expand_dims(queries, 1), 3));
   }
   if (positions.defined()) {
-    allowed = allowed_by_both(allowed, expand_dims(expand_dims(positions, 1), 2));
+    allowed = both_masks(allowed, expand_dims(expand_dims(positions, 1), 2));
   }
   if (!arguments.use_causal_mask) return allowed;
   const Dim rows = dim(scores, 2);
-  return allowed_by_both(allowed, range(dim(scores, 3)) <= reshape(range(rows), {1, 1, rows, 1}));
+  return both_masks(allowed, range(dim(scores, 3)) <= reshape(range(rows), {1, 1, rows, 1}));
 }
 
 }  // namespace
@@ -225,7 +213,7 @@ ScoredAttention MultiHeadAttention::attend(const Tensor& query, const Tensor& va
   // A value that also serves as the key has had its say.
   const Tensor of_keys =
       padding_of("key", arguments.key.defined() ? key : with_mask(key, {}), arguments.key_mask);
-  const Tensor positions = allowed_by_both(of_values, of_keys);
+  const Tensor positions = both_masks(of_values, of_keys);
   if (!Shape{key.shape()[1]}.is_compatible_with({value.shape()[1]})) {
     fail<ShapeError>(kMultiHead, "the key {} and the value {} differ in length.", key.spec(),
                      value.spec());

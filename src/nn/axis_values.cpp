@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "runtime/apply.h"
-#include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {
@@ -37,17 +36,6 @@ Tensor spread_along(const Tensor& values, const Tensor& x, const Ints& axes,
   if (sizes.size() == axes.size()) return values;
   for (int i = 0; i < values.rank(); ++i) sizes[axes[i] - axes.front()] = values.shape()[i];
   return reshape(values, sizes);
-}
-
-Tensor mask_over(const Tensor& mask, const Tensor& x, std::string_view layer) {
-  const int shared = std::min(mask.rank(), x.rank());
-  if (!mask.shape().is_compatible_with(Ints(x.shape().begin(), x.shape().begin() + shared))) {
-    fail<ShapeError>(layer, "the mask {} must have the leading sizes of the input {}.", mask.spec(),
-                     x.spec());
-  }
-  Dims sizes = dims(mask);
-  sizes.resize(x.rank(), 1);
-  return reshape(cast(mask, boolean), sizes);
 }
 
 }  // namespace tideflow

@@ -18,8 +18,4 @@ Shape shape_along(const Shape& shape, const Ints& axes);
 Tensor spread_along(const Tensor& values, const Tensor& x, const Ints& axes,
                     std::string_view layer);
 
-/// `mask` as bool, with axes of size 1 appended up to the rank of `x`. Throws ShapeError unless it
-/// has the leading sizes of `x`.
-Tensor mask_over(const Tensor& mask, const Tensor& x, std::string_view layer);
-
 }  // namespace tideflow

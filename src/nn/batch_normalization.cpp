@@ -2,6 +2,7 @@
 
 #include "distribute/collectives.h"
 #include "nn/axis_values.h"
+#include "nn/masking.h"
 #include "nn/named_arguments.h"
 #include "nn/option_checks.h"
 #include "runtime/apply.h"

@@ -1,5 +1,6 @@
 #include "tideflow/nn/cell.h"
 
+#include "nn/masking.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
@@ -132,9 +133,7 @@ Nest where_rows(const Tensor& mask, const Nest& next, const Nest& before) {
           "With a mask, every output and state of a cell must be [batch, ...], but one is {}.",
           part.spec()));
     }
-    Tensor rows = mask;
-    while (rows.rank() < part.rank()) rows = expand_dims(rows, -1);
-    return where(rows, part, twin);
+    return where(with_trailing_axes(mask, part.rank()), part, twin);
   });
 }
 

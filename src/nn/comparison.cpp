@@ -1,5 +1,6 @@
 #include "nn/comparison.h"
 
+#include "nn/masking.h"
 #include "ops/definition.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
@@ -25,8 +26,7 @@ Tensor along_leading_axes(std::string_view op, std::string_view role, Tensor wei
     fail<ShapeError>(op, "{} has the shape {}, but needs the leading axes of the values, {}.", role,
                      given, values.shape());
   }
-  while (weights.rank() < values.rank()) weights = expand_dims(weights, -1);
-  return weights;
+  return with_trailing_axes(weights, values.rank());
 }
 
 }  // namespace
@@ -84,11 +84,6 @@ Tensor weights_for(std::string_view op, const Tensor& values, const Tensor& samp
   if (weights.rank() < kept.rank())
     weights = along_leading_axes(op, "sample_weight", weights, kept);
   return weights * kept;
-}
-
-Tensor both_masks(const Tensor& a, const Tensor& b) {
-  if (!a.defined() || !b.defined()) return a.defined() ? a : b;
-  return cast(a, boolean) & cast(b, boolean);
 }
 
 LabelKind label_kind(const Shape& y_true, const Shape& y_pred) {

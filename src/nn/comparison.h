@@ -32,8 +32,6 @@ Tensor class_numbers(std::string_view op, const Tensor& y_true, const Tensor& sc
 /// axes of `values`. Undefined if neither is. Scalar values take weights of any shape.
 Tensor weights_for(std::string_view op, const Tensor& values, const Tensor& sample_weight,
                    const Tensor& mask, DType dtype);
-/// True where both are. Either may be undefined.
-Tensor both_masks(const Tensor& a, const Tensor& b);
 
 enum class LabelKind : std::uint8_t { binary, class_number, one_hot };
 /// What names such as "accuracy" take the labels for.

@@ -6,6 +6,7 @@
 #include "distribute/batch_losses.h"
 #include "distribute/split_step_notes.h"
 #include "nn/comparison.h"
+#include "nn/masking.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"

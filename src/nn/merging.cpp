@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "nn/masking.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/creation.h"
@@ -50,9 +51,8 @@ void require_two_to_merge(const Tensors& inputs) {
 
 /// The mask of `x`, shaped to broadcast to it. Undefined if it has none.
 Tensor real_elements(const Tensor& x) {
-  Tensor mask = mask_of(x);
-  while (mask.defined() && mask.rank() < x.rank()) mask = expand_dims(mask, -1);
-  return mask;
+  const Tensor mask = mask_of(x);
+  return mask.defined() ? with_trailing_axes(mask, x.rank()) : Tensor();
 }
 
 /// For the maximum and the minimum, which are unchanged if one operand stands in for the other.

@@ -4,6 +4,7 @@
 #include "distribute/collectives.h"
 #include "distribute/split_step_notes.h"
 #include "nn/comparison.h"
+#include "nn/masking.h"
 #include "runtime/apply.h"
 #include "runtime/tensor_impl.h"
 #include "tideflow/ops/creation.h"

@@ -1,6 +1,6 @@
 #include "tideflow/nn/single_head_attention.h"
 
-#include "nn/axis_values.h"
+#include "nn/masking.h"
 #include "nn/named_arguments.h"
 #include "nn/option_checks.h"
 #include "runtime/apply.h"
@@ -9,6 +9,7 @@
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
 #include "tideflow/ops/random.h"
+#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/ops/softmax.h"
 
@@ -27,10 +28,6 @@ Tensor attention_padding(const Nest& masks, std::size_t index, const Tensor& x,
                          std::string_view layer) {
   if (masks.is_none() || masks.at(index).is_none()) return {};
   return mask_over(masks.at(index), x, layer);
-}
-
-Tensor zero_at_padding(const Tensor& is_real, const Tensor& x) {
-  return is_real.defined() ? where(is_real, x, 0) : x;
 }
 
 /// [batch, queries, positions, features]
@@ -62,18 +59,18 @@ Nest SingleHeadAttention::call(const Nest& inputs, const CallArguments& argument
     const Tensor queries = attention_padding(masks, 0, inputs.at(0), layer);
     const Tensor positions = attention_padding(masks, 1, inputs.at(1), layer);
     // Padding is zeroed first, because a weight of 0 would not stop a NaN in it.
-    const Tensor value = zero_at_padding(positions, inputs.at(1));
-    const Tensor key = inputs.items().size() > 2 ? zero_at_padding(positions, inputs.at(2)) : value;
+    const Tensor value = zeroed_unless(positions, inputs.at(1));
+    const Tensor key = inputs.items().size() > 2 ? zeroed_unless(positions, inputs.at(2)) : value;
     const Tensor logits = scores(inputs.at(0), key);
 
     Tensor allowed = positions.defined() ? move_axis(positions, -1, -2) : Tensor();
     if (is_causal) {
       const Tensor earlier = range(dim(logits, -1)) <= expand_dims(range(dim(logits, -2)), 1);
-      allowed = allowed.defined() ? allowed & earlier : earlier;
+      allowed = both_masks(allowed, earlier);
     }
     Tensor weights = allowed.defined() ? masked_softmax(logits, allowed) : softmax(logits);
     if (dropout_ > 0 && arguments.is_training()) weights = dropout(weights, dropout_, {}, seed_);
-    const Tensor output = zero_at_padding(queries, matmul(weights, value));
+    const Tensor output = zeroed_unless(queries, matmul(weights, value));
     return wants_weights ? Nest(Tensors{output, weights}) : Nest(output);
   });
 }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "nn/masking.h"
 #include "runtime/apply.h"
 #include "seq2seq/checks.h"
 #include "tideflow/ops/activations.h"
@@ -81,7 +82,7 @@ AttentionMemory AttentionMechanism::prepare(const Tensor& memory, const MemoryPa
     }
     const Tensor mask = mask_of_padding(memory, padding);
     // A weight of 0 would not hide a NaN.
-    if (mask.defined()) values = where(expand_dims(mask, -1), values, 0);
+    values = zeroed_unless(mask, values);
     const Tensor keys = memory_layer_(values);
     return {keys, cast(values, keys.dtype()), mask};
   });

@@ -1,5 +1,6 @@
 #include "seq2seq/stepper.h"
 
+#include "nn/masking.h"
 #include "runtime/apply.h"
 #include "runtime/nest_items.h"
 #include "tideflow/ops/creation.h"
@@ -94,9 +95,8 @@ std::optional<Dim> step_limit(const DecodeOptions& options) {
 }
 
 Tensor padded_after(const Tensor& x, const Tensor& lengths, const Tensor& padding) {
-  Tensor is_real = move_axis(sequence_mask(lengths, dim(x, 0)), -1, 0);
-  while (is_real.rank() < x.rank()) is_real = expand_dims(is_real, -1);
-  return where(is_real, x, cast(padding, x.dtype()));
+  const Tensor is_real = move_axis(sequence_mask(lengths, dim(x, 0)), -1, 0);
+  return where(with_trailing_axes(is_real, x.rank()), x, cast(padding, x.dtype()));
 }
 
 Tensor laid_out(const Tensor& x, const DecodeOptions& options) {
