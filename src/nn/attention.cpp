@@ -7,6 +7,7 @@
 #include "nn/masking.h"
 #include "nn/named_arguments.h"
 #include "nn/option_checks.h"
+#include "ops/definition.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
@@ -65,10 +66,9 @@ void require_attendable(std::string_view name, const TensorSpec& spec) {
 
 /// Whether each size is 1 or may equal its counterpart.
 bool spreads_over(const Shape& mask, const Shape& full) {
-  return std::equal(mask.begin(), mask.end(), full.begin(), full.end(),
-                    [](std::int64_t size, std::int64_t whole) {
-                      return size == 1 || size == whole || size == kUnknown || whole == kUnknown;
-                    });
+  return std::equal(
+      mask.begin(), mask.end(), full.begin(), full.end(),
+      [](std::int64_t size, std::int64_t whole) { return size == 1 || may_equal(size, whole); });
 }
 
 /// As bool[batch, time], or undefined if there is none.
@@ -214,7 +214,7 @@ ScoredAttention MultiHeadAttention::attend(const Tensor& query, const Tensor& va
   const Tensor of_keys =
       padding_of("key", arguments.key.defined() ? key : with_mask(key, {}), arguments.key_mask);
   const Tensor positions = both_masks(of_values, of_keys);
-  if (!Shape{key.shape()[1]}.is_compatible_with({value.shape()[1]})) {
+  if (!may_equal(key.shape()[1], value.shape()[1])) {
     fail<ShapeError>(kMultiHead, "the key {} and the value {} differ in length.", key.spec(),
                      value.spec());
   }

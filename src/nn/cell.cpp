@@ -1,6 +1,7 @@
 #include "tideflow/nn/cell.h"
 
 #include "nn/masking.h"
+#include "nn/named_arguments.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
@@ -48,7 +49,7 @@ CellResult Cell::operator()(const Nest& inputs, const Nest& state, const CallArg
 Nest Cell::call(const Nest& inputs, const CallArguments& arguments) {
   const Nest* state = arguments.find(kStates);
   CallArguments others = arguments;
-  std::erase_if(others.named, [](const auto& entry) { return entry.first == kStates; });
+  take_argument(others, kStates);
   const CellResult result = step(
       inputs, state != nullptr ? *state : initial_state(batch_size_of(inputs, name()), dtype()),
       others);

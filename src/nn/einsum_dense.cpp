@@ -4,6 +4,7 @@
 #include <cctype>
 #include <map>
 
+#include "ops/definition.h"
 #include "ops/einsum_equation.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
@@ -39,11 +40,11 @@ LabelSizes einsum_label_sizes(const Equation& equation, const Shape& input, cons
   }
   for (int i = 0; i < output.rank(); ++i) {
     std::int64_t& size = sizes.try_emplace(letters[i], kUnknown).first->second;
-    if (!Shape{size}.is_compatible_with({output[i]})) {
+    if (!may_equal(size, output[i])) {
       throw ShapeError(fmt::format("'{}' is {} in the input {}, but {} in output_shape.",
                                    static_cast<char>(letters[i]), size, input, output[i]));
     }
-    size = std::max(size, output[i]);
+    size = merge_sizes(size, output[i]);
   }
   return sizes;
 }

@@ -2,6 +2,7 @@
 
 #include "nn/axis_values.h"
 #include "nn/option_checks.h"
+#include "ops/definition.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/math.h"
@@ -67,7 +68,7 @@ Nest GroupNormalization::call(const Nest& inputs, const CallArguments& arguments
   const Tensor& given = only_input(inputs, arguments);
   const Tensor x = is_floating(given.dtype()) ? given : cast(given, dtype());
   const std::int64_t axis = channel_axis(x.spec());
-  if (!Shape{x.shape()[axis]}.is_compatible_with({channels_})) {
+  if (!may_equal(x.shape()[axis], channels_)) {
     fail<ShapeError>(kGroupNormalization, "it was built for {} channels, but was given {}.",
                      channels_, x.spec());
   }

@@ -4,6 +4,7 @@
 
 #include "nn/deferred_calls.h"
 #include "nn/layer_state.h"
+#include "nn/named_arguments.h"
 #include "nn/weight_adoption.h"
 #include "nn/weight_source.h"
 #include "runtime/apply.h"
@@ -147,7 +148,7 @@ Nest Layer::operator()(const Nest& inputs, const CallArguments& arguments) {
   CallArguments passed{.training = training, .named = arguments.named};
   const Nest mask = mask_for(inputs, arguments);
   if (!mask.is_none() && takes_mask()) {
-    std::erase_if(passed.named, [](const auto& argument) { return argument.first == "mask"; });
+    take_argument(passed, "mask");
     passed.named.emplace_back("mask", mask);
   }
   const Nest converted = cast_inputs(inputs);

@@ -3,17 +3,13 @@
 #include "runtime/apply.h"
 
 namespace tideflow {
-namespace {
 
-/// Removes the argument of this name, and gives it or None.
 Nest take_argument(CallArguments& arguments, std::string_view name) {
   const Nest* found = arguments.find(name);
   Nest value = found != nullptr ? *found : Nest();
   std::erase_if(arguments.named, [&](const auto& argument) { return argument.first == name; });
   return value;
 }
-
-}  // namespace
 
 Tensor take_tensor_argument(std::string_view layer, CallArguments& arguments,
                             std::string_view name) {

@@ -1,5 +1,5 @@
 // Each of these removes one named argument of a call, so that `only_input` can refuse the rest.
-// They throw ValueError, leading with `layer`, for a value of another type.
+// Those that want a type throw ValueError, leading with `layer`, for another.
 #pragma once
 
 #include <string_view>
@@ -8,6 +8,8 @@
 
 namespace tideflow {
 
+/// None if it was not given.
+Nest take_argument(CallArguments& arguments, std::string_view name);
 /// Undefined if it is None or was not given.
 Tensor take_tensor_argument(std::string_view layer, CallArguments& arguments,
                             std::string_view name);

@@ -8,6 +8,7 @@
 
 #include "nn/deferred_calls.h"
 #include "nn/layer_state.h"
+#include "nn/named_arguments.h"
 #include "nn/wiring.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/network_config.h"
@@ -145,7 +146,7 @@ Nest Network::call(const Nest& inputs, const CallArguments& arguments) {
 
 Nest Network::masked_inputs(const Nest& inputs, const CallArguments& arguments) const {
   CallArguments others = arguments;
-  std::erase_if(others.named, [](const auto& argument) { return argument.first == "mask"; });
+  take_argument(others, "mask");
   reject_named(others);
   const Nest* mask = arguments.find("mask");
   return mask != nullptr ? with_masks(inputs, *mask) : inputs;

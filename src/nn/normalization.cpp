@@ -1,33 +1,15 @@
 #include "tideflow/nn/normalization.h"
 
+#include "nn/axis_values.h"
 #include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/math.h"
-#include "tideflow/ops/shapes.h"
 
 namespace tideflow {
 namespace {
 
 constexpr std::string_view kLayerNormalization = "LayerNormalization";
-
-Shape sizes_along(const Shape& shape, const Ints& axes) {
-  Ints sizes;
-  for (const std::int64_t axis : axes) sizes.push_back(shape[axis]);
-  return sizes;
-}
-
-/// `weight`, shaped to broadcast along `axes` of `x`.
-Tensor lined_up(const Variable& weight, const Tensor& x, const Ints& axes) {
-  if (!sizes_along(x.shape(), axes).is_compatible_with(weight.shape())) {
-    fail<ShapeError>(kLayerNormalization, "it was built to normalise sizes {}, but was given {}.",
-                     weight.shape(), x.spec());
-  }
-  Ints sizes(x.rank() - axes.front(), 1);
-  if (sizes.size() == axes.size()) return weight;
-  for (int i = 0; i < weight.shape().rank(); ++i) sizes[axes[i] - axes.front()] = weight.shape()[i];
-  return reshape(weight, sizes);
-}
 
 }  // namespace
 
@@ -51,14 +33,13 @@ LayerNormalization::LayerNormalization(Options options) : StockLayer(std::move(o
 }
 
 Ints LayerNormalization::axes_of(const TensorSpec& input) const {
-  Ints axes =
-      composed(kLayerNormalization, [&] { return options().axis.resolve(input.shape.rank()); });
+  Ints axes = axes_in(input, options().axis, kLayerNormalization);
   if (axes.empty()) fail<ValueError>(kLayerNormalization, "it needs at least one axis.");
   return axes;
 }
 
 void LayerNormalization::on_build(const InputSpecs& inputs) {
-  const Shape shape = sizes_along(inputs.only().shape, axes_of(inputs.only()));
+  const Shape shape = shape_along(inputs.only().shape, axes_of(inputs.only()));
   const Options& given = options();
   if (given.scale || given.rms_scaling) {
     gamma_ = add_weight("gamma", shape,
@@ -78,8 +59,8 @@ Nest LayerNormalization::call(const Nest& inputs, const CallArguments& arguments
   const Tensor centred = x - reduce_mean(x, axes, true);
   Tensor y = (options().rms_scaling ? x : centred) *
              rsqrt(reduce_mean(square(centred), axes, true) + options().epsilon);
-  if (gamma_.defined()) y *= lined_up(gamma_, x, axes);
-  if (beta_.defined()) y += lined_up(beta_, x, axes);
+  if (gamma_.defined()) y *= spread_along(gamma_, x, axes, kLayerNormalization);
+  if (beta_.defined()) y += spread_along(beta_, x, axes, kLayerNormalization);
   return y;
 }
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "nn/option_checks.h"
+#include "ops/rows.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/shapes.h"
 
@@ -36,9 +37,7 @@ Nest Reshape::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& x = only_input(inputs, arguments);
   if (x.rank() == 0) fail<ShapeError>("Reshape", "it takes [batch, ...], but was given a scalar.");
   const Ints& target = options().target_shape;
-  Dims example = dims(x);
-  example.erase(example.begin());
-  const Dim elements = element_count(example);
+  const Dim elements = element_count(row_dims(x));
 
   // The -1 is resolved here, because an empty batch would leave it open.
   Ints fixed = target;

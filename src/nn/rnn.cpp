@@ -4,6 +4,7 @@
 
 #include "nn/loss_scope.h"
 #include "nn/recurrent.h"
+#include "ops/rows.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
 #include "tideflow/control/loops.h"
@@ -74,12 +75,6 @@ Recurred unrolled(const Step& step, const Nest& initial, const Nest& inputs, std
   return {last.state, last.outputs.map([&](const Tensor&) { return stack(outputs[index++]); })};
 }
 
-Tensor zero_row(const Tensor& rows) {
-  Dims sizes = dims(rows);
-  sizes.erase(sizes.begin());
-  return zeros(sizes, rows.dtype());
-}
-
 /// What the layer returns of the cell's time-major `outputs`.
 Nest layer_output(Nest outputs, const Tensor& mask, const RNNOptions& options) {
   if (mask.defined() && options.zero_output_for_mask) {
@@ -90,8 +85,9 @@ Nest layer_output(Nest outputs, const Tensor& mask, const RNNOptions& options) {
       const Nest shown = where_rows(row.at(1).tensor(), row.at(0), before);
       return Recurred{shown, options.return_sequences ? shown : Nest()};
     };
-    const Recurred shown = recur(repeat_if_masked, outputs.map(zero_row),
-                                 Nest::list({outputs, mask}), {.reverse = options.go_backwards});
+    const Nest blank = outputs.map([](const Tensor& y) { return zeros(row_dims(y), y.dtype()); });
+    const Recurred shown = recur(repeat_if_masked, blank, Nest::list({outputs, mask}),
+                                 {.reverse = options.go_backwards});
     if (!options.return_sequences) return shown.state;
     outputs = shown.outputs;
   }

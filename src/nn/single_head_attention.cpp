@@ -46,9 +46,7 @@ Nest SingleHeadAttention::compute_mask(const Nest& /*inputs*/, const Nest& mask)
 Nest SingleHeadAttention::call(const Nest& inputs, const CallArguments& arguments) {
   const std::string layer = class_name();
   CallArguments others = arguments;
-  const Nest* given = arguments.find("mask");
-  const Nest masks = given != nullptr ? *given : Nest();
-  std::erase_if(others.named, [](const auto& argument) { return argument.first == "mask"; });
+  const Nest masks = take_argument(others, "mask");
   const bool is_causal = take_flag_argument(layer, others, "use_causal_mask");
   const bool wants_weights = take_flag_argument(layer, others, "return_attention_scores");
   reject_named(others);

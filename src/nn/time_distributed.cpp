@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nn/named_arguments.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
 #include "tideflow/control/loops.h"
@@ -67,9 +68,7 @@ Config TimeDistributed::config() const {
 
 Nest TimeDistributed::call(const Nest& inputs, const CallArguments& arguments) {
   CallArguments others = arguments;
-  const Nest* given = arguments.find("mask");
-  const Nest mask = given != nullptr ? *given : Nest();
-  std::erase_if(others.named, [](const auto& argument) { return argument.first == "mask"; });
+  const Nest mask = take_argument(others, "mask");
   reject_named(others);
   require_batch_and_time(inputs, mask);
   // Any other layer would only warn that it drops the mask.

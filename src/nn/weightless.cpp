@@ -1,6 +1,7 @@
 #include "tideflow/nn/weightless.h"
 
 #include "nn/option_checks.h"
+#include "ops/rows.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/random.h"
@@ -29,10 +30,9 @@ Nest Flatten::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& x = only_input(inputs, arguments);
   if (x.rank() == 0) fail<ShapeError>("Flatten", "it takes [batch, ...], but was given a scalar.");
   // -1 would be ambiguous for an empty batch.
-  Dims features = dims(x);
-  features.erase(features.begin());
+  const Dim features = element_count(row_dims(x));
   const bool moves_channels = options().data_format == DataFormat::channels_first && x.rank() > 2;
-  return reshape(moves_channels ? move_axis(x, 1, -1) : x, {dim(x, 0), element_count(features)});
+  return reshape(moves_channels ? move_axis(x, 1, -1) : x, {dim(x, 0), features});
 }
 
 Fields ActivationOptions::fields() { return {required("activation", activation)}; }

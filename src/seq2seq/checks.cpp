@@ -2,6 +2,7 @@
 
 #include "ops/lengths.h"
 #include "ops/rows.h"
+#include "ops/sizes.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
@@ -12,9 +13,7 @@ namespace tideflow::seq2seq {
 Tensor with_sizes(const Tensor& x, const Dims& sizes, std::string_view role,
                   std::string_view axes) {
   if (!x.defined()) throw ValueError(fmt::format("{} must be given.", role));
-  Ints known;
-  for (const Dim& size : sizes) known.push_back(size.is_known() ? size.value() : kUnknown);
-  if (const Shape wanted(known); !x.shape().is_compatible_with(wanted)) {
+  if (const Shape wanted = static_shape(sizes); !x.shape().is_compatible_with(wanted)) {
     throw ShapeError(fmt::format("{} must have the shape {}{}, not {}.", role, axes,
                                  sizes.empty() ? "" : " = " + to_string(wanted), x.shape()));
   }
