@@ -8,6 +8,7 @@
 #include <numbers>
 #include <utility>
 
+#include "nn/enum_names.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -17,6 +18,9 @@
 
 namespace tideflow {
 namespace {
+
+constexpr std::array kFlipModeNames = {"horizontal", "vertical", "horizontal_and_vertical"};
+constexpr std::array kFillModeNames = {"reflect", "wrap", "constant", "nearest"};
 
 void check_factor(std::string_view layer, std::string_view option, const Factor& factor) {
   const std::vector<double>& ends = factor.ends;
@@ -127,23 +131,16 @@ Nest to_option(const Factor& value) {
 
 void read_option(const Nest& option, Factor& value) { read_option(option, value.ends); }
 
-Nest to_option(FlipMode value) {
-  constexpr std::array kNames = {"horizontal", "vertical", "horizontal_and_vertical"};
-  return to_option(kNames.at(static_cast<std::size_t>(value)));
-}
+Nest to_option(FlipMode value) { return enum_option(value, kFlipModeNames); }
 
 void read_option(const Nest& option, FlipMode& value) {
-  value = static_cast<FlipMode>(
-      read_choice(option, {"horizontal", "vertical", "horizontal_and_vertical"}));
+  value = read_enum<FlipMode>(option, kFlipModeNames);
 }
 
-Nest to_option(FillMode value) {
-  constexpr std::array kNames = {"reflect", "wrap", "constant", "nearest"};
-  return to_option(kNames.at(static_cast<std::size_t>(value)));
-}
+Nest to_option(FillMode value) { return enum_option(value, kFillModeNames); }
 
 void read_option(const Nest& option, FillMode& value) {
-  value = static_cast<FillMode>(read_choice(option, {"reflect", "wrap", "constant", "nearest"}));
+  value = read_enum<FillMode>(option, kFillModeNames);
 }
 
 Fields RandomFlipOptions::fields() {

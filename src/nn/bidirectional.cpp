@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "nn/enum_names.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
@@ -9,6 +10,8 @@
 
 namespace tideflow {
 namespace {
+
+constexpr std::array kMergeModeNames = {"concat", "sum", "mul", "ave"};
 
 Ref<RNN> backward_layer_for(const RNN& forward, const Ref<RNN>& given) {
   if (given) return given;
@@ -30,14 +33,11 @@ Ref<RNN> backward_layer_for(const RNN& forward, const Ref<RNN>& given) {
 }  // namespace
 
 Nest to_option(MergeMode value) {
-  constexpr std::array kNames = {"concat", "sum", "mul", "ave"};
-  return value == MergeMode::none ? Nest() : to_option(kNames.at(static_cast<std::size_t>(value)));
+  return value == MergeMode::none ? Nest() : enum_option(value, kMergeModeNames);
 }
 
 void read_option(const Nest& option, MergeMode& value) {
-  value = option.is_none()
-              ? MergeMode::none
-              : static_cast<MergeMode>(read_choice(option, {"concat", "sum", "mul", "ave"}));
+  value = option.is_none() ? MergeMode::none : read_enum<MergeMode>(option, kMergeModeNames);
 }
 
 Tensor merge_directions(MergeMode mode, const Tensors& directions) {

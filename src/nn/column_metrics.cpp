@@ -1,9 +1,9 @@
 // The metrics with totals for each class or output: R², the F-scores and the confusion matrix.
 
 #include <array>
-#include <cstddef>
 
 #include "nn/comparison.h"
+#include "nn/enum_names.h"
 #include "ops/definition.h"
 #include "tideflow/distribute/replica.h"
 #include "tideflow/nn/confusion_metrics.h"
@@ -17,6 +17,9 @@
 
 namespace tideflow::metrics {
 namespace {
+
+constexpr std::array kR2AggregationNames = {"uniform_average", "variance_weighted_average"};
+constexpr std::array kAverageNames = {"micro", "macro", "weighted"};
 
 /// A batch whose last axis holds the columns. Vectors are one column.
 class ColumnBatch {
@@ -63,14 +66,10 @@ void ColumnMetric::require_columns(std::int64_t count, const std::function<void(
   }
 }
 
-Nest to_option(R2Aggregation value) {
-  return tideflow::to_option(value == R2Aggregation::uniform_average ? "uniform_average"
-                                                                     : "variance_weighted_average");
-}
+Nest to_option(R2Aggregation value) { return enum_option(value, kR2AggregationNames); }
 
 void read_option(const Nest& option, R2Aggregation& value) {
-  value = static_cast<R2Aggregation>(
-      read_choice(option, {"uniform_average", "variance_weighted_average"}));
+  value = read_enum<R2Aggregation>(option, kR2AggregationNames);
 }
 
 Fields R2ScoreOptions::fields() {
@@ -121,13 +120,10 @@ Nest R2Score::result() const {
   return cast(score, dtype());
 }
 
-Nest to_option(Average value) {
-  constexpr std::array kNames = {"micro", "macro", "weighted"};
-  return tideflow::to_option(kNames[static_cast<std::size_t>(value)]);
-}
+Nest to_option(Average value) { return enum_option(value, kAverageNames); }
 
 void read_option(const Nest& option, Average& value) {
-  value = static_cast<Average>(read_choice(option, {"micro", "macro", "weighted"}));
+  value = read_enum<Average>(option, kAverageNames);
 }
 
 Fields FBetaScoreOptions::fields() {

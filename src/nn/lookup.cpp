@@ -7,6 +7,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "nn/enum_names.h"
 #include "nn/layer_state.h"
 #include "nn/lookup_calls.h"
 #include "runtime/apply.h"
@@ -73,14 +74,10 @@ TokenRanking rank_tokens(const data::Dataset& batches, const Tensors& special, s
 
 }  // namespace
 
-Nest to_option(TokenEncoding value) {
-  return to_option(kEncodingNames.at(static_cast<std::size_t>(value)));
-}
+Nest to_option(TokenEncoding value) { return enum_option(value, kEncodingNames); }
 
 void read_option(const Nest& option, TokenEncoding& value) {
-  const auto& [index, one_hot, multi_hot, count, tf_idf] = kEncodingNames;
-  value =
-      static_cast<TokenEncoding>(read_choice(option, {index, one_hot, multi_hot, count, tf_idf}));
+  value = read_enum<TokenEncoding>(option, kEncodingNames);
 }
 
 Fields LookupOptions::fields() {

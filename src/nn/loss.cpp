@@ -1,11 +1,11 @@
 #include "tideflow/nn/loss.h"
 
 #include <array>
-#include <cstddef>
 
 #include "distribute/batch_losses.h"
 #include "distribute/split_step_notes.h"
 #include "nn/comparison.h"
+#include "nn/enum_names.h"
 #include "nn/masking.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/math.h"
@@ -22,15 +22,11 @@ constexpr std::array kLossReductionNames = {"sum_over_batch_size", "mean",
 
 }  // namespace
 
-Nest to_option(LossReduction value) {
-  return to_option(kLossReductionNames[static_cast<std::size_t>(value)]);
-}
+Nest to_option(LossReduction value) { return enum_option(value, kLossReductionNames); }
 
 void read_option(const Nest& option, LossReduction& value) {
-  const auto& names = kLossReductionNames;
   value = option.is_none() ? LossReduction::none
-                           : static_cast<LossReduction>(read_choice(
-                                 option, {names[0], names[1], names[2], names[3], names[4]}));
+                           : read_enum<LossReduction>(option, kLossReductionNames);
 }
 
 Fields LossOptions::fields() {

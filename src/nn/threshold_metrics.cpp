@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <cstddef>
 #include <limits>
 
 #include "nn/comparison.h"
+#include "nn/enum_names.h"
 #include "ops/definition.h"
 #include "tideflow/distribute/replica.h"
 #include "tideflow/nn/confusion_metrics.h"
@@ -22,6 +22,7 @@ namespace tideflow::metrics {
 namespace {
 
 constexpr double kBelowAll = -std::numeric_limits<double>::infinity();
+constexpr std::array kSummationNames = {"interpolation", "minoring", "majoring"};
 
 std::vector<double> checked_thresholds(const Metric& metric, const Numbers& given,
                                        std::vector<double> fallback) {
@@ -206,13 +207,10 @@ void read_option(const Nest& option, Curve& value) {
   value = static_cast<Curve>(read_choice(option, {"ROC", "PR", "roc", "pr"}) % 2);
 }
 
-Nest to_option(Summation value) {
-  constexpr std::array kNames = {"interpolation", "minoring", "majoring"};
-  return tideflow::to_option(kNames[static_cast<std::size_t>(value)]);
-}
+Nest to_option(Summation value) { return enum_option(value, kSummationNames); }
 
 void read_option(const Nest& option, Summation& value) {
-  value = static_cast<Summation>(read_choice(option, {"interpolation", "minoring", "majoring"}));
+  value = read_enum<Summation>(option, kSummationNames);
 }
 
 Fields AUCOptions::fields() {
