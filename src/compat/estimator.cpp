@@ -6,12 +6,10 @@
 #include "compat/hook_parts.h"
 #include "data/elements.h"
 #include "runtime/apply.h"
-#include "summary/point.h"
 #include "tideflow/checkpoint/reader.h"
 #include "tideflow/compat/iterator.h"
 #include "tideflow/compat/operations.h"
 #include "tideflow/compat/variables.h"
-#include "tideflow/ops/indexing.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/context.h"
@@ -180,15 +178,14 @@ void Estimator::train(const InputFunction& input_fn, const TrainOptions& options
   if (!spec.scaffold->saver) spec.scaffold->saver.emplace(v1::global_variables(), config_.saving);
 
   training::MonitoredSession session =
-      training::monitored_training_session({model_dir(),
-                                            {},
-                                            spec.scaffold,
-                                            std::move(hooks),
-                                            config_.save_checkpoints,
-                                            config_.save_summaries,
-                                            config_.log_step_count,
-                                            options.saving_listeners,
-                                            config_.log});
+      training::monitored_training_session({.checkpoint_dir = model_dir(),
+                                            .scaffold = spec.scaffold,
+                                            .hooks = std::move(hooks),
+                                            .save_checkpoints = config_.save_checkpoints,
+                                            .save_summaries = config_.save_summaries,
+                                            .log_step_count = config_.log_step_count,
+                                            .listeners = options.saving_listeners,
+                                            .log = config_.log});
   while (run_unless_ended(session, spec.train_op)) {
   }
   session.close();

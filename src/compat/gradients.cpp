@@ -133,7 +133,7 @@ Tensors gradients(const Tensors& ys, const std::vector<GradientSource>& xs,
                   const GradientsOptions& options) {
   const ImplicitGraph implicit(ys);
   std::optional<AtTopOf> top;
-  if (OpenGraph::around() != nullptr && !is_building_graph() &&
+  if (is_in_region() &&
       std::ranges::all_of(ys, [](const Tensor& y) { return graph_of(y).has_value(); })) {
     top.emplace(Graph::State::current());
   }

@@ -1,6 +1,7 @@
 #include "compat/graph_state.h"
 
 #include <algorithm>
+#include <cctype>
 #include <utility>
 
 #include "compat/late.h"
@@ -15,17 +16,9 @@ using graph::Value;
 
 namespace {
 
-std::optional<std::size_t> producer_in(const graph::Graph& ir, Value value) {
-  const graph::Node* node = ir.producer(value);
-  if (node == nullptr) return std::nullopt;
-  return node - ir.nodes().data();
-}
-
 graph::Attrs operation_attrs() { return {{"value", scalar_array(true)}}; }
 
 }  // namespace
-
-std::optional<std::size_t> Snapshot::producer(Value value) const { return producer_in(ir, value); }
 
 std::string Snapshot::describe(Value value) const {
   if (!values[value].name.empty()) return fmt::format("\"{}\"", values[value].name);
@@ -38,6 +31,17 @@ std::string Snapshot::describe(Value value) const {
 Ordering& ordering() {
   thread_local Ordering present;
   return present;
+}
+
+std::string type_name(std::string_view op) {
+  if (op == "constant") return "Const";
+  if (op == "matmul") return "MatMul";
+  std::string name;
+  for (char before = '_'; const char letter : op) {
+    if (letter != '_') name += before == '_' ? static_cast<char>(std::toupper(letter)) : letter;
+    before = letter;
+  }
+  return name;
 }
 
 void for_each_within(const graph::Node& node,
@@ -210,7 +214,8 @@ NodeIndices Graph::State::producers_of(const Tensors& tensors) const {
   NodeIndices nodes;
   for (const Tensor& tensor : tensors) {
     if (!tensor.defined() || !has(tensor)) continue;
-    if (const auto node = producer_in(graph(), tensor.impl().value)) nodes.push_back(*node);
+    const graph::Node* node = graph().producer(tensor.impl().value);
+    if (node != nullptr) nodes.push_back(node - graph().nodes().data());
   }
   return nodes;
 }

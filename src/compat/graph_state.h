@@ -36,7 +36,6 @@ struct Snapshot {
   std::vector<NodeIndices> after;
   std::vector<ValueNotes> values;
 
-  std::optional<std::size_t> producer(graph::Value value) const;
   /// For messages: its name in quotes, or else its op.
   std::string describe(graph::Value value) const;
 };
@@ -160,6 +159,12 @@ class AtTopOf {
   GraphEntry entry_;
   Override<Ordering> ordering_;
 };
+
+/// Whether this thread's ops go into a loop or a branch of a graph.
+inline bool is_in_region() { return is_inside_graph() && !is_building_graph(); }
+
+/// The argument of an `ImplicitGraph` for a function that builds a graph even from an eager tensor.
+inline Tensor if_symbolic(const Tensor& tensor) { return tensor.is_symbolic() ? tensor : Tensor(); }
 
 /// An op's name as TensorFlow would write it.
 std::string type_name(std::string_view op);

@@ -69,10 +69,13 @@ class LoggingHook final : public SessionRunHook {
  public:
   LoggingHook(Nest tensors, std::optional<Timer> timer, bool at_end,
               std::function<void(const Nest&)> show)
-      : tensors_(std::move(tensors)), unused_(timer), at_end_(at_end), show_(std::move(show)) {}
+      : tensors_(std::move(tensors)),
+        fresh_timer_(timer),
+        at_end_(at_end),
+        show_(std::move(show)) {}
 
   void begin() override {
-    timer_ = unused_;
+    timer_ = fresh_timer_;
     runs_ = 0;
   }
   RunArguments before_run(RunContext& /*context*/) override {
@@ -91,7 +94,7 @@ class LoggingHook final : public SessionRunHook {
 
  private:
   Nest tensors_;
-  std::optional<Timer> unused_;
+  std::optional<Timer> fresh_timer_;
   std::optional<Timer> timer_;
   bool at_end_;
   std::function<void(const Nest&)> show_;

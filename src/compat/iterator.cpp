@@ -78,7 +78,7 @@ Iterator Iterator::from_string_handle(const Tensor& handle, const Nest& element_
 
 Nest Iterator::get_next() const {
   const ImplicitGraph implicit(state_->handle);
-  if (OpenGraph::around() == nullptr) {
+  if (!is_inside_graph()) {
     fail<StateError>("get_next", "this iterator is for graphs. Eager code loops over the dataset.");
   }
   Tensors handle;

@@ -75,7 +75,7 @@ Tensor normalize_batch(const Tensor& x, const Tensor& training,
 
 Tensor call_in(Template& scope, Layer& layer, const Tensor& inputs,
                const std::source_location& caller) {
-  const ImplicitGraph implicit(inputs.is_symbolic() ? inputs : Tensor());
+  const ImplicitGraph implicit(if_symbolic(inputs));
   const MadeAt made_at(caller);
   OpenGraph* graph = OpenGraph::around();
   const auto from_scope = [&](const std::string& name, const TensorSpec& spec,
@@ -129,7 +129,7 @@ Tensor batch_normalization(const Tensor& inputs, const Tensor& training,
 
 Tensor batch_normalization(Template& scope, const Tensor& inputs, const Tensor& training,
                            const BatchNormalizationOptions& options) {
-  const ImplicitGraph implicit(inputs.is_symbolic() ? inputs : Tensor());
+  const ImplicitGraph implicit(if_symbolic(inputs));
   Tensor outputs;
   scope([&] { outputs = normalize_batch(inputs, training, options); });
   return outputs;

@@ -1,7 +1,6 @@
 #include "tideflow/compat/operations.h"
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include "compat/late.h"
@@ -13,7 +12,7 @@ namespace {
 
 Tensor new_placeholder(const TensorSpec& spec, bool has_open_rank, std::string_view name) {
   const ImplicitGraph implicit;
-  if (OpenGraph::around() == nullptr) {
+  if (!is_inside_graph()) {
     fail<StateError>("placeholder",
                      "it needs a graph, and this code runs eagerly or in a compiled "
                      "function. Make it inside a Graph's as_default().");
@@ -24,17 +23,6 @@ Tensor new_placeholder(const TensorSpec& spec, bool has_open_rank, std::string_v
 }
 
 }  // namespace
-
-std::string type_name(std::string_view op) {
-  if (op == "constant") return "Const";
-  if (op == "matmul") return "MatMul";
-  std::string name;
-  for (char before = '_'; const char letter : op) {
-    if (letter != '_') name += before == '_' ? static_cast<char>(std::toupper(letter)) : letter;
-    before = letter;
-  }
-  return name;
-}
 
 Tensor placeholder(const TensorSpec& spec, std::string_view name) {
   return new_placeholder(spec, false, name);
@@ -47,7 +35,7 @@ Tensor placeholder(DType dtype, std::string_view name) {
 Tensor placeholder_with_default(const Tensor& value, const std::optional<Shape>& shape,
                                 std::string_view name) {
   constexpr std::string_view kOp = "placeholder_with_default";
-  const ImplicitGraph implicit(value.is_symbolic() ? value : Tensor());
+  const ImplicitGraph implicit(if_symbolic(value));
   if (shape && !has_open_rank(value) && !shape->is_compatible_with(value.shape())) {
     fail<ShapeError>(kOp, "the default is {}, which cannot have the shape {}.", value.spec(),
                      to_string(*shape));
@@ -136,14 +124,13 @@ ControlDependencies::ControlDependencies(const std::optional<Tensors>& earlier)
     order.after.clear();
     return;
   }
-  const bool is_in_region = OpenGraph::around() != nullptr && !is_building_graph();
   for (const Tensor& tensor : *earlier) {
     const std::optional<Graph> graph = tensor.defined() ? graph_of(tensor) : std::nullopt;
     // Anything else has run already, or comes earlier in the same region.
     if (!graph) continue;
     if (order.graph != graph->state().id()) order = {graph->state().id()};
     for (const std::size_t node : graph->state().producers_of({tensor})) {
-      (is_in_region ? order.before_region : order.after).push_back(node);
+      (is_in_region() ? order.before_region : order.after).push_back(node);
     }
   }
 }

@@ -68,7 +68,7 @@ struct Optimizer::State {
 
   void make_powers(const Tensors& settings) {
     const bool are_of_this_graph =
-        !powers.empty() && (graph_of(powers[0]) == get_default_graph() || !OpenGraph::around());
+        !powers.empty() && (graph_of(powers[0]) == get_default_graph() || !is_inside_graph());
     if (are_of_this_graph) return;
     powers.clear();
     for (const auto& [name, setting] : rule->powers) {

@@ -70,8 +70,7 @@ Replay::Replay(const Snapshot& graph, const NodeIndices& nodes)
   if (has_stops && differentiations > 1) {
     throw ValueError(
         "Gradients that were taken with `stop_gradients` cannot be in one run with other "
-        "gradients. "
-        "Run them apart, or use stop_gradient on the tensors.");
+        "gradients. Run them apart, or use stop_gradient on the tensors.");
   }
 }
 

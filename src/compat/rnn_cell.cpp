@@ -4,6 +4,7 @@
 
 #include "data/elements.h"
 #include "runtime/apply.h"
+#include "runtime/nest_items.h"
 #include "tideflow/compat/operations.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
@@ -13,12 +14,6 @@
 
 namespace tideflow::v1::rnn_cell {
 namespace {
-
-/// A list of the host's type that `like` has.
-Nest list_like(const Nest& like, std::vector<Nest> items) {
-  const auto* type = std::get_if<Nest::Host>(&like.static_value());
-  return Nest::list(std::move(items), type != nullptr ? *type : nullptr);
-}
 
 Tensor clipped(const Tensor& x, std::optional<double> limit) {
   return limit ? clip_by_value(x, -*limit, *limit) : x;
@@ -123,7 +118,7 @@ class MemoryCell final : public StockCell {
       h = clipped(matmul(h, weight("projection/kernel", {units(), outputs_}, dtype)),
                   lstm_.proj_clip);
     }
-    return {h, lstm_.state_is_tuple ? list_like(state, {c, h}) : Nest(concat({c, h}, 1))};
+    return {h, lstm_.state_is_tuple ? state.with_tensors(Tensors{c, h}) : Nest(concat({c, h}, 1))};
   }
 
  private:
@@ -166,7 +161,7 @@ class StackedCell final : public ScopedCell {
       flowing = std::move(result.output);
       states.push_back(std::move(result.state));
     }
-    return {flowing, list_like(state, std::move(states))};
+    return {flowing, with_items(state, std::move(states))};
   }
 
  private:
@@ -209,7 +204,7 @@ Nest kept_state(const Nest& state, const KeepProbabilities& keep) {
                        items[1].kind() == Nest::Kind::tensor;
   for (std::size_t i = is_pair ? 1 : 0; i < items.size(); ++i)
     items[i] = kept_state(items[i], keep);
-  return list_like(state, std::move(items));
+  return with_items(state, std::move(items));
 }
 
 }  // namespace

@@ -56,8 +56,7 @@ std::vector<std::pair<Variable, Array>> values_for(const auto& variables, const 
   if (!missing.empty()) {
     throw NotFoundError(
         fmt::format("Cannot restore \"{}\": it has no value for \"{}\". `list_variables` shows "
-                    "what it has, and "
-                    "a Saver can be given just those. Nothing was restored.",
+                    "what it has, and a Saver can be given just those. Nothing was restored.",
                     prefix.string(), fmt::join(missing, "\", \"")));
   }
   std::vector<std::pair<Variable, Array>> values;

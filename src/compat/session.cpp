@@ -20,8 +20,7 @@ graph::Value value_in(const Graph& graph, const Tensor& tensor, std::string_view
   if (graph.state().has(tensor)) return tensor.impl().value;
   throw ValueError(
       fmt::format("Cannot {} a {} ({}) that is not of the session's graph. It was made in another "
-                  "graph, inside "
-                  "a loop or a branch, or eagerly.",
+                  "graph, inside a loop or a branch, or eagerly.",
                   verb, tensor.spec(), describe_origin(tensor)));
 }
 

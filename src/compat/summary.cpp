@@ -56,14 +56,14 @@ std::string tag_for(const std::string& name, const Options& options) {
 
 Tensor add_summary_op(Kind kind, const std::string& name, const Tensor& value,
                       const Options& options) {
-  const ImplicitGraph implicit(value.is_symbolic() ? value : Tensor());
+  const ImplicitGraph implicit(if_symbolic(value));
   const Series series{.kind = kind, .tag = tag_for(name, options), .limit = options.max_outputs};
   if ((value.dtype() == DType::string) != (kind == Kind::text)) {
     fail<DTypeError>("summary", "\"{}\" cannot be {}.", series.tag, value.spec());
   }
   const std::vector<std::string> collections =
       options.collections.value_or(std::vector{std::string(keys::kSummaries)});
-  if (OpenGraph::around() != nullptr && !is_building_graph()) {
+  if (is_in_region()) {
     const std::shared_ptr<graph::Resource> observer =
         std::make_shared<InnerSummary>(series, collections);
     apply_multi(graph::kHostCall, {Tensor(0), value}, {{"function", observer}});

@@ -172,7 +172,7 @@ Variable get_variable(const std::string& name, const GetVariableOptions& options
   const VariableScope scope = *present_variable_scope();
   const auto initial_value = [&] { return first_value(path, options, scope); };
   Graph::State& graph = Graph::State::current();
-  const bool is_eager = OpenGraph::around() == nullptr;
+  const bool is_eager = !is_inside_graph();
   const Override unscoped(thread_state().scope, graph::Scope());
   Variable variable =
       is_eager ? Variable(initial_value, {path, options.trainable})

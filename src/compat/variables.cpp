@@ -77,7 +77,7 @@ Variable variable_named(const std::function<Tensor()>& initial_value,
 Variable variable_made_by(const std::function<Tensor()>& initial_value,
                           const GraphVariableOptions& options) {
   const ImplicitGraph implicit;
-  if (OpenGraph::around() == nullptr) {
+  if (!is_inside_graph()) {
     return Variable(initial_value, {options.name, options.trainable});
   }
   GraphVariableOptions exact = options;
@@ -86,7 +86,7 @@ Variable variable_made_by(const std::function<Tensor()>& initial_value,
 }
 
 Variable variable(const Tensor& initial_value, const GraphVariableOptions& options) {
-  const ImplicitGraph implicit(initial_value.is_symbolic() ? initial_value : Tensor());
+  const ImplicitGraph implicit(if_symbolic(initial_value));
   Trace* trace = thread_state().destination.trace;
   // What a loop's body computed is out of the initialiser's reach.
   const bool is_inner = trace != nullptr && !graph_of(initial_value);
@@ -109,7 +109,7 @@ void replace_initial_value(const Variable& variable, const Array& value) {
 
 Variable companion_variable(const std::string& path, const std::function<Tensor()>& initial_value) {
   const Override unscoped(thread_state().scope, graph::Scope());
-  if (OpenGraph::around() == nullptr) return Variable(initial_value, {path, false});
+  if (!is_inside_graph()) return Variable(initial_value, {path, false});
   return variable_made_by(initial_value, {.name = path, .trainable = false});
 }
 
