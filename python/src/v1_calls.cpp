@@ -6,13 +6,6 @@
 namespace tideflow::python {
 namespace {
 
-template <class T>
-std::vector<T> each_from_python(nb::handle items) {
-  std::vector<T> all;
-  for (const nb::handle item : items) all.push_back(from_python<T>(item));
-  return all;
-}
-
 void gather_graph_elements(nb::handle object, std::vector<Nest>& found) {
   if (const Tensor* tensor = as_tensor(object)) {
     found.emplace_back(*tensor);
@@ -47,11 +40,11 @@ Nest with_numpy_leaves(const Nest& nest) {
 
 Nest From<Nest>::python(nb::handle object) { return nest_from_python(object, Leaves::tensors); }
 
-Variables From<Variables>::python(nb::handle object) { return each_from_python<Variable>(object); }
+Variables From<Variables>::python(nb::handle object) { return all_from_python<Variable>(object); }
 
 Texts From<Texts>::python(nb::handle object) {
   if (nb::isinstance<nb::str>(object)) throw_expected("a list of strings", object);
-  return each_from_python<std::string>(object);
+  return all_from_python<std::string>(object);
 }
 
 v1::GradientSource From<v1::GradientSource>::python(nb::handle object) {
@@ -60,7 +53,7 @@ v1::GradientSource From<v1::GradientSource>::python(nb::handle object) {
 }
 
 std::vector<v1::GradientSource> From<std::vector<v1::GradientSource>>::python(nb::handle object) {
-  return each_from_python<v1::GradientSource>(object);
+  return all_from_python<v1::GradientSource>(object);
 }
 
 v1::Feeds From<v1::Feeds>::python(nb::handle object) {
@@ -108,6 +101,12 @@ Nest fetches_from_python(nb::handle fetches) { return nest_from_python(fetches, 
 
 nb::object fetched_to_python(const Nest& results) {
   return nest_to_python(with_numpy_leaves(results));
+}
+
+std::map<std::string, Tensor> input_map_of(const Texts& names, const Tensors& tensors) {
+  std::map<std::string, Tensor> by_name;
+  for (std::size_t i = 0; i < names.size(); ++i) by_name.emplace(names[i], tensors.at(i));
+  return by_name;
 }
 
 void bind_v1(nb::module_ m) {

@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <functional>
+#include <map>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -38,6 +39,14 @@ TIDEFLOW_ARGUMENT(v1::Reuse, "object");
 TIDEFLOW_ARGUMENT(Initializer, "object");
 TIDEFLOW_ARGUMENT(Regularizer, "object");
 TIDEFLOW_ARGUMENT(Constraint, "object");
+
+/// Converts each item of an iterable.
+template <class T>
+std::vector<T> all_from_python(nb::handle items) {
+  std::vector<T> all;
+  for (const nb::handle item : items) all.push_back(from_python<T>(item));
+  return all;
+}
 
 /// A Python function, which C++ may call and drop without the interpreter lock.
 struct Callee {
@@ -71,6 +80,16 @@ Nest graph_elements_in(nb::handle arguments);
 Nest fetches_from_python(nb::handle fetches);
 /// With NumPy's values for the tensors.
 nb::object fetched_to_python(const Nest& results);
+/// For `v1::ImportOptions`.
+std::map<std::string, Tensor> input_map_of(const Texts& names, const Tensors& tensors);
+
+/// The method `run` of a session, or of a monitored one.
+template <class Session>
+Any run_from_python(Session& session, nb::handle fetches, Like<v1::Feeds> feeds) {
+  const Nest wanted = fetches_from_python(fetches);
+  const v1::Feeds given = *feeds;
+  return fetched_to_python(without_gil([&] { return session.run(wanted, given); }));
+}
 
 /// Whether `From` converts it. nanobind converts any other parameter.
 template <class T>

@@ -89,8 +89,7 @@ void bind_graph_operations(nb::module_& m) {
       return callee.call<Tensors>(given);
     };
     const Tensors arguments = *inputs;
-    std::vector<DType> types;
-    for (const nb::handle dtype : dtypes) types.push_back(from_python<DType>(dtype));
+    const std::vector<DType> types = all_from_python<DType>(dtypes);
     return without_gil([&] { return v1::py_func(call, arguments, types); });
   });
   m.def("is_operation", v1::is_operation, kReleaseGil);
@@ -141,11 +140,7 @@ void bind_graph_def(nb::module_& m) {
       type, "import_into_default",
       +[](const GraphDef& self, const std::string& name, const Texts& replaced,
           const Tensors& replacements, const Texts& wanted) {
-        v1::ImportOptions options{.name = name, .return_elements = wanted};
-        for (std::size_t i = 0; i < replaced.size(); ++i) {
-          options.input_map.emplace(replaced[i], replacements.at(i));
-        }
-        return v1::import_graph_def(self, options);
+        return v1::import_graph_def(self, {name, input_map_of(replaced, replacements), wanted});
       });
   def_call(m, "extract_sub_graph", v1::extract_sub_graph);
 }

@@ -141,14 +141,7 @@ void bind_monitored_session(nb::module_& m) {
       });
 
   nb::class_<MonitoredSession>(m, "MonitoredSession")
-      .def(
-          "run",
-          [](MonitoredSession& self, nb::handle fetches, Like<v1::Feeds> feeds) -> Any {
-            const Nest wanted = fetches_from_python(fetches);
-            const v1::Feeds given = *feeds;
-            return fetched_to_python(without_gil([&] { return self.run(wanted, given); }));
-          },
-          nb::arg().none(), nb::arg())
+      .def("run", run_from_python<MonitoredSession>, nb::arg().none(), nb::arg())
       .def("should_stop", &MonitoredSession::should_stop)
       .def("close", &MonitoredSession::close, kReleaseGil)
       .def("raw_session", [](const MonitoredSession& self) { return self.raw_session(); });

@@ -132,9 +132,7 @@ cells::CellPointer From<cells::CellPointer>::python(nb::handle object) {
 }
 
 CellList From<CellList>::python(nb::handle object) {
-  CellList all;
-  for (const nb::handle cell : object) all.push_back(from_python<cells::CellPointer>(cell));
-  return all;
+  return all_from_python<cells::CellPointer>(object);
 }
 
 v1::nn::ScopeChoice From<v1::nn::ScopeChoice>::python(nb::handle object) {

@@ -65,14 +65,7 @@ void bind_v1_sessions(nb::module_& m) {
           "address",
           [](const Session& self) { return reinterpret_cast<std::uintptr_t>(&self.state()); })
       .def_prop_ro("graph", [](const Session& self) { return self.graph(); })
-      .def(
-          "run",
-          [](const Session& self, nb::handle fetches, Like<v1::Feeds> feeds) -> Any {
-            const Nest wanted = fetches_from_python(fetches);
-            const v1::Feeds given = *feeds;
-            return fetched_to_python(without_gil([&] { return self.run(wanted, given); }));
-          },
-          nb::arg().none(), nb::arg())
+      .def("run", run_from_python<const Session>, nb::arg().none(), nb::arg())
       .def("close", &Session::close, kReleaseGil)
       .def("push_default", v1::push_default_session)
       .def("withdraw_default", v1::withdraw_default_session, kReleaseGil);

@@ -30,13 +30,13 @@ Summary::Value summary_value_from(nb::handle given) {
                    nb::cast<std::int32_t>(image.attr("colorspace")),
                    from_bytes(image.attr("encoded_image_string"))};
   } else if (const nb::object h = given.attr("histo"); !h.is_none()) {
-    value.histo = {number(h, "min"), number(h, "max"), number(h, "num"), number(h, "sum"),
-                   number(h, "sum_squares")};
-    for (const nb::handle x : h.attr("bucket_limit")) {
-      value.histo->bucket_limit.push_back(from_python<double>(x));
-    }
-    for (const nb::handle x : h.attr("bucket"))
-      value.histo->bucket.push_back(from_python<double>(x));
+    value.histo = {number(h, "min"),
+                   number(h, "max"),
+                   number(h, "num"),
+                   number(h, "sum"),
+                   number(h, "sum_squares"),
+                   all_from_python<double>(h.attr("bucket_limit")),
+                   all_from_python<double>(h.attr("bucket"))};
   } else if (value.tensor.empty()) {
     value.simple_value = static_cast<float>(number(given, "simple_value"));
   }

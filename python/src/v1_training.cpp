@@ -85,7 +85,9 @@ void bind_graph_decays(nb::module_& m) {
   def_call(m, "cosine_decay", train1::cosine_decay);
   def_call(m, "cosine_decay_restarts", train1::cosine_decay_restarts);
   def_call(m, "piecewise_constant", train1::piecewise_constant);
+}
 
+void bind_moving_average(nb::module_& m) {
   using Average = train1::ExponentialMovingAverage;
   nb::class_<Average> type(m, "ExponentialMovingAverage");
   def_call(
@@ -145,11 +147,7 @@ void bind_graph_saver(nb::module_& m) {
       m, "import_meta_graph",
       +[](const io::Path& file, const std::string& scope, const Texts& replaced,
           const Tensors& replacements) {
-        v1::ImportOptions options{.name = scope};
-        for (std::size_t i = 0; i < replaced.size(); ++i) {
-          options.input_map.emplace(replaced[i], replacements.at(i));
-        }
-        return train1::import_meta_graph(file, options);
+        return train1::import_meta_graph(file, {scope, input_map_of(replaced, replacements)});
       });
 }
 
@@ -158,6 +156,7 @@ void bind_graph_saver(nb::module_& m) {
 void bind_v1_training(nb::module_& m) {
   bind_graph_optimizers(m);
   bind_graph_decays(m);
+  bind_moving_average(m);
   bind_graph_saver(m);
 }
 
