@@ -9,12 +9,17 @@
 namespace tideflow::v1::train {
 namespace {
 
+/// The schedule's value, in a dtype that `rate` can multiply.
+Tensor share_of(const Tensor& rate, const LearningRateSchedule& schedule, const Tensor& step) {
+  const Tensor share = schedule(step);
+  return rate.is_literal() ? share : cast(share, rate.dtype());
+}
+
 /// A schedule takes only numbers, so it runs from 1 and the rate, which may be fed, scales it.
 Tensor scaled_schedule(const Tensor& rate, const LearningRateSchedule& schedule,
                        const Tensor& step) {
   const ImplicitGraph implicit(Tensors{rate, step});
-  const Tensor share = schedule(step);
-  return rate * (rate.is_literal() ? share : cast(share, rate.dtype()));
+  return rate * share_of(rate, schedule, step);
 }
 
 }  // namespace
@@ -40,7 +45,8 @@ Tensor inverse_time_decay(const Tensor& learning_rate, const Tensor& global_step
 Tensor polynomial_decay(const Tensor& learning_rate, const Tensor& global_step, double decay_steps,
                         double end_learning_rate, double power, bool cycle) {
   const ImplicitGraph implicit(Tensors{learning_rate, global_step});
-  const Tensor share = PolynomialDecay({1, decay_steps, 0, power, cycle})(global_step);
+  const Tensor share =
+      share_of(learning_rate, PolynomialDecay({1, decay_steps, 0, power, cycle}), global_step);
   return (learning_rate * share) + (end_learning_rate * (1 - share));
 }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "runtime/apply.h"
@@ -93,9 +92,10 @@ MonitoredSession monitored_training_session(const TrainingSessionOptions& option
     if (!saving) saving = std::dynamic_pointer_cast<CheckpointSaverHook>(hook);
   }
   if (!saving && options.checkpoint_dir && options.save_checkpoints) {
+    // The scaffold has none if there is nothing to save, and `Saver` then says so.
+    const auto saver = [scaffold] { return scaffold->saver ? *scaffold->saver : Saver(); };
     saving = std::make_shared<CheckpointSaverHook>(*options.checkpoint_dir / "model.ckpt",
-                                                   *options.save_checkpoints,
-                                                   [scaffold] { return *scaffold->saver; });
+                                                   *options.save_checkpoints, saver);
     hooks.push_back(saving);
   }
   if (saving) {

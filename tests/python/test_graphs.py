@@ -1,6 +1,9 @@
 """`compat.v1`, where it has no counterpart in TensorFlow to run beside it."""
 
+import copy
 import inspect
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -382,3 +385,61 @@ def test_old_spellings_build_the_same_graph():
             [[2, 4], [6, 8]],
         ]
         assert tf.Summary.FromString(picture.eval()).value[0].tag == "a/b/image"
+
+
+def test_its_names_do_not_depend_on_what_was_imported_before():
+    program = """
+import importlib, pkgutil, tideflow
+at_first = set(vars(tideflow))
+for module in pkgutil.iter_modules(tideflow.__path__):
+    if module.name not in ("compat", "estimator") and not module.name.startswith("_"):
+        importlib.import_module(f"tideflow.{module.name}")
+loaded_later = set(vars(tideflow)) - at_first
+import tideflow.compat.v1 as v1
+assert loaded_later
+leaked = {name for name in loaded_later & set(vars(v1)) if not name.startswith("_")}
+assert not leaked, leaked
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_size_of_zero_has_a_value():
+    assert [size.value for size in tf.placeholder(tf.float32, [0, 3]).shape] == [0, 3]
+
+
+def test_a_layer_can_be_copied():
+    assert copy.copy(tf.layers.Dense(2)).units == 2
+
+
+def test_polynomial_decay_keeps_the_dtype_of_its_rate():
+    rate = tf.train.polynomial_decay(tf.placeholder(tf.float64, [], name="first"), 5, 10, 0.0)
+    value = tf.Session().run(rate, {"first:0": 0.5})
+    assert (value, value.dtype) == (0.25, np.float64)
+
+
+def test_a_monitored_session_evaluates_and_freezes_variables():
+    weight = tf.Variable(3.0)
+    tf.identity(weight, name="y")
+    graph_def = tf.get_default_graph().as_graph_def()
+    with tf.train.MonitoredSession() as session:
+        assert weight.eval(session) == 3
+        frozen = tf.graph_util.convert_variables_to_constants(session, graph_def, ["y"])
+    with tf.Graph().as_default(), tf.Session() as session:
+        assert session.run(tf.import_graph_def(frozen, return_elements=["y:0"])) == [3]
+
+
+def test_a_training_session_says_when_it_has_nothing_to_save(tmp_path):
+    keys = [tf.GraphKeys.LOCAL_VARIABLES, tf.GraphKeys.GLOBAL_STEP]
+    tf.Variable(0, trainable=False, collections=keys)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no variables to save"):
+        tf.train.MonitoredTrainingSession(checkpoint_dir=tmp_path)
+
+
+def test_predict_takes_any_iterable_of_keys(tmp_path):
+    def model_fn(features, mode):
+        return tf.estimator.EstimatorSpec(mode, predictions={"same": features, "minus": -features})
+
+    estimator = tf.estimator.Estimator(model_fn, tmp_path)
+    input_fn = tf.estimator.inputs.numpy_input_fn(np.float32([1, 2]), shuffle=False)
+    with pytest.warns(Warning, match="untrained"):
+        assert list(estimator.predict(input_fn, {"minus"})) == [{"minus": -1}, {"minus": -2}]

@@ -11,7 +11,7 @@ from typing import Any, Self
 from tideflow import train
 from tideflow._core import v1
 from tideflow.compat.v1 import data
-from tideflow.compat.v1._building import as_list, refuse
+from tideflow.compat.v1._building import refuse
 from tideflow.compat.v1._graph import GraphKeys, get_collection, get_collection_ref, group
 from tideflow.compat.v1._session import apply_config
 from tideflow.compat.v1.train import _hooks
@@ -174,7 +174,7 @@ class Estimator:
         """Yields the predictions for each example, or for each batch, until the input ends."""
         predictions = self._native.predict(
             self._input(input_fn),
-            as_list(predict_keys),
+            [predict_keys] if isinstance(predict_keys, str) else predict_keys or (),
             _hooks.native_hooks(hooks),
             checkpoint_path,
             yield_single_examples,

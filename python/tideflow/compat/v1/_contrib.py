@@ -9,6 +9,8 @@ from tideflow.compat.v1 import initializers, layers, nn
 from tideflow.compat.v1._building import module_of
 from tideflow.compat.v1.nn import rnn_cell
 
+_CELL_SUFFIXES = ("Cell", "Wrapper", "StateTuple")
+
 
 def _xavier_initializer(
     uniform: bool = True, seed: int | None = None, dtype: Any = "float32"
@@ -18,7 +20,11 @@ def _xavier_initializer(
 
 
 def modules() -> Any:
-    cells = {name: value for name, value in vars(rnn_cell).items() if name[0].isupper()}
+    cells = {
+        name: value
+        for name, value in vars(rnn_cell).items()
+        if name[0].isupper() and name.endswith(_CELL_SUFFIXES)
+    }
     return module_of(
         "contrib",
         __doc__,
@@ -27,11 +33,7 @@ def modules() -> Any:
             rnn_cell.__doc__,
             static_rnn=nn.static_rnn,
             static_bidirectional_rnn=nn.static_bidirectional_rnn,
-            **{
-                name: cell
-                for name, cell in cells.items()
-                if name.endswith(("Cell", "Wrapper", "StateTuple"))
-            },
+            **cells,
         ),
         legacy_seq2seq=nn.seq2seq,
         layers=module_of(

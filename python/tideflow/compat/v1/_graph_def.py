@@ -80,7 +80,9 @@ def convert_variables_to_constants(
     sess: Any, input_graph_def: GraphDef, output_node_names: Iterable[str]
 ) -> GraphDef:
     """The same, with the session's values of the variables built in."""
-    return GraphDef(sess._native.freeze(input_graph_def._native, output_node_names))
+    from tideflow.compat.v1._session import native_session
+
+    return GraphDef(native_session(sess).freeze(input_graph_def._native, output_node_names))
 
 
 def write_graph(

@@ -201,7 +201,7 @@ def native_session(session: Any) -> v1.Session:
 
 def evaluate(element: Any, feed_dict: Feeds, session: Any) -> Any:
     # A variable's `eval` takes the session first.
-    if isinstance(feed_dict, Session):
+    if hasattr(feed_dict, "run"):
         feed_dict, session = None, feed_dict
     return _chosen(session).run(element, feed_dict)
 

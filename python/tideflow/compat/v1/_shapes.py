@@ -48,4 +48,4 @@ class GraphShape(TensorShape):
         return _KnownSize(size)
 
     def __iter__(self) -> Iterator[Any]:
-        return (size and _KnownSize(size) for size in super().__iter__())
+        return (None if size is None else _KnownSize(size) for size in super().__iter__())

@@ -53,7 +53,7 @@ class Layer:
     apply = __call__
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self)["_layer"], name)
+        return getattr(object.__getattribute__(self, "_layer"), name)
 
 
 def _scope_of_call(kind: str, name: str | None, reuse: Any) -> v1.Template:
