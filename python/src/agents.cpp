@@ -198,7 +198,7 @@ std::vector<double> evaluate_in(nb::handle env, nb::handle policy, std::int64_t 
   if (PyCallable_Check(function.ptr()) == 0)
     throw_expected("a policy from `load_policy`, an agent, a function or None", policy);
   const auto act = [&](const Nest& observation) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object shown = value_to_python(environment->observation_space(), observation);
     return value_from_python(environment->action_space(), function(shown));
   };

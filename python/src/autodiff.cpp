@@ -101,13 +101,13 @@ Tensor jacobian_of(PythonTape& self, Like<Tensor> target, nb::handle source, boo
 }
 
 CustomGradient run_body(nb::handle body, const Tensors& inputs) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object result = body(inputs);
   const PythonValue::Pointer rule = PythonValue::strong(result[1]);
   PythonTape::announce(rule);
   return {.outputs = from_python<Tensors>(result[0]),
           .gradient = [rule](const Tensors& upstream, const Variables& variables) {
-            const nb::gil_scoped_acquire gil;
+            const HeldGil gil;
             return from_python<Tensors>(rule->object()(upstream, variables));
           }};
 }

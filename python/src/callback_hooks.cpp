@@ -140,17 +140,17 @@ bool CallbackOverrides::dispatch(Callback& callback, Hook hook, std::int64_t ind
   const auto position = static_cast<std::size_t>(hook);
   if (std::exchange(inherits_next_, false) || !overridden_[position]) return false;
   const HookMethod& method = kHookMethods.at(position);
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::dict dict = logs_to_python(logs);
   const nb::object override = module_to_python(callback).attr(method.name);
-  method.plain ? override(dict) : override(index, dict);
+  method.plain ? call_python(override, dict) : call_python(override, index, dict);
   logs = logs_from_python(dict);
   return true;
 }
 
 void CallbackOverrides::dispatch_model(Callback& callback, Model* model) {
   if (std::exchange(inherits_next_, false) || model == nullptr) return;
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object self = module_to_python(callback);
   keep_model(self, module_to_python(*model));
   if (has_own(self, "set_model")) self.attr("set_model")(module_to_python(*model));
@@ -158,7 +158,7 @@ void CallbackOverrides::dispatch_model(Callback& callback, Model* model) {
 
 void CallbackOverrides::dispatch_params(Callback& callback, const CallbackParams& params) {
   if (std::exchange(inherits_next_, false)) return;
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object self = module_to_python(callback);
   if (has_own(self, "set_params")) self.attr("set_params")(params_to_python(params));
   for (std::size_t i = 0; i < kHookCount; ++i) {
@@ -192,7 +192,7 @@ void def_callback_hooks(nb::class_<Callback, Module, PythonCallback<Callback>>& 
     type.def(
         hook.name,
         [&hook](nb::handle self, Like<std::int64_t> number, const Any& dict) {
-          self.attr(hook.alias)(number.object, dict);
+          call_python(self.attr(hook.alias), number.object, dict);
         },
         index, logs);
   }

@@ -120,7 +120,7 @@ void bind_monitors(nb::module_& m) {
 
 /// `schedule` takes the epoch and the rate, or only the epoch.
 double scheduled_rate(nb::handle callback, std::int64_t epoch, double rate) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object schedule = callback.attr("schedule");
   nb::object result;
   try {

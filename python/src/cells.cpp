@@ -36,7 +36,7 @@ class CellAdapter final : public Cell {
 
   Nest initial_state(const Dim& batch, DType /*dtype*/) override {
     const Nest size = batch.is_known() ? Nest::of(batch.value()) : Nest(to_tensor(batch));
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_from_python(
         cell_protocol("initial_state")(module_to_python(layer_), nest_to_python(size)),
         Leaves::tensors);
@@ -62,7 +62,7 @@ class CellAdapter final : public Cell {
   bool awaits_variables() const override { return false; }
 
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     nb::dict named;
     for (const auto& [name, value] : arguments.named) named[name.c_str()] = nest_to_python(value);
     const Nest result =

@@ -29,14 +29,14 @@ class PythonObject final : public Object {
   }
 
   Nest call(const std::vector<Nest>& arguments, const Config& named) const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object result =
         converted(get())(*option_to_python(Nest::list(arguments)), **option_to_python(named));
     return nest_from_python(result, Leaves::values);
   }
 
   Module* module() const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     Module* module = nullptr;
     return nb::try_cast(get(), module) ? module : nullptr;
   }

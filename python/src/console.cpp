@@ -7,6 +7,7 @@
 #include <set>
 
 #include "callbacks.h"
+#include "numpy.h"
 #include "tideflow/summary/averaging_bar.h"
 
 namespace tideflow::python {
@@ -15,17 +16,17 @@ namespace {
 nb::object stdout_now() { return nb::module_::import_("sys").attr("stdout"); }
 
 void write_to_stdout(std::string_view text) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   // A bar also draws as an exception unwinds through it, and as the interpreter ends.
   const nb::error_scope pending;
   const nb::handle stream = PySys_GetObject("stdout");
   if (!stream || stream.is_none()) return;
-  stream.attr("write")(nb::str(text.data(), text.size()));
-  if (nb::hasattr(stream, "flush")) stream.attr("flush")();
+  call_python(stream.attr("write"), nb::str(text.data(), text.size()));
+  if (nb::hasattr(stream, "flush")) call_python(stream.attr("flush"));
 }
 
 bool is_terminal(nb::handle stream) {
-  return nb::hasattr(stream, "isatty") && from_python<bool>(stream.attr("isatty")());
+  return nb::hasattr(stream, "isatty") && from_python<bool>(call_python(stream.attr("isatty")));
 }
 
 /// Jupyter and Colab put a stream of this class in the place of `sys.stdout`.
@@ -47,8 +48,8 @@ ProgressBar::Values bar_values(nb::handle pairs) {
   ProgressBar::Values values;
   if (pairs.is_none()) return values;
   for (const nb::handle pair : pairs) {
-    const nb::object mean = nb::module_::import_("numpy").attr("mean");
-    const nb::object number = mean(nb::module_::import_("numpy").attr("asarray")(pair[1]));
+    const nb::object array = call_python(numpy().attr("asarray"), nb::object(pair[1]));
+    const nb::object number = call_python(numpy().attr("mean"), array);
     values.emplace_back(from_python<std::string>(pair[0]), from_python<double>(number));
   }
   return values;
@@ -78,7 +79,7 @@ void construct_progbar(AveragingBar* self, Like<OptionalInt> target, std::size_t
 }  // namespace
 
 ProgressBarOptions python_stdout() {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object stream = stdout_now();
   ProgressBarOptions options{.write = write_to_stdout, .interactive = is_notebook(stream)};
   if (options.interactive == false && is_terminal(stream)) {

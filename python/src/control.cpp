@@ -72,7 +72,7 @@ void flatten_invariants(const Nest& carried, nb::handle given,
 
 std::function<Tensor(const Nest&)> predicate_from(nb::handle function) {
   return [function](const Nest& carried) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return from_python<Tensor>(function(nest_to_python(carried)));
   };
 }
@@ -83,7 +83,7 @@ Any run_while(nb::handle condition, nb::handle body, nb::handle loop_vars, nb::h
   WhileOptions options{.maximum_iterations = *maximum_iterations, .carry_names = std::move(names)};
   if (!invariants.is_none()) flatten_invariants(initial, invariants, options.shape_invariants);
   const auto step = [&](const Nest& carried) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_like(initial, body(nest_to_python(carried)));
   };
   return run_control([&] { return while_loop(predicate_from(condition), step, initial, options); });
@@ -97,7 +97,7 @@ Any run_recur(nb::handle step, nb::handle initial, nb::handle inputs, Like<Optio
   if (!until.is_none()) options.until = predicate_from(until);
   Alike outputs;
   const auto take_step = [&](const Nest& state, const Nest& row) -> Recurred {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object pair = step(nest_to_python(state), nest_to_python(row));
     if (!(PyTuple_Check(pair.ptr()) || PyList_Check(pair.ptr())) || nb::len(pair) != 2) {
       throw_expected("recur's step to return (state, outputs)", pair);
@@ -110,7 +110,7 @@ Any run_recur(nb::handle step, nb::handle initial, nb::handle inputs, Like<Optio
 
 Accumulate accumulate_from(nb::handle function) {
   return [function](const Nest& total, const Nest& element) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_like(total, function(nest_to_python(total), nest_to_python(element)));
   };
 }
@@ -132,7 +132,7 @@ Any run_map(nb::handle function, nb::handle elements) {
   const Nest rows = tensors_from(elements);
   Alike results;
   const auto transform = [&](const Nest& row) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return results(function(nest_to_python(row)));
   };
   return run_control([&] { return map_fn(transform, rows); });
@@ -141,7 +141,7 @@ Any run_map(nb::handle function, nb::handle elements) {
 BranchBody branch_from(nb::handle function, Alike& results) {
   if (PyCallable_Check(function.ptr()) == 0) throw_expected("a function as a branch", function);
   return [function, &results] {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return results(function());
   };
 }
@@ -175,7 +175,7 @@ Any run_case(const nb::tuple& pairs, nb::handle otherwise, Like<bool> exclusive)
 
 Any run_recomputed(nb::handle function) {
   const auto body = [function] {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_from_python(function(), Leaves::values);
   };
   return run_control([&] { return call_and_recompute(body); });
@@ -275,7 +275,7 @@ void bind_tensor_array(nb::module_& m) {
 void bind_traced_block(nb::module_& m) {
   const auto construct = [](TracedBlock* self, nb::handle function) {
     const auto body = [function] {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return tensors_from(function());
     };
     new (self) TracedBlock(without_gil([&] { return TracedBlock(body); }));

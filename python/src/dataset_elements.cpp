@@ -2,7 +2,6 @@
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
-#include <unistd.h>
 
 #include <string>
 #include <utility>
@@ -68,23 +67,8 @@ nb::object structure_to_python(const Nest& nest, LeafToPython leaf) {
   return dict;
 }
 
-/// For a thread that may outlive the interpreter, which ends such a thread by unwinding it. That
-/// would abort the process in the first destructor to need the lock, so the thread sleeps instead.
-nb::object call_from_any_thread(nb::handle function, nb::handle argument) {
-  PyObject* result = nullptr;
-  try {
-    result = PyObject_CallOneArg(function.ptr(), argument.ptr());
-  } catch (...) {
-    while (true) pause();
-  }
-  if (result == nullptr) nb::raise_python_error();
-  return nb::steal(result);
-}
-
-nb::object living(const PythonValue& callback, const nb::gil_scoped_acquire& gil) {
-  if (gil) {
-    if (nb::object object = callback.object(); !object.is_none()) return object;
-  }
+nb::object living(const PythonValue& callback) {
+  if (nb::object object = callback.object(); !object.is_none()) return object;
   throw StateError("The dataset that this iterator reads no longer exists.");
 }
 
@@ -94,12 +78,11 @@ class GeneratorRun {
   explicit GeneratorRun(PythonValue::Pointer runs) : runs_(std::move(runs)) {}
   ~GeneratorRun() {
     if (!nb::is_alive()) return;
-    const nb::gil_scoped_acquire gil;
-    if (!gil) return;
+    const HeldGil gil;
     const nb::error_scope keep_present_error;
     try {
       const nb::object runs = runs_->object();
-      if (!runs.is_none()) call_from_any_thread(runs.attr("finish"), key());
+      if (!runs.is_none()) call_python(runs.attr("finish"), key());
     } catch (nb::python_error& error) {
       error.discard_as_unraisable("the generator of a dataset");
     }
@@ -108,8 +91,8 @@ class GeneratorRun {
   GeneratorRun& operator=(const GeneratorRun&) = delete;
 
   std::optional<Nest> next() const {
-    const nb::gil_scoped_acquire gil;
-    const nb::object found = call_from_any_thread(living(*runs_, gil).attr("advance"), key());
+    const HeldGil gil;
+    const nb::object found = call_python(living(*runs_).attr("advance"), key());
     if (found.is_none()) return std::nullopt;
     return element_from_python(found[0]);
   }
@@ -125,9 +108,8 @@ Tensors call_python_on_host(const std::string& name, const nb::callable& functio
   std::vector<TensorSpec> specs;
   for (const nb::handle spec : results) specs.push_back(from_python<TensorSpec>(spec));
   const auto call = [held = PythonValue::strong(function)](const Tensors& given) {
-    const nb::gil_scoped_acquire gil;
-    const nb::object callee = living(*held, gil);
-    return from_python<Tensors>(call_from_any_thread(callee, nb::cast(given)));
+    const HeldGil gil;
+    return from_python<Tensors>(call_python(living(*held), given));
   };
   const Tensors tensors = *arguments;
   return without_gil([&] { return host_function(name, call, tensors, specs); });
@@ -199,10 +181,10 @@ nb::object element_spec_to_python(const Nest& spec) {
 
 data::ElementFunction element_function(PythonValue::Pointer callback) {
   return [callback = std::move(callback)](const Nest& element) {
-    const nb::gil_scoped_acquire gil;
-    const nb::object function = living(*callback, gil);
+    const HeldGil gil;
+    const nb::object function = living(*callback);
     try {
-      return element_from_python(call_from_any_thread(function, element_to_python(element)));
+      return element_from_python(call_python(function, element_to_python(element)));
     } catch (const nb::python_error& error) {
       if (executing_eagerly() || !error.matches(PyExc_Exception)) throw;
       // The library then calls the function on real elements.

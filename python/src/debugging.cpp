@@ -122,7 +122,7 @@ void assert_named_sizes(Like<Tensors> tensors, const std::vector<NamedSizes>& si
 void print_through(Like<Tensor> text, const std::string& end, bool to_stdout,
                    const nb::callable& write) {
   const auto call = [held = PythonValue::strong(write)](std::string_view line) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     held->object()(nb::bytes(line.data(), line.size()));
   };
   const Tensor line = *text;

@@ -34,7 +34,7 @@ nb::tuple tuple_of_nests(const std::vector<Nest>& nests) {
 
 Any run_replicas(const Strategy& self, const nb::callable& body, nb::handle arguments) {
   const auto call = [&](const Nest& own) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_from_python(body(nest_to_python(own)), Leaves::values);
   };
   return on_nest(arguments, Leaves::values, [&](const Nest& all) { return self.run(call, all); });
@@ -42,7 +42,7 @@ Any run_replicas(const Strategy& self, const nb::callable& body, nb::handle argu
 
 nb::object datasets_from_function(const Strategy& self, const nb::callable& make) {
   const auto call = [&](const distribute::InputContext& context) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return dataset_from_python(make(nb::cast(context, nb::rv_policy::copy)));
   };
   return dataset_to_python(

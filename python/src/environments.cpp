@@ -1,7 +1,6 @@
 // Python's environments for the library, and the library's for Python.
 
 #include <nanobind/stl/optional.h>
-#include <unistd.h>
 
 #include <new>
 
@@ -17,44 +16,18 @@ namespace {
 using agents::ClassicControl;
 using agents::Environment;
 
-/// Runs a call of Python's C API. At exit Python ends a daemon thread by unwinding it from there,
-/// which the frames above must not see, so the thread waits for the end instead.
-template <class Call>
-auto or_wait_for_exit(const Call& call) {
-  try {
-    if (nb::is_alive()) return call();
-  } catch (...) {
-    while (true) pause();  // Leaving the handler would abort the process.
+/// Python would otherwise make and drop its state for a worker's thread at every step, and with it
+/// whatever the environment keeps in a `threading.local`. The thread then needs the interpreter
+/// lock in order to end.
+void keep_thread_state() {
+  struct KeptState {
+    HeldGil state;
+    ReleasedGil released;
+  };
+  if (PyGILState_GetThisThreadState() == nullptr) {
+    thread_local const KeptState kept;
   }
-  while (true) pause();
 }
-
-class HeldGil {
- public:
-  HeldGil() {
-    // Python would otherwise make and drop its state for a worker's thread at every step, and with
-    // it whatever the environment keeps in a `threading.local`.
-    struct KeptState {
-      PyGILState_STATE outer = or_wait_for_exit(PyGILState_Ensure);
-      PyThreadState* state = PyEval_SaveThread();
-
-      ~KeptState() {
-        or_wait_for_exit([&] { PyEval_RestoreThread(state); });
-        PyGILState_Release(outer);
-      }
-    };
-    if (PyGILState_GetThisThreadState() == nullptr) {
-      thread_local const KeptState kept;
-    }
-    outer_ = or_wait_for_exit(PyGILState_Ensure);
-  }
-  ~HeldGil() { PyGILState_Release(outer_); }
-  HeldGil(const HeldGil&) = delete;
-  HeldGil& operator=(const HeldGil&) = delete;
-
- private:
-  PyGILState_STATE outer_;
-};
 
 /// Calls an `_environments.Adapter`, which is among its attributes so that the collector sees it.
 class PythonEnvironment final : public Environment {
@@ -64,19 +37,22 @@ class PythonEnvironment final : public Environment {
                     space_from_python(adapter.attr("action_space"))) {}
 
   Nest reset(std::optional<std::int64_t> seed) override {
+    keep_thread_state();
     const HeldGil gil;
-    return value_from_python(observation_space(), call("reset", nb::cast(seed)));
+    return value_from_python(observation_space(), call_python(adapter().attr("reset"), seed));
   }
 
   agents::Step step(const Nest& action) override {
+    keep_thread_state();
     const HeldGil gil;
-    const nb::object outcome = call("step", value_to_python(action_space(), action));
+    const nb::object outcome =
+        call_python(adapter().attr("step"), value_to_python(action_space(), action));
     return {value_from_python(observation_space(), outcome[0]), nb::cast<double>(outcome[1]),
             nb::cast<bool>(outcome[2]), nb::cast<bool>(outcome[3])};
   }
 
   Ref<Environment> clone() const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object other = adapter().attr("clone")();
     return other.is_none() ? Ref<Environment>() : of(other);
   }
@@ -87,14 +63,6 @@ class PythonEnvironment final : public Environment {
   }
 
  private:
-  nb::object call(const char* name, nb::handle argument) const {
-    const nb::object method = adapter().attr(name);
-    PyObject* result =
-        or_wait_for_exit([&] { return PyObject_CallOneArg(method.ptr(), argument.ptr()); });
-    if (result == nullptr) nb::raise_python_error();
-    return nb::steal(result);
-  }
-
   nb::object adapter() const {
     return nb::handle(static_cast<PyObject*>(host_object())).attr("adapter");
   }

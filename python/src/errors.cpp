@@ -65,13 +65,13 @@ class RaisedWarning : public nb::python_error {
   RaisedWarning& operator=(const RaisedWarning&) = delete;
   ~RaisedWarning() override {
     if (!value()) return;
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     discard_as_unraisable("a destructor of Tideflow's");
   }
 };
 
 void forward_warning(const std::string& message) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   // Only a destructor runs while an exception is in flight, which is then why its value is unused.
   if (PyErr_Occurred() != nullptr) return;
   try {
@@ -91,7 +91,7 @@ void find_main_thread() {
 
 void check_signals() {
   if (PyThread_get_thread_ident() != main_thread) return;
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   if (PyErr_CheckSignals() != 0) nb::raise_python_error();
 }
 

@@ -72,7 +72,7 @@ Value value_at_clients(nb::handle values, nb::handle clients) {
       PyLong_Check(clients.ptr()) ? nb::builtins()["range"](clients) : nb::borrow(clients);
   return federated::at_clients(from_python<Ints>(ids),
                                [make = PythonValue::strong(values)](std::int64_t client) {
-                                 const nb::gil_scoped_acquire gil;
+                                 const HeldGil gil;
                                  return nest_from_python(make->object()(client), Leaves::values);
                                });
 }
@@ -89,7 +89,7 @@ Value map_values(const nb::callable& function, const nb::args& values, std::opti
   std::vector<Value> arguments;
   for (const nb::handle value : values) arguments.push_back(placed_value(value));
   const auto call = [&](const Nest& own) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object result = function(*nest_to_python(own));
     refuse_modules(result);
     return nest_from_python(result, Leaves::values);
@@ -232,7 +232,7 @@ void bind_client_data(nb::module_& m) {
           "from_function",
           [](std::int64_t clients, const nb::callable& load) {
             return ClientData(clients, [held = PythonValue::strong(load)](std::int64_t client) {
-              const nb::gil_scoped_acquire gil;
+              const HeldGil gil;
               return examples_of_client(held->object()(client));
             });
           },

@@ -69,7 +69,7 @@ class PythonFunction {
 
  private:
   Nest trace(const Nest& arguments) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     Nest result = run_body(arguments);
     std::erase_if(cached_, [](const Observed& value) { return value.expired(); });
     observe(arguments);

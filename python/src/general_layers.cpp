@@ -72,7 +72,7 @@ void adapt_normalization(Normalization& self, nb::handle data) {
   const nb::object next = nb::builtins()["next"];
   without_gil([&] {
     self.adapt([&] {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return from_python<OptionalTensor>(next(batches, nb::none()));
     });
   });

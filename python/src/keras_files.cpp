@@ -18,15 +18,15 @@ class PythonKerasHost : public KerasHost {
   explicit PythonKerasHost(nb::handle maker) : maker_(maker) {}
 
   bool knows(const std::string& name) const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return from_python<bool>(maker_.attr("knows")(name));
   }
   Ref<Model> make_model(const Config& described) const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nb::cast<Model&>(maker_.attr("make_model")(nest_to_python(described)));
   }
   void compile(Model& model, const Config& arguments) const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     maker_.attr("compile")(module_to_python(model), nest_to_python(arguments));
   }
 
@@ -35,7 +35,7 @@ class PythonKerasHost : public KerasHost {
 };
 
 Config describe_python_object(const Nest& object) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const auto own = object_of(object);
   const Module* module = own ? own->module() : nullptr;
   if (module != nullptr && module->host_object() == nullptr) return {};

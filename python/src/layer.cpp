@@ -188,7 +188,7 @@ nb::list get_weights(const Layer& self) {
 }  // namespace
 
 void LayerOverrides::dispatch_build(Layer& layer, const InputSpecs& inputs) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object self = module_to_python(layer);
   if (!overrides(self, "build")) return without_gil([&] { inherited_build(inputs); });
 
@@ -206,7 +206,7 @@ void LayerOverrides::dispatch_build(Layer& layer, const InputSpecs& inputs) {
 
 Nest LayerOverrides::dispatch_call(Layer& layer, const Nest& inputs,
                                    const CallArguments& arguments) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object self = module_to_python(layer);
   if (!overrides(self, "call"))
     return without_gil([&] { return inherited_call(inputs, arguments); });
@@ -221,14 +221,14 @@ Nest LayerOverrides::dispatch_call(Layer& layer, const Nest& inputs,
 
 Nest LayerOverrides::dispatch_mask(const Layer& layer, const Nest& inputs, const Nest& mask) const {
   if (!computes_mask(layer)) return inherited_mask(inputs, mask);
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object compute = python_layer(layer).attr("compute_mask");
   return nest_from_python(compute(nest_to_python(inputs), nest_to_python(mask)), Leaves::values);
 }
 
 std::optional<OutputSpecs> LayerOverrides::dispatch_outputs(const Layer& layer,
                                                             const InputSpecs& inputs) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = python_layer(layer);
   if (!overrides(self, "compute_output_shape")) return std::nullopt;
   const TensorSpec* specs = inputs.specs().data();
@@ -239,19 +239,19 @@ std::optional<OutputSpecs> LayerOverrides::dispatch_outputs(const Layer& layer,
 }
 
 Ref<Layer> LayerOverrides::clone_by_config(const Layer& layer) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = python_layer(layer);
   const nb::object copy = self.type().attr("from_config")(self.attr("get_config")());
   return nb::cast<Layer&>(copy);
 }
 
 bool LayerOverrides::computes_mask(const Layer& layer) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   return overrides(python_layer(layer), "compute_mask");
 }
 
 std::optional<bool> LayerOverrides::call_takes_mask(const Layer& layer) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   if (!overrides(python_layer(layer), "call")) return std::nullopt;
   return from_python<bool>(subclassing("takes_mask")(python_layer(layer)));
 }

@@ -21,7 +21,7 @@ class LossOverrides {
 /// What a Python subclass's method returns, or nothing if it has none.
 Tensor ask_loss_subclass(const Loss& loss, nb::handle (*base)(), const char* method,
                          const Tensors& arguments) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object function = override_of(loss, base(), method);
   return function ? from_python<Tensor>(function(*option_to_python(arguments))) : Tensor();
 }

@@ -30,7 +30,7 @@ class MetricOverrides {
 
   void dispatch_update(const Metric& metric, const Tensor& y_true, const Tensor& y_pred,
                        const Tensor& weights) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     if (const nb::object own = override_of(metric, base_type(), "update_state")) {
       own(y_true, y_pred, "sample_weight"_a = weights);
     } else {
@@ -38,21 +38,21 @@ class MetricOverrides {
     }
   }
   bool overrides_update(const Metric& metric) const {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return override_of(metric, base_type(), "update_state").is_valid();
   }
   Nest dispatch_result(const Metric& metric) const {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object own = override_of(metric, base_type(), "result");
     return own ? nest_from_python(own(), Leaves::tensors)
                : without_gil([&] { return inherited_result(); });
   }
   static void dispatch_reset(Metric& metric) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     module_to_python(metric).attr("reset_state")();
   }
   static Ref<Metric> clone_from_config(const Metric& metric) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object self = module_to_python(const_cast<Metric&>(metric));
     const nb::object copy = self.attr("from_config")(self.attr("get_config")());
     return nb::cast<Metric&>(copy);

@@ -75,20 +75,20 @@ class PyDatasetBatches final : public BatchSequence {
       : dataset_(nb::borrow(dataset)), floats_(floats) {}
 
   std::optional<std::int64_t> size() const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return from_python<OptionalInt>(dataset_.attr("num_batches"));
   }
   std::optional<Nest> batch(std::int64_t index) override {
-    const nb::gil_scoped_acquire gil;
-    return batch_from_python(dataset_.attr("__getitem__")(index), floats_);
+    const HeldGil gil;
+    return batch_from_python(call_python(dataset_.attr("__getitem__"), index), floats_);
   }
   void on_epoch_begin() override { notify("on_epoch_begin"); }
   void on_epoch_end() override { notify("on_epoch_end"); }
 
  private:
   void notify(const char* method) const {
-    const nb::gil_scoped_acquire gil;
-    dataset_.attr(method)();
+    const HeldGil gil;
+    call_python(dataset_.attr(method));
   }
 
   nb::object dataset_;
@@ -102,8 +102,9 @@ class GeneratedBatches final : public BatchSequence {
 
   std::optional<std::int64_t> size() const override { return std::nullopt; }
   std::optional<Nest> batch(std::int64_t /*index*/) override {
-    const nb::gil_scoped_acquire gil;
-    const nb::object next = nb::steal(PyIter_Next(iterator_.ptr()));
+    const HeldGil gil;
+    const nb::object next =
+        nb::steal(or_wait_for_exit([&] { return PyIter_Next(iterator_.ptr()); }));
     if (next.is_valid()) return batch_from_python(next, floats_);
     if (PyErr_Occurred() != nullptr) nb::raise_python_error();
     return std::nullopt;

@@ -23,7 +23,7 @@ nb::tuple hook_arguments(const Batch& batch, const Nest& y_pred) {
 }  // namespace
 
 std::optional<Nest> overridden_step(const Model& model, const char* method, const Nest& data) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = redefining(model, method);
   if (!self) return std::nullopt;
   return nest_from_python(converted(self.attr(method))(element_to_python(data)), Leaves::values);
@@ -31,7 +31,7 @@ std::optional<Nest> overridden_step(const Model& model, const char* method, cons
 
 std::optional<Tensor> overridden_loss(const Model& model, const Batch& batch, const Nest& y_pred,
                                       bool training) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = redefining(model, "compute_loss");
   if (!self) return std::nullopt;
   const nb::object loss =
@@ -42,7 +42,7 @@ std::optional<Tensor> overridden_loss(const Model& model, const Batch& batch, co
 
 std::optional<Nest> overridden_metrics_update(const Model& model, const Batch& batch,
                                               const Nest& y_pred) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = redefining(model, "compute_metrics");
   if (!self) return std::nullopt;
   const nb::tuple parts = hook_arguments(batch, y_pred);
@@ -52,14 +52,14 @@ std::optional<Nest> overridden_metrics_update(const Model& model, const Batch& b
 }
 
 std::optional<Nest> overridden_result(const Model& model, const char* method) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = redefining(model, method);
   if (!self) return std::nullopt;
   return nest_from_python(self.attr(method)(), Leaves::values);
 }
 
 std::optional<std::vector<Ref<Metric>>> overridden_metrics(const Model& model) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = redefining(model, "metrics");
   if (!self) return std::nullopt;
   std::vector<Ref<Metric>> metrics;
@@ -71,12 +71,12 @@ std::optional<std::vector<Ref<Metric>>> overridden_metrics(const Model& model) {
 }
 
 bool overrides_loss(const Model& model) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   return redefining(model, "compute_loss").is_valid();
 }
 
 bool call_takes_training(const Model& model) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = static_cast<PyObject*>(model.host_object());
   return !self ||
          nb::cast<bool>(nb::module_::import_("tideflow._subclassing").attr("takes_training")(self));

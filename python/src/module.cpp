@@ -21,14 +21,10 @@ namespace {
 constexpr Counted::Host kPython = {
     .retain =
         [](void* object) noexcept {
-          const nb::gil_scoped_acquire gil;
+          const HeldGil gil;
           Py_INCREF(static_cast<PyObject*>(object));
         },
-    .release =
-        [](void* object) noexcept {
-          if (!nb::is_alive()) return;
-          if (const nb::gil_scoped_acquire gil; gil) Py_DECREF(static_cast<PyObject*>(object));
-        },
+    .release = [](void* object) noexcept { drop_reference(static_cast<PyObject*>(object)); },
 };
 
 void hand_to_python(Module* module, PyObject* object) noexcept { module->hand_to(kPython, object); }
@@ -234,7 +230,7 @@ void finish_construction(nb::handle self) {
 }
 
 std::vector<Member> with_attributes(const Module& module, std::vector<Member> added) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = object_of(module);
   if (!self || attributes_of(self.ptr()) == nullptr) return added;
   // Keras lists attributes as they were set, but `tf.Module` lists them by name.
@@ -258,7 +254,7 @@ std::vector<Member> with_attributes(const Module& module, std::vector<Member> ad
 }
 
 std::string python_class_name(const Module& module) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::handle self = object_of(module);
   return self ? from_python<std::string>(self.type().attr("__name__")) : "Module";
 }

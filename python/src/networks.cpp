@@ -72,7 +72,7 @@ void def_structure(Class& type, const char* name, nb::object (*get)(const Networ
 /// Python calls the layer, so that its signature tells the positional arguments apart.
 RepeatCall calling_through(nb::handle function) {
   return [function](Layer& layer, const std::vector<Nest>& positional, const Config& named) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_from_python(function(module_to_python(layer),
                                      nest_to_python(Nest::list(positional)), nest_to_python(named)),
                             Leaves::values);
@@ -97,7 +97,7 @@ void bind_calls_as_data(nb::module_& m) {
   m.def("read_calls", [](nb::handle config, nb::handle call) {
     const Config described = nest_from_python(config, Leaves::values);
     const auto make = [](const Config& entry) {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return layer_from_python(nest_to_python(entry.at("layer")));
     };
     return ends_to_python(
@@ -108,7 +108,7 @@ void bind_calls_as_data(nb::module_& m) {
       [](const Network& model, nb::handle inputs, nb::handle replace, nb::handle call) {
         const Nest given = nest_from_python(inputs, Leaves::values);
         const auto copy = [&](Layer& layer) {
-          const nb::gil_scoped_acquire gil;
+          const HeldGil gil;
           return layer_from_python(replace(module_to_python(layer)));
         };
         return ends_to_python(

@@ -29,7 +29,7 @@ class PythonOptimizer final : public Tracking<Optimizer> {
 
  protected:
   void update(const std::vector<Update>& updates, const Tensor& learning_rate) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object update_step = converted(object().attr("update_step"));
     for (const Update& update : updates) {
       update_step(update.gradient, update.variable, learning_rate);
@@ -37,13 +37,13 @@ class PythonOptimizer final : public Tracking<Optimizer> {
   }
 
   std::vector<std::string> rule_slots() const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nb::cast<std::vector<std::string>>(nb::getattr(object(), "slot_names", nb::tuple()));
   }
 
   /// As with a layer, values that are restored before a subclass's `build` wait for its variables.
   bool awaits_variables() const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object native_build = nb::type<Optimizer>().attr("build");
     return !is_prepared_ && !nb::getattr(object().type(), "build").type().is(native_build.type());
   }
@@ -53,7 +53,7 @@ class PythonOptimizer final : public Tracking<Optimizer> {
     if (awaits_variables()) {
       create_variables([&] {
         const EagerScope eager;
-        const nb::gil_scoped_acquire gil;
+        const HeldGil gil;
         if (!built()) object().attr("build")(variables);
       });
     }
@@ -65,7 +65,7 @@ class PythonOptimizer final : public Tracking<Optimizer> {
   nb::handle object() const { return static_cast<PyObject*>(host_object()); }
 
   void require_stock_steps() const {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     for (const char* method : {"apply", "apply_gradients"}) {
       if (!override_of(*this, nb::type<Optimizer>(), method)) continue;
       throw StateError("the stock `train_step` does not call the `" + std::string(method) +

@@ -14,10 +14,10 @@ namespace {
 
 /// Through `sys.stderr`, which is where notebooks and test runners look.
 void write_to_stderr(std::string_view text) {
-  const nb::gil_scoped_acquire gil;
-  PySys_FormatStderr("%s", std::string(text).c_str());
+  const HeldGil gil;
+  or_wait_for_exit([line = std::string(text)] { PySys_FormatStderr("%s", line.c_str()); });
   try {
-    nb::module_::import_("sys").attr("stderr").attr("flush")();
+    call_python(nb::module_::import_("sys").attr("stderr").attr("flush"));
   } catch (nb::python_error& error) {
     // A bar also draws as it is destroyed, when nothing can be raised.
     error.discard_as_unraisable("ProgressBar");

@@ -15,10 +15,7 @@ PythonValue::Pointer PythonValue::key(nb::handle object) {
   return std::make_shared<const PythonValue>(nb::weakref(object), true);
 }
 
-PythonValue::~PythonValue() {
-  if (!nb::is_alive()) return;
-  if (const nb::gil_scoped_acquire gil; gil) held_.dec_ref();
-}
+PythonValue::~PythonValue() { drop_reference(held_); }
 
 nb::object PythonValue::object() const { return is_weak_ ? held_() : nb::borrow(held_); }
 
@@ -29,7 +26,7 @@ bool PythonValue::equals(const HostValue& other) const {
   if (held_.is(that->held_)) return true;
   if (is_weak_ || that->is_weak_) return false;
 
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   if (!held_.type().is(that->held_.type())) return false;
   const int equal = PyObject_RichCompareBool(held(), that->held(), Py_EQ);
   // Objects that hold arrays cannot say whether they are equal. Tracing again is always right.
@@ -38,23 +35,37 @@ bool PythonValue::equals(const HostValue& other) const {
 }
 
 std::string PythonValue::describe() const {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   return nb::repr(object()).c_str();
 }
 
 bool PythonValue::expired() const {
   if (!is_weak_) return false;
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   return object().is_none();
 }
 
+void wait_for_exit() {
+  while (true) pause();
+}
+
+HeldGil::HeldGil()
+    : outer_(or_wait_for_exit(PyGILState_Ensure)), began_before_exit_(Py_IsInitialized() != 0) {}
+
+HeldGil::~HeldGil() {
+  // Python has then taken the lock from this thread, and is unwinding it.
+  if (began_before_exit_ && Py_IsInitialized() == 0) wait_for_exit();
+  PyGILState_Release(outer_);
+}
+
 ReleasedGil::~ReleasedGil() {
-  try {
-    PyEval_RestoreThread(thread_);
-  } catch (...) {
-    // At exit Python ends a daemon thread by unwinding it, which here would abort the process.
-    while (true) pause();
-  }
+  or_wait_for_exit([&] { PyEval_RestoreThread(thread_); });
+}
+
+void drop_reference(nb::handle object) noexcept {
+  if (!nb::is_alive()) return;
+  const HeldGil gil;
+  or_wait_for_exit([&] { object.dec_ref(); });
 }
 
 }  // namespace tideflow::python

@@ -1,4 +1,5 @@
-// Python objects that C++ code holds, and how the garbage collector finds them.
+// Python objects that C++ code holds, how the garbage collector finds them, and the interpreter
+// lock that guards them.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -74,6 +75,36 @@ nb::type_slots collector_slots() {
   return slots;
 }
 
+/// Sleeps until the process ends.
+[[noreturn]] void wait_for_exit();
+
+/// Runs a call of Python's C API that takes the interpreter lock, or may let go of it. At exit
+/// Python ends a daemon thread by unwinding it from there. That would abort the process in the
+/// frames above, so the thread waits for the end instead.
+template <class Call>
+auto or_wait_for_exit(const Call& call) noexcept {
+  try {
+    if (nb::is_alive()) return call();
+  } catch (...) {
+    wait_for_exit();  // Leaving the handler would abort too.
+  }
+  wait_for_exit();
+}
+
+/// Holds the interpreter lock while it lives. Unlike nanobind's guard, it is safe on a thread that
+/// outlives the interpreter.
+class HeldGil {
+ public:
+  HeldGil();
+  ~HeldGil();
+  HeldGil(const HeldGil&) = delete;
+  HeldGil& operator=(const HeldGil&) = delete;
+
+ private:
+  PyGILState_STATE outer_;
+  bool began_before_exit_;
+};
+
 /// Releases the interpreter lock while it lives.
 class ReleasedGil {
  public:
@@ -93,5 +124,19 @@ auto without_gil(const Work& work) {
   const ReleasedGil release;
   return work();
 }
+
+/// `function(arguments...)`, for the calls in which a daemon thread spends its time. If the
+/// interpreter ends meanwhile, the caller's objects are not dropped without the lock.
+template <class... Arguments>
+nb::object call_python(nb::handle function, const Arguments&... arguments) {
+  const nb::tuple packed = nb::make_tuple(arguments...);
+  PyObject* result =
+      or_wait_for_exit([&] { return PyObject_CallObject(function.ptr(), packed.ptr()); });
+  if (result == nullptr) nb::raise_python_error();
+  return nb::steal(result);
+}
+
+/// Gives up one count of an object, on any thread, and even after the interpreter has ended.
+void drop_reference(nb::handle object) noexcept;
 
 }  // namespace tideflow::python

@@ -115,7 +115,7 @@ nb::typed<nb::tuple, nb::any, nb::any> feed_back_in_python(nb::handle cell, nb::
                           .training = *training};
   if (!next_input.is_none()) {
     options.next_input = [next_input](const Nest& output) {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return nest_from_python(next_input(nest_to_python(output)), Leaves::tensors);
     };
   }

@@ -20,7 +20,7 @@ class PythonSchedule final : public Tracking<Base> {
   using Tracking<Base>::Tracking;
 
   Tensor operator()(const Tensor& step) const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return from_python<Tensor>(converted(static_cast<PyObject*>(this->host_object()))(step));
   }
 };

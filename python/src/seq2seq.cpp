@@ -31,25 +31,25 @@ class PythonHelper : public Helper {
   }
 
   Start initialize() override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object start =
         tuple_of(2, object_.attr("initialize")(), "`initialize` to return (finished, inputs)");
     return {from_python<Tensor>(start[0]), nest_of_values(start[1])};
   }
   Tensor sample(const Tensor& time, const Tensor& outputs, const Nest& state) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return from_python<Tensor>(object_.attr("sample")(time, outputs, nest_to_python(state)));
   }
   Next next_inputs(const Tensor& time, const Tensor& outputs, const Nest& state,
                    const Tensor& sample_ids) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object next =
         tuple_of(3, object_.attr("next_inputs")(time, outputs, nest_to_python(state), sample_ids),
                  "`next_inputs` to return (finished, inputs, state)");
     return {from_python<Tensor>(next[0]), nest_of_values(next[1]), nest_of_values(next[2])};
   }
   Nest known_inputs() override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     if (!nb::hasattr(object_, "known_inputs")) return {};
     return nest_of_values(object_.attr("known_inputs")());
   }
@@ -70,7 +70,7 @@ seq2seq::Embedder embedder_of(nb::handle owner) {
   if (const Variable* table = as_variable(embedding)) return *table;
   if (PyCallable_Check(embedding.ptr()) == 0) return from_python<Tensor>(embedding);
   return [owner](const Tensor& ids) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_of_values(owner.attr("embedding")(ids));
   };
 }
@@ -224,7 +224,7 @@ Tensor loss_of_sequences(Like<Tensor> logits, Like<Tensor> targets, Like<Optiona
                                        sum_over_timesteps, sum_over_batch};
   if (loss_function) {
     options.softmax_loss_function = [&](const Tensor& labels, const Tensor& scores) {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return from_python<Tensor>((*loss_function)("labels"_a = labels, "logits"_a = scores));
     };
   }

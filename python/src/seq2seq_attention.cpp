@@ -24,7 +24,7 @@ class ScoredInPython : public Base {
   using Base::Base;
 
   Tensor score(const Tensor& queries, const Tensor& keys) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return from_python<Tensor>(module_to_python(*this).attr("score")(queries, keys));
   }
 };

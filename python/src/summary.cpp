@@ -46,7 +46,7 @@ Scope record_if(nb::handle condition) {
   }
   return Scope::of<summary::RecordIf>(
       summary::RecordIf::Condition([function = PythonValue::strong(condition)] {
-        const nb::gil_scoped_acquire gil;
+        const HeldGil gil;
         return from_python<Tensor>(function->object()());
       }));
 }

@@ -53,7 +53,7 @@ void construct_variable(nb::pointer_and_handle<PythonVariable> self, nb::handle 
   Variable variable;
   if (PyCallable_Check(initial_value.ptr()) != 0) {
     const std::function<Tensor()> initializer = [&] {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return convert(initial_value());
     };
     variable = without_gil([&] {
