@@ -14,6 +14,28 @@ void throw_expected(std::string_view what, nb::handle object) {
                    nb::inst_name(object).c_str() + ".");
 }
 
+bool is_tensor_or_variable(nb::handle object) {
+  return as_tensor(object) != nullptr || as_variable(object) != nullptr;
+}
+
+bool is_list_or_tuple(nb::handle object) {
+  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
+}
+
+bool is_container(nb::handle object) {
+  return is_list_or_tuple(object) || PyDict_Check(object.ptr());
+}
+
+std::string class_name_of(nb::handle object) {
+  return from_python<std::string>(object.type().attr("__name__"));
+}
+
+Variables variables_from_python(nb::handle objects) {
+  Variables variables;
+  for (const nb::handle object : objects) variables.push_back(from_python<Variable>(object));
+  return variables;
+}
+
 nb::list elements_of(nb::handle object) {
   // Iterating throws if the first size is unknown, which must not pass for a scalar.
   const Tensor* tensor = as_tensor(object);
@@ -100,7 +122,7 @@ Dim From<Dim>::python(nb::handle object) {
         "a size is None. For a size that is unknown while tracing, use tf.shape(x)[axis] in "
         "place of x.shape[axis].");
   }
-  if (as_tensor(object) != nullptr || as_variable(object) != nullptr) {
+  if (is_tensor_or_variable(object)) {
     return from_python<Tensor>(object);
   }
   return from_python<std::int64_t>(object);

@@ -75,6 +75,16 @@ Tensor convert_to_tensor(nb::handle object, std::optional<DType> dtype);
 /// False for objects that are plainly no tensor, for which an operator returns NotImplemented.
 bool is_tensor_like(nb::handle object);
 
+bool is_tensor_or_variable(nb::handle object);
+bool is_list_or_tuple(nb::handle object);
+/// A list, a tuple or a dict.
+bool is_container(nb::handle object);
+
+/// The name of the object's class, without its module.
+std::string class_name_of(nb::handle object);
+
+Variables variables_from_python(nb::handle objects);
+
 /// The elements of a sequence or a vector. Anything else is the only element.
 nb::list elements_of(nb::handle object);
 

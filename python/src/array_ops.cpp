@@ -53,7 +53,7 @@ Joinable From<Joinable>::python(nb::handle object) {
 }
 
 Widened From<Widened>::python(nb::handle object) {
-  if (as_tensor(object) != nullptr || as_variable(object) != nullptr || !is_array(object)) {
+  if (is_tensor_or_variable(object) || !is_array(object)) {
     return {from_python<Tensor>(object)};
   }
   const nb::object array = numpy().attr("asarray")(object);

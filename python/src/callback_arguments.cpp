@@ -9,7 +9,7 @@ namespace {
 constexpr const char* kKeptModel = "_kept_model";
 
 void collect_callbacks(nb::handle value, Callbacks& found) {
-  if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
+  if (is_list_or_tuple(value)) {
     const RecursionGuard guard;
     for (const nb::handle item : value) collect_callbacks(item, found);
   } else if (!nb::isinstance<Callback>(value)) {

@@ -188,8 +188,7 @@ void bind_conv1d_cell(nb::module_& m) {
 }  // namespace
 
 nb::object adapted_cell(nb::handle object) {
-  if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
-    return nb::type<StackedRNNCells>()(object);
+  if (is_list_or_tuple(object)) return nb::type<StackedRNNCells>()(object);
   const bool is_foreign = from_python<bool>(cell_protocol("needs_adapter")(object));
   return is_foreign ? nb::type<CellAdapter>()(object) : nb::borrow(object);
 }
@@ -204,8 +203,7 @@ nb::args adapt_wrapped(const char* parameter, nb::object (*adapt)(nb::handle),
   if (keywords.contains(parameter) && arguments.empty())
     arguments.append(keywords.attr("pop")(parameter));
   if (arguments.empty()) return positional;
-  const nb::object wrapped =
-      adapt(nb::module_::import_("tideflow._config").attr("as_argument")(parameter, arguments[0]));
+  const nb::object wrapped = adapt(as_argument(parameter, arguments[0]));
   arguments[0] = wrapped;
   if (const nb::list layers = elements_of(wrapped);
       !layers.empty() && keywords.attr("get")("dtype").is_none()) {

@@ -80,7 +80,7 @@ struct PythonManager : CheckpointManager {
   using CheckpointManager::CheckpointManager;
 
   int traverse(visitproc visit, void* arg) const {
-    Py_VISIT(static_cast<PyObject*>(checkpoint()->host_object()));
+    Py_VISIT(existing_object(*checkpoint()).ptr());
     return 0;
   }
   /// Any cycle through a manager also runs through the attributes of its checkpoint.

@@ -70,8 +70,7 @@ Nest plain_from_python(nb::handle value, nb::handle owner) {
     }
     return Nest::dict(std::move(entries));
   }
-  if (PyBytes_Check(value.ptr()))
-    return Nest::of(std::string(nb::borrow<nb::bytes>(value).c_str(), nb::len(value)));
+  if (PyBytes_Check(value.ptr())) return Nest::of(from_python<std::string>(value));
   if (as_variable(value) != nullptr) return nest_from_python(value, Leaves::keys);
   Nest leaf = nest_from_python(value, Leaves::values);
   const bool is_plain = !std::holds_alternative<Nest::Host>(leaf.static_value());
@@ -110,9 +109,13 @@ nb::object option_to_python(const Nest& option) {
   throw ValueError(object->describe() + " cannot be shown in Python.");
 }
 
+nb::object as_argument(const std::string& parameter, nb::handle value) {
+  return config_helper("as_argument")(parameter, value);
+}
+
 void read_arguments(nb::handle self, const Fields& fields, const nb::args& positional,
                     const nb::kwargs& keywords) {
-  const auto owner = from_python<std::string>(self.type().attr("__name__"));
+  const std::string owner = class_name_of(self);
   if (positional.size() > fields.size()) {
     throw DTypeError(owner + " takes at most " + std::to_string(fields.size()) +
                      " positional arguments, but was given " + std::to_string(positional.size()) +
@@ -127,7 +130,7 @@ void read_arguments(nb::handle self, const Fields& fields, const nb::args& posit
     }
     if (!is_keyword && i >= positional.size()) continue;
     const nb::object value = is_keyword ? keywords.attr("pop")(name) : nb::object(positional[i]);
-    entries.emplace_back(name, option_from_python(config_helper("as_argument")(name, value), self));
+    entries.emplace_back(name, option_from_python(as_argument(name, value), self));
   }
   read_config(owner, Nest::dict(std::move(entries)), fields);
 }

@@ -28,6 +28,14 @@ T read_from_python(nb::handle value, nb::handle owner = {}) {
   return result;
 }
 
+/// What `value` stands for as the argument of this parameter, such as an initializer for a name.
+nb::object as_argument(const std::string& parameter, nb::handle value);
+
+template <class T>
+T read_argument(const char* parameter, nb::handle value, nb::handle owner = {}) {
+  return read_from_python<T>(as_argument(parameter, value), owner);
+}
+
 /// Sets `fields` from a constructor's arguments, and takes those that it used out of `keywords`.
 void read_arguments(nb::handle self, const Fields& fields, const nb::args& positional,
                     const nb::kwargs& keywords);

@@ -15,9 +15,6 @@
 namespace tideflow::python {
 namespace {
 
-bool is_list(nb::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
-}
 bool is_text(nb::handle object) {
   return PyUnicode_Check(object.ptr()) || PyBytes_Check(object.ptr());
 }
@@ -37,7 +34,7 @@ class Scalars {
   /// False if some leaf is not a Python scalar.
   bool read(nb::handle object) {
     constexpr std::size_t kMostAxes = 64;
-    for (nb::handle first = object; is_list(first);) {
+    for (nb::handle first = object; is_list_or_tuple(first);) {
       if (sizes_.size() == kMostAxes) throw ShapeError("the lists are nested too deeply.");
       sizes_.push_back(PySequence_Fast_GET_SIZE(first.ptr()));
       if (sizes_.back() == 0) break;
@@ -65,7 +62,7 @@ class Scalars {
 
  private:
   bool read(nb::handle object, std::size_t axis) {
-    if (!is_list(object)) {
+    if (!is_list_or_tuple(object)) {
       const std::optional<DType> dtype = exact_dtype(object);
       if (!dtype) return false;
       if (axis != sizes_.size()) throw_ragged(axis);
@@ -151,7 +148,7 @@ Tensor From<Tensor>::python(nb::handle object) {
   if (PyFloat_CheckExact(object.ptr())) return PyFloat_AS_DOUBLE(object.ptr());
 
   const RecursionGuard guard;
-  if (is_list(object) || exact_dtype(object)) {
+  if (is_list_or_tuple(object) || exact_dtype(object)) {
     Scalars scalars;
     return scalars.read(object) ? scalars.literal() : stacked(object);
   }
@@ -162,8 +159,7 @@ Tensor From<Tensor>::python(nb::handle object) {
 }
 
 Tensor convert_to_tensor(nb::handle object, std::optional<DType> dtype) {
-  const bool is_tensor = as_tensor(object) != nullptr || as_variable(object) != nullptr;
-  const bool is_cast = dtype && !is_tensor && is_array(object);
+  const bool is_cast = dtype && !is_tensor_or_variable(object) && is_array(object);
   const nb::object source = is_cast ? cast_array(object, *dtype) : nb::borrow(object);
   auto tensor = from_python<Tensor>(source);
   if (tensor.is_literal()) {

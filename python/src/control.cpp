@@ -99,7 +99,7 @@ Any run_recur(nb::handle step, nb::handle initial, nb::handle inputs, Like<Optio
   const auto take_step = [&](const Nest& state, const Nest& row) -> Recurred {
     const HeldGil gil;
     const nb::object pair = step(nest_to_python(state), nest_to_python(row));
-    if (!(PyTuple_Check(pair.ptr()) || PyList_Check(pair.ptr())) || nb::len(pair) != 2) {
+    if (!is_list_or_tuple(pair) || nb::len(pair) != 2) {
       throw_expected("recur's step to return (state, outputs)", pair);
     }
     return {nest_like(first, pair[0]), outputs(pair[1])};

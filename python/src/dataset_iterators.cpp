@@ -95,15 +95,6 @@ class LiveThreads {
   PrefetchThreads threads_;
 };
 
-void translate_out_of_range(const std::exception_ptr& thrown, void* /*payload*/) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const data::OutOfRangeError& error) {
-    const nb::object type = nb::module_::import_("tideflow.errors").attr("OutOfRangeError");
-    PyErr_SetString(type.ptr(), error.what());
-  }
-}
-
 Any next_element(Iterator& self) {
   const std::optional<Nest> element =
       without_gil([&] { return executing_eagerly() ? self.next() : self.get_next(); });
@@ -139,7 +130,6 @@ void adopt_prefetch_threads() {
 }
 
 void bind_iterator(nb::module_& m) {
-  nb::register_exception_translator(translate_out_of_range);
   bind_traced_pass(m);
   nb::class_<Iterator, Module>(m, "Iterator", module_slots(),
                                "A place in a pass over a dataset, which a `Checkpoint` can save.")

@@ -63,9 +63,7 @@ class PythonEnvironment final : public Environment {
   }
 
  private:
-  nb::object adapter() const {
-    return nb::handle(static_cast<PyObject*>(host_object())).attr("adapter");
-  }
+  nb::object adapter() const { return existing_object(*this).attr("adapter"); }
 };
 
 void bind_classic_control(nb::module_& m) {

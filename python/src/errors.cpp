@@ -10,6 +10,7 @@
 
 #include "bindings.h"
 #include "tideflow/core/error.h"
+#include "tideflow/data/iterator.h"
 #include "tideflow/runtime/traces.h"
 
 namespace tideflow::python {
@@ -22,6 +23,7 @@ bool is(const Error& error) {
 
 /// The class in `tideflow.errors`.
 const char* class_name(const Error& error) {
+  if (is<data::OutOfRangeError>(error)) return "OutOfRangeError";
   if (is<DTypeError>(error)) return "DTypeError";
   if (is<IndexError>(error)) return "InvalidIndexError";
   if (is<NumericsError>(error)) return "NumericsError";

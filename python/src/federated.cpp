@@ -185,7 +185,7 @@ void bind_partitions(nb::module_& m) {
 }
 
 Batch arrays_of_client(nb::handle data) {
-  if (!PyTuple_Check(data.ptr()) && !PyList_Check(data.ptr())) {
+  if (!is_list_or_tuple(data)) {
     throw_expected("a dataset of batches, or a tuple (x, y) of arrays", data);
   }
   std::vector<Nest> parts;

@@ -3,7 +3,6 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <new>
 
@@ -26,9 +25,6 @@ bool overrides(nb::handle self, const char* method) {
   return !nb::getattr(self.type(), method).type().is(native.type());
 }
 
-/// Only for a layer that was made in Python, and so has its object.
-nb::handle python_layer(const Layer& layer) { return static_cast<PyObject*>(layer.host_object()); }
-
 /// The structure with the next of `specs`, as a TensorShape, in place of each tensor.
 Nest shapes_of(const Nest& structure, const TensorSpec*& specs) {
   if (structure.kind() == Nest::Kind::static_value) return structure;
@@ -48,8 +44,8 @@ Nest shapes_of(const Nest& structure, const TensorSpec*& specs) {
 
 bool holds_deferred_tensor(nb::handle value) {
   if (const Tensor* tensor = as_tensor(value)) return comes_from_input(*tensor);
+  if (!is_container(value)) return false;
   const bool is_dict = PyDict_Check(value.ptr());
-  if (!is_dict && !PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) return false;
   const RecursionGuard guard;
   for (const nb::handle item : is_dict ? value.attr("values")() : nb::borrow(value)) {
     if (holds_deferred_tensor(item)) return true;
@@ -136,42 +132,23 @@ void build_for_shapes(Layer& self, nb::handle input_shape) {
   }
 }
 
-/// Keras lets the names of weights repeat, or be left out.
-std::string free_name(const Layer& layer, const std::string& wanted) {
-  const std::vector<Member> members = layer.Module::members();
-  std::string name = wanted;
-  const auto has_name = [&](const Member& member) { return member.name == name; };
-  for (int turn = 1; std::any_of(members.begin(), members.end(), has_name); ++turn) {
-    name = wanted + "_" + std::to_string(turn);
-  }
-  return name;
-}
-
-/// An initializer, a regularizer or a constraint, by the name of its parameter.
-template <class T>
-T weight_option(nb::handle owner, const char* name, nb::handle value) {
-  const nb::object argument = nb::module_::import_("tideflow._config").attr("as_argument");
-  return read_from_python<T>(argument(name, value), owner);
-}
-
 Variable add_weight(Layer& self, Like<std::optional<Shape>> shape, nb::handle initializer,
                     Like<OptionalDType> dtype, bool trainable, nb::handle regularizer,
                     nb::handle constraint, Like<OptionalName> name, nb::handle aggregation) {
   const nb::object owner = module_to_python(self);
-  const WeightOptions options{
-      weight_option<std::optional<Initializer>>({}, "initializer", initializer),
-      weight_option<Regularizer>(owner, "regularizer", regularizer),
-      weight_option<Constraint>(owner, "constraint", constraint),
-      *dtype,
-      trainable,
-      aggregation_from_python(aggregation)};
+  const WeightOptions options{read_argument<std::optional<Initializer>>("initializer", initializer),
+                              read_argument<Regularizer>("regularizer", regularizer, owner),
+                              read_argument<Constraint>("constraint", constraint, owner),
+                              *dtype,
+                              trainable,
+                              aggregation_from_python(aggregation)};
   const Shape sizes = (*shape).value_or(Shape());
-  const std::string unique_name = free_name(self, (*name).value_or("variable"));
+  const std::string unique_name = free_member_name(self, (*name).value_or("variable"));
   return without_gil([&] { return self.add_weight(unique_name, sizes, options); });
 }
 
 std::string describe_layer(nb::handle self) {
-  const auto type = from_python<std::string>(self.type().attr("__name__"));
+  const std::string type = class_name_of(self);
   if (!nb::inst_ready(self)) return "<" + type + ">";
   const Layer& layer = nb::cast<const Layer&>(self);
   return "<" + type + " name=" + layer.name() + ", built=" + (layer.built() ? "True>" : "False>");
@@ -222,14 +199,14 @@ Nest LayerOverrides::dispatch_call(Layer& layer, const Nest& inputs,
 Nest LayerOverrides::dispatch_mask(const Layer& layer, const Nest& inputs, const Nest& mask) const {
   if (!computes_mask(layer)) return inherited_mask(inputs, mask);
   const HeldGil gil;
-  const nb::object compute = python_layer(layer).attr("compute_mask");
+  const nb::object compute = existing_object(layer).attr("compute_mask");
   return nest_from_python(compute(nest_to_python(inputs), nest_to_python(mask)), Leaves::values);
 }
 
 std::optional<OutputSpecs> LayerOverrides::dispatch_outputs(const Layer& layer,
                                                             const InputSpecs& inputs) {
   const HeldGil gil;
-  const nb::handle self = python_layer(layer);
+  const nb::handle self = existing_object(layer);
   if (!overrides(self, "compute_output_shape")) return std::nullopt;
   const TensorSpec* specs = inputs.specs().data();
   const nb::object shapes = nest_to_python(shapes_of(inputs.structure(), specs));
@@ -240,27 +217,27 @@ std::optional<OutputSpecs> LayerOverrides::dispatch_outputs(const Layer& layer,
 
 Ref<Layer> LayerOverrides::clone_by_config(const Layer& layer) {
   const HeldGil gil;
-  const nb::handle self = python_layer(layer);
+  const nb::handle self = existing_object(layer);
   const nb::object copy = self.type().attr("from_config")(self.attr("get_config")());
   return nb::cast<Layer&>(copy);
 }
 
 bool LayerOverrides::computes_mask(const Layer& layer) {
   const HeldGil gil;
-  return overrides(python_layer(layer), "compute_mask");
+  return overrides(existing_object(layer), "compute_mask");
 }
 
 std::optional<bool> LayerOverrides::call_takes_mask(const Layer& layer) {
   const HeldGil gil;
-  if (!overrides(python_layer(layer), "call")) return std::nullopt;
-  return from_python<bool>(subclassing("takes_mask")(python_layer(layer)));
+  if (!overrides(existing_object(layer), "call")) return std::nullopt;
+  return from_python<bool>(subclassing("takes_mask")(existing_object(layer)));
 }
 
 LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<OptionalDType> dtype,
                            bool trainable, const nb::kwargs& others) {
   if (!others.empty()) subclassing("keep_first_input")(self, others, dtype.object);
   const nb::object penalty = others.attr("pop")("activity_regularizer", nb::none());
-  const auto regularizer = weight_option<Regularizer>(self, "regularizer", penalty);
+  const auto regularizer = read_argument<Regularizer>("regularizer", penalty, self);
   show_options(self, Nest::dict({{"activity_regularizer", to_option(regularizer)}}));
   require_default(from_python<bool>(others.attr("pop")("autocast", true)), "autocast");
   const auto drops_mask = from_python<bool>(others.attr("pop")("drops_mask", false));

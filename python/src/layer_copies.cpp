@@ -17,11 +17,6 @@
 namespace tideflow::python {
 namespace {
 
-/// Without those in Python's attributes.
-std::vector<Member> added_members(const Module& module) {
-  return module.Module::members();  // NOLINT(bugprone-parent-virtual-call)
-}
-
 Any added_layers(const Layer& layer) {
   nb::dict layers;
   for (const Member& member : added_members(layer)) {

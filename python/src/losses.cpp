@@ -53,7 +53,7 @@ class OverridableLoss final : public Tracking<Base>, public LossOverrides {
 /// A dict, or a list with a tensor among its items, as opposed to a nested list of numbers.
 bool is_structure(nb::handle value) {
   if (PyDict_Check(value.ptr())) return true;
-  if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) return false;
+  if (!is_list_or_tuple(value)) return false;
   return nb::len(value) > 0 && as_tensor(value[0]) != nullptr && as_tensor(value[0])->rank() > 0;
 }
 

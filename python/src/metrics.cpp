@@ -152,7 +152,7 @@ void reset_metric(Metric& self) {
 
 /// Null unless the metric was given a variable under this name.
 Variable added_variable(const Metric& self, const std::string& name) {
-  for (const Member& member : self.Module::members()) {  // NOLINT(bugprone-parent-virtual-call)
+  for (const Member& member : added_members(self)) {
     const auto* variable = std::get_if<Variable>(&member.value);
     if (variable != nullptr && member.name == name) return *variable;
   }
@@ -165,11 +165,7 @@ Variable add_metric_variable(Metric& self, Like<Shape> shape, nb::handle initial
       initializer.is_none() ? nb::str("zeros") : objective_from("initializers", initializer);
   const auto initialize = read_from_python<Initializer>(chosen);
   const TensorSpec spec{*shape, (*dtype).value_or(float32)};
-  const std::string wanted = (*name).value_or("variable");
-  std::string key = wanted;
-  for (int count = 1; added_variable(self, key).defined(); ++count) {
-    key = wanted + "_" + std::to_string(count);
-  }
+  const std::string key = free_member_name(self, (*name).value_or("variable"));
   const std::function<Tensor()> initial = [&] { return initialize(spec); };
   const bool is_number = is_floating(spec.dtype) || is_integer(spec.dtype);
   const VariableOptions options{key, false,

@@ -15,10 +15,6 @@
 namespace tideflow::python {
 namespace {
 
-bool is_list_or_tuple(nb::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr());
-}
-
 /// Whether this is a number, a text or nested lists of those, rather than a list of arrays.
 bool spells_an_array(nb::handle object) {
   const RecursionGuard guard;
@@ -133,7 +129,7 @@ nb::object training_helper(const char* name) {
 
 Nest arrays_from_python(nb::handle object, DType floats) {
   if (object.is_none()) return {};
-  if (as_tensor(object) != nullptr || as_variable(object) != nullptr) {
+  if (is_tensor_or_variable(object)) {
     return from_python<Tensor>(object);
   }
   const RecursionGuard guard;

@@ -9,7 +9,7 @@ namespace {
 
 /// The model's object if its class, or the object itself, redefines `name`. Otherwise null.
 nb::handle redefining(const Model& model, const char* name) {
-  const nb::handle self = static_cast<PyObject*>(model.host_object());
+  const nb::handle self = existing_object(model);
   if (!self) return {};
   const bool is_inherited = nb::getattr(self.type(), name).is(nb::getattr(nb::type<Model>(), name));
   return is_inherited && !nb::inst_dict(self).contains(name) ? nb::handle() : self;
@@ -77,7 +77,7 @@ bool overrides_loss(const Model& model) {
 
 bool call_takes_training(const Model& model) {
   const HeldGil gil;
-  const nb::handle self = static_cast<PyObject*>(model.host_object());
+  const nb::handle self = existing_object(model);
   return !self ||
          nb::cast<bool>(nb::module_::import_("tideflow._subclassing").attr("takes_training")(self));
 }

@@ -28,7 +28,7 @@ template <class Choice, class Read>
 PerOutput<Choice> per_output(nb::handle value, const Read& read) {
   if (value.is_none()) return {};
   const RecursionGuard guard;
-  if (PyList_Check(value.ptr()) || PyTuple_Check(value.ptr())) {
+  if (is_list_or_tuple(value)) {
     std::vector<PerOutput<Choice>> parts;
     for (const nb::handle item : value) parts.push_back(per_output<Choice>(item, read));
     return PerOutput<Choice>::listed(parts);
@@ -183,8 +183,7 @@ void def_older_hooks(ModelClass& type) {
           "y"_a.none(), "y_pred"_a, "sample_weight"_a = nb::none(),
           "regularization_losses"_a = nb::none(),
           "Keras 2's `compute_loss`, which also updates the metric \"loss\". As in Keras 3, it "
-          "adds "
-          "the model's `losses`, and not those that it is given.")
+          "adds the model's `losses`, and not those that it is given.")
       .def_prop_ro("compiled_metrics", [](nb::handle self) -> Any {
         return training_helper("OlderCompiledMetrics")(self);
       });

@@ -29,8 +29,6 @@ constexpr Counted::Host kPython = {
 
 void hand_to_python(Module* module, PyObject* object) noexcept { module->hand_to(kPython, object); }
 
-nb::handle object_of(const Module& module) { return static_cast<PyObject*>(module.host_object()); }
-
 PyObject*& attributes_of(PyObject* self) {
   return *reinterpret_cast<PyObject**>(reinterpret_cast<char*>(self) +
                                        Py_TYPE(self)->tp_dictoffset);
@@ -43,7 +41,7 @@ int traverse(PyObject* self, visitproc visit, void* arg) {
   if (!kWithRefs || !nb::inst_ready(self)) return 0;
   int stop = 0;
   nb::inst_ptr<Module>(self)->visit_refs([&](const Module& child) {
-    if (stop == 0 && object_of(child)) stop = visit(object_of(child).ptr(), arg);
+    if (stop == 0 && existing_object(child)) stop = visit(existing_object(child).ptr(), arg);
   });
   return stop;
 }
@@ -95,9 +93,6 @@ class Finder {
   std::vector<Member> found;
 
  private:
-  static bool is_container(nb::handle value) {
-    return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()) || PyDict_Check(value.ptr());
-  }
   static bool may_hold_state(nb::handle value) {
     return is_container(value) || nb::inst_check(value);
   }
@@ -146,7 +141,7 @@ void adopt(Module& module, const nb::str& name, nb::handle value) {
   }
   if (finder.found.empty()) return;
   if (!module.trainable()) module.set_trainable(false);
-  if (const nb::handle self = object_of(module);
+  if (const nb::handle self = existing_object(module);
       self && nb::inst_dict(self).contains("_awaited_values")) {
     nb::module_::import_("tideflow._deferred").attr("deliver")(self);
   }
@@ -217,7 +212,7 @@ void load_state_dict(Module& self, const nb::dict& state, bool allow_missing, bo
 }  // namespace
 
 nb::object module_to_python(Module& module) {
-  if (const nb::handle object = object_of(module)) return nb::borrow(object);
+  if (const nb::handle object = existing_object(module)) return nb::borrow(object);
   // One whose class is not bound appears as the class that it is cast from.
   if (auto* layer = dynamic_cast<Layer*>(&module))
     return nb::cast(layer, nb::rv_policy::take_ownership);
@@ -231,7 +226,7 @@ void finish_construction(nb::handle self) {
 
 std::vector<Member> with_attributes(const Module& module, std::vector<Member> added) {
   const HeldGil gil;
-  const nb::handle self = object_of(module);
+  const nb::handle self = existing_object(module);
   if (!self || attributes_of(self.ptr()) == nullptr) return added;
   // Keras lists attributes as they were set, but `tf.Module` lists them by name.
   Finder finder(/*sorts_keys=*/dynamic_cast<const Layer*>(&module) == nullptr);
@@ -255,8 +250,22 @@ std::vector<Member> with_attributes(const Module& module, std::vector<Member> ad
 
 std::string python_class_name(const Module& module) {
   const HeldGil gil;
-  const nb::handle self = object_of(module);
-  return self ? from_python<std::string>(self.type().attr("__name__")) : "Module";
+  const nb::handle self = existing_object(module);
+  return self ? class_name_of(self) : "Module";
+}
+
+std::vector<Member> added_members(const Module& module) {
+  return module.Module::members();  // NOLINT(bugprone-parent-virtual-call)
+}
+
+std::string free_member_name(const Module& module, const std::string& wanted) {
+  const std::vector<Member> members = added_members(module);
+  std::string name = wanted;
+  const auto has_name = [&](const Member& member) { return member.name == name; };
+  for (int turn = 1; std::any_of(members.begin(), members.end(), has_name); ++turn) {
+    name = wanted + "_" + std::to_string(turn);
+  }
+  return name;
 }
 
 nb::type_slots module_slots(bool with_refs) {

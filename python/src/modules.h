@@ -19,6 +19,11 @@ namespace tideflow::python {
 /// The object of a module. One that C++ made is handed to Python now.
 nb::object module_to_python(Module& module);
 
+/// Null if the module has not been handed to Python.
+inline nb::handle existing_object(const Module& module) {
+  return static_cast<PyObject*>(module.host_object());
+}
+
 /// Gives a module that was just constructed in `self` to Python, which nanobind would do only once
 /// `__init__` has returned.
 void finish_construction(nb::handle self);
@@ -26,6 +31,11 @@ void finish_construction(nb::handle self);
 /// `added`, and then the variables and modules in the attributes of the module's object.
 std::vector<Member> with_attributes(const Module& module, std::vector<Member> added);
 std::string python_class_name(const Module& module);
+
+/// Without those in Python's attributes.
+std::vector<Member> added_members(const Module& module);
+/// `wanted`, with a number after it if it is taken. Keras lets the names of weights repeat.
+std::string free_member_name(const Module& module, const std::string& wanted);
 
 /// The type slots that show the collector a module's attributes, and if `with_refs` its children.
 /// The collector may run on any thread, so that is only for modules that gain children under the

@@ -12,10 +12,8 @@ template <class... Parts>
 nb::handle named_result(const char* type, const Parts&... parts) noexcept {
   try {
     return nb::module_::import_("tideflow._results").attr(type)(parts...).release();
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
+  } catch (...) {
+    restore_current_exception();
   }
   return {};
 }

@@ -97,10 +97,6 @@ nb::object keys_of(const Nest& container) {
   return PyTuple_Check(host.ptr()) ? host : nb::none();
 }
 
-bool is_container(nb::handle object) {
-  return PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()) || PyDict_Check(object.ptr());
-}
-
 }  // namespace
 
 Nest nest_from_python(nb::handle object, Leaves leaves) {
@@ -122,8 +118,7 @@ Nest nest_from_python(nb::handle object, Leaves leaves) {
 
 nb::object items_like(const Nest& model, nb::handle object) {
   const nb::object keys = keys_of(model);
-  const bool is_alike = keys.is_none() ? PyList_Check(object.ptr()) || PyTuple_Check(object.ptr())
-                                       : PyDict_Check(object.ptr());
+  const bool is_alike = keys.is_none() ? is_list_or_tuple(object) : PyDict_Check(object.ptr());
   if (!is_alike || nb::len(object) != model.items().size()) return nb::none();
   if (keys.is_none()) return nb::borrow(object);
   nb::list items;

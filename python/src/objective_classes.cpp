@@ -47,9 +47,7 @@ void show_objective(nb::handle self, const Config& config) {
   fix_options(self, nb::borrow<nb::dict>(option_to_python(config)));
 }
 
-std::string name_from_class(nb::handle self) {
-  return snake_case(from_python<std::string>(self.type().attr("__name__")));
-}
+std::string name_from_class(nb::handle self) { return snake_case(class_name_of(self)); }
 
 nb::object objective_from(const char* home, nb::handle identifier) {
   return nb::module_::import_((std::string("tideflow.keras.") + home).c_str())

@@ -62,7 +62,7 @@ class PythonOptimizer final : public Tracking<Optimizer> {
   }
 
  private:
-  nb::handle object() const { return static_cast<PyObject*>(host_object()); }
+  nb::handle object() const { return existing_object(*this); }
 
   void require_stock_steps() const {
     const HeldGil gil;
@@ -77,12 +77,6 @@ class PythonOptimizer final : public Tracking<Optimizer> {
   bool is_prepared_ = false;
   bool is_python_step_ = false;
 };
-
-Variables variables_from_python(nb::handle objects) {
-  Variables variables;
-  for (const nb::handle object : objects) variables.push_back(from_python<Variable>(object));
-  return variables;
-}
 
 Variable apply(Optimizer& self, const nb::iterable& grads,
                const std::optional<nb::iterable>& objects) {
@@ -112,7 +106,7 @@ Any learning_rate_of(const Optimizer& self) {
 }
 
 void set_learning_rate(Optimizer& self, nb::handle value) {
-  if (as_tensor(value) != nullptr || as_variable(value) != nullptr) {
+  if (is_tensor_or_variable(value)) {
     const auto rate = from_python<Tensor>(value);
     return without_gil([&] { self.learning_rate().assign(rate); });
   }
@@ -144,13 +138,12 @@ std::size_t variable_index(const Optimizer& self, Like<Variable> object) {
 
 Variable add_variable(Optimizer& self, const TensorSpec& spec, nb::handle initializer,
                       const std::string& name) {
-  const nb::object argument = nb::module_::import_("tideflow._config").attr("as_argument");
-  const auto initialize = read_from_python<Initializer>(argument("initializer", initializer));
+  const auto initialize = read_argument<Initializer>("initializer", initializer);
   const Variable variable = without_gil([&] {
     return Variable([&] { return initialize(spec); }, {.name = name, .trainable = false});
   });
   // An attribute that holds the variable gives it a better key than this one.
-  const std::vector<Member> members = self.Module::members();
+  const std::vector<Member> members = added_members(self);
   const auto is_variable = [](const Member& m) {
     return std::holds_alternative<Variable>(m.value);
   };
@@ -168,7 +161,7 @@ Variable add_variable_like(Optimizer& self, Like<Variable> reference, const Opti
 Any add_optimizer_variables(Optimizer& self, const nb::iterable& variables, nb::handle name,
                             nb::handle initializer) {
   const nb::list references(variables);
-  const bool has_one_each = PyList_Check(initializer.ptr()) || PyTuple_Check(initializer.ptr());
+  const bool has_one_each = is_list_or_tuple(initializer);
   const bool is_single = nb::isinstance<nb::str>(name);
   nb::list groups;
   for (const nb::handle each : is_single ? nb::make_tuple(name) : nb::tuple(name)) {

@@ -24,8 +24,7 @@ bool restates_option(nb::handle self, const nb::str& name, nb::handle value) {
   if (!attributes.contains(kFixedOptions)) return false;
   if (!nb::borrow<nb::set>(attributes[kFixedOptions]).contains(name)) return false;
   // Subclasses often store an argument again after they have passed it on.
-  const bool is_state = as_tensor(value) != nullptr || as_variable(value) != nullptr;
-  if (!is_state && value.equal(attributes[name])) return true;
+  if (!is_tensor_or_variable(value) && value.equal(attributes[name])) return true;
   const nb::str message =
       nb::str("`{}` cannot change once the {} exists. Pass it to the constructor.")
           .format(name, self.type().attr("__name__"));
@@ -34,9 +33,8 @@ bool restates_option(nb::handle self, const nb::str& name, nb::handle value) {
 
 void refuse_keywords(nb::handle self, const nb::dict& keywords) {
   if (keywords.empty()) return;
-  throw DTypeError(from_python<std::string>(self.type().attr("__name__")) +
-                   " does not take the argument `" + from_python<std::string>(keywords.keys()[0]) +
-                   "`.");
+  throw DTypeError(class_name_of(self) + " does not take the argument `" +
+                   from_python<std::string>(keywords.keys()[0]) + "`.");
 }
 
 }  // namespace tideflow::python

@@ -21,7 +21,7 @@ class PythonSchedule final : public Tracking<Base> {
 
   Tensor operator()(const Tensor& step) const override {
     const HeldGil gil;
-    return from_python<Tensor>(converted(static_cast<PyObject*>(this->host_object()))(step));
+    return from_python<Tensor>(converted(existing_object(*this))(step));
   }
 };
 
@@ -66,8 +66,7 @@ void bind_moving_average(nb::module_& m) {
       .def(
           "apply",
           [](Average& self, const nb::iterable& var_list) {
-            Variables variables;
-            for (const nb::handle item : var_list) variables.push_back(from_python<Variable>(item));
+            const Variables variables = variables_from_python(var_list);
             without_gil([&] { self.apply(variables); });
           },
           "var_list"_a, "Moves each average towards its variable. A new one starts as a copy.")

@@ -56,8 +56,7 @@ class PythonHelper : public Helper {
 
  private:
   static nb::object tuple_of(std::size_t size, nb::object result, std::string_view expected) {
-    const bool is_sequence = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr());
-    if (!is_sequence || nb::len(result) != size) throw_expected(expected, result);
+    if (!is_list_or_tuple(result) || nb::len(result) != size) throw_expected(expected, result);
     return result;
   }
 
@@ -86,8 +85,7 @@ void explain_construction(nb::class_<T, Extra...> type, const char* parameters) 
   type.def(
       "__init__",
       [parameters](nb::handle self, const nb::args&, const nb::kwargs&) {
-        throw DTypeError("write `" + from_python<std::string>(self.type().attr("__name__")) + "(" +
-                         parameters +
+        throw DTypeError("write `" + class_name_of(self) + "(" + parameters +
                          ")`. Unlike a sampler of TensorFlow Addons, a helper takes its tensors "
                          "when it is made, so make it where you decode.");
       },

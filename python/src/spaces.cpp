@@ -188,7 +188,6 @@ Any space_to_python(const Space& space) {
 
 Nest value_from_python(const Space& space, nb::handle value) {
   const std::vector<Space>& parts = space.parts();
-  const bool is_sequence = PyTuple_Check(value.ptr()) || PyList_Check(value.ptr());
   const auto has_key = [&](const std::string& key) {
     return nb::borrow<nb::dict>(value).contains(key);
   };
@@ -202,7 +201,7 @@ Nest value_from_python(const Space& space, nb::handle value) {
     if (is_array(value) && nb::getattr(value, "ndim", nb::int_(0)) > nb::int_(0)) {
       return value_from_python(space, nb::list(value));
     }
-    if (is_sequence && nb::len(value) == parts.size()) {
+    if (is_list_or_tuple(value) && nb::len(value) == parts.size()) {
       std::vector<Nest> items;
       items.reserve(parts.size());
       for (const Space& part : parts) items.push_back(value_from_python(part, value[items.size()]));

@@ -228,10 +228,7 @@ void bind_summary_helpers(nb::module_& m) {
   m.def(
       "gradient_norms",
       [](const nb::iterable& gradients, const Variables& variables, At step) {
-        Tensors given;
-        for (const nb::handle gradient : gradients) {
-          given.push_back(gradient.is_none() ? Tensor() : from_python<Tensor>(gradient));
-        }
+        const auto given = from_python<Tensors>(nb::list(gradients));
         without_gil([&, at = step_from(step)] { summary::gradient_norms(given, variables, at); });
       },
       "gradients"_a, "variables"_a, "step"_a = nb::none(),

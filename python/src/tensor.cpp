@@ -185,10 +185,7 @@ void bind_tensor(nb::module_& m) {
   m.def(
       "from_dlpack", [](nb::handle source) { return Tensor(import_dlpack(source)); }, "source"_a,
       "A tensor that shares the memory of `source`, which must not change while the tensor lives.");
-  m.def(
-      "is_tensor",
-      [](nb::handle x) { return as_tensor(x) != nullptr || as_variable(x) != nullptr; },
-      "x"_a.none(), "Whether `x` is a tensor or a variable.");
+  m.def("is_tensor", is_tensor_or_variable, "x"_a.none(), "Whether `x` is a tensor or a variable.");
   m.def(
       "is_deferred",
       [](nb::handle x) { return as_tensor(x) != nullptr && comes_from_input(*as_tensor(x)); },
