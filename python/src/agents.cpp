@@ -10,8 +10,8 @@
 #include <string>
 #include <type_traits>
 
-#include "callbacks.h"
 #include "configs.h"
+#include "console.h"
 #include "models.h"
 #include "spaces.h"
 #include "tideflow/agents/a3c.h"

@@ -3,8 +3,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include <cstdint>
-
+#include "console.h"
 #include "modules.h"
 #include "tideflow/train/callback.h"
 
@@ -12,10 +11,6 @@ namespace tideflow::python {
 
 /// From None, one callback, or lists of them.
 Callbacks callbacks_from_python(nb::handle callbacks);
-/// "auto" is 1.
-std::int64_t verbose_from_python(nb::handle verbose);
-/// A `Console` for `sys.stdout`. It takes the interpreter lock itself.
-ProgressBarOptions python_stdout();
 nb::dict logs_to_python(const Logs& logs);
 /// The `History` among the callbacks, which is appended if there is none.
 nb::object ensure_history(Callbacks& callbacks);
@@ -27,7 +22,5 @@ nb::object stateless_list();
 void keep_model(nb::handle callback, nb::handle model);
 /// None if there is none.
 nb::object kept_model(nb::handle callback);
-
-void bind_progbar(nb::module_& m);
 
 }  // namespace tideflow::python

@@ -9,9 +9,9 @@
 #include <new>
 
 #include "configs.h"
+#include "console.h"
 #include "function.h"
 #include "modules.h"
-#include "progress_bar.h"
 #include "tideflow/summary/helpers.h"
 #include "tideflow/train/tensorboard.h"
 
