@@ -110,7 +110,6 @@ void bind_composed_ops(nb::module_ core) {
   bind_rearranging(core.def_submodule("arrays"));
   bind_network_formulas(core.def_submodule("nn"));
   bind_spectra(core.def_submodule("factorizations"));
-  bind_image_edits(core.def_submodule("image"));
 }
 
 }  // namespace tideflow::python

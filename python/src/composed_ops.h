@@ -6,6 +6,5 @@ namespace tideflow::python {
 
 /// Adds the ops that are made of others to the submodules of the extension where they belong.
 void bind_composed_ops(nanobind::module_ core);
-void bind_image_edits(nanobind::module_ m);
 
 }  // namespace tideflow::python

@@ -1,108 +1,27 @@
-// The functions of `tf.nn` and `tf.keras.activations`.
+// The functions of `tf.nn` and `tf.keras.activations`. `spatial_ops.cpp` has those that take a
+// `data_format`.
 
 #include <nanobind/stl/pair.h>
 
-#include <cstddef>
 #include <initializer_list>
 #include <utility>
 
 #include "bindings.h"
 #include "candidates.h"
-#include "tideflow/core/error.h"
 #include "tideflow/nn/activation_function.h"
 #include "tideflow/nn/activations.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/classification.h"
-#include "tideflow/ops/convolution.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/lookup.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/norms.h"
-#include "tideflow/ops/pooling.h"
 #include "tideflow/ops/softmax.h"
 #include "tideflow/ops/sorting.h"
 #include "tideflow/ops/statistics.h"
 
 namespace tideflow::python {
 namespace {
-
-using OptionalInts = std::optional<Ints>;
-
-/// A name, or a pair of widths for each axis of the input.
-struct ConvolutionPadding {
-  Padding padding = Padding::valid;
-  Ints widths{};
-};
-
-/// A `data_format`, of which only those with the channels last convert.
-struct ChannelsLast {};
-
-}  // namespace
-
-TIDEFLOW_ARGUMENT(ConvolutionPadding, "str | collections.abc.Sequence[tideflow.types.IntsLike]");
-TIDEFLOW_ARGUMENT(ChannelsLast, "str");
-
-ConvolutionPadding From<ConvolutionPadding>::python(nb::handle object) {
-  if (PyUnicode_Check(object.ptr())) return {from_python<Padding>(object)};
-  Ints widths;
-  for (const nb::handle row : elements_of(object)) {
-    const auto pair = from_python<Ints>(row);
-    if (pair.size() != 2) throw_expected("`padding` to be a name or a list of pairs", object);
-    widths.insert(widths.end(), pair.begin(), pair.end());
-  }
-  const std::size_t size = widths.size();
-  if (size < 6 || (widths[0] | widths[1] | widths[size - 2] | widths[size - 1]) != 0) {
-    throw ValueError("`padding` needs a pair for each axis, with zeros for batch and channels.");
-  }
-  return {.widths = Ints(widths.begin() + 2, widths.end() - 2)};
-}
-
-ChannelsLast From<ChannelsLast>::python(nb::handle object) {
-  if (object.is_none()) return {};
-  const auto name = from_python<std::string>(object);
-  require_default(name == "NHWC" || name == "NWC" || name == "N...C", "data_format");
-  return {};
-}
-
-namespace {
-
-/// TensorFlow also takes an entry for every axis of the input, with ones for batch and channels.
-Ints spatial(const Ints& values, const Tensor& input, const char* argument) {
-  if (input.rank() < 3 || values.size() != input.rank()) return values;
-  if (values.front() != 1 || values.back() != 1) {
-    throw ValueError("`" + std::string(argument) + "` must be 1 for the batch and the channels.");
-  }
-  return {values.begin() + 1, values.end() - 1};
-}
-
-ConvolutionOptions convolution_options(const Tensor& input, const Ints& strides,
-                                       const ConvolutionPadding& padding,
-                                       const OptionalInts& dilations) {
-  return {.strides = spatial(strides, input, "strides"),
-          .padding = padding.padding,
-          .dilations = spatial(dilations.value_or(Ints{1}), input, "dilations"),
-          .explicit_padding = padding.widths};
-}
-
-template <auto kOp>
-Tensor convolve(const Tensor& input, const Tensor& filters, const Ints& strides,
-                const ConvolutionPadding& padding, ChannelsLast /*format*/,
-                const OptionalInts& dilations) {
-  return kOp(input, filters, convolution_options(input, strides, padding, dilations));
-}
-
-template <auto kOp>
-Tensor pool(const Tensor& input, const Ints& window, const Ints& strides, Padding padding,
-            ChannelsLast /*format*/) {
-  return kOp(input, {.window = spatial(window, input, "ksize"),
-                     .strides = spatial(strides, input, "strides"),
-                     .padding = padding});
-}
-
-template <auto kOp1d, auto kOp2d>
-Tensor by_rank(const Tensor& input, const PoolOptions& options) {
-  return input.rank() == 3 ? kOp1d(input, options) : kOp2d(input, options);
-}
 
 template <auto kOp>
 Tensor along(const Tensor& logits, OptionalInt axis) {
@@ -127,41 +46,6 @@ void bind_plain_activations(nb::module_& m, const char* parameter) {
   }
   def_op(m, "gelu", either_gelu, "x times the standard normal distribution function of x.",
          nb::arg(parameter), "approximate"_a = false);
-}
-
-void bind_windows(nb::module_& m) {
-  def_op(m, "conv1d", convolve<conv1d>,
-         "Maps [batch, width, channels] by filters [width, channels, outputs].", "input"_a,
-         "filters"_a, "stride"_a, "padding"_a, "data_format"_a = nb::none(),
-         "dilations"_a = nb::none());
-  def_op(m, "conv2d", convolve<conv2d>,
-         "Maps [batch, height, width, channels] by filters [height, width, channels, outputs].",
-         "input"_a, "filters"_a, "strides"_a, "padding"_a, "data_format"_a = nb::none(),
-         "dilations"_a = nb::none());
-  def_op(
-      m, "conv2d_transpose",
-      +[](const Tensor& input, const Tensor& filters, const Dims& shape, const Ints& strides,
-          const ConvolutionPadding& padding, ChannelsLast /*format*/,
-          const OptionalInts& dilations) {
-        return conv2d_transpose(input, filters, shape,
-                                convolution_options(input, strides, padding, dilations));
-      },
-      "The adjoint of `conv2d`, with filters [height, width, outputs, channels].", "input"_a,
-      "filters"_a, "output_shape"_a, "strides"_a, "padding"_a = "SAME",
-      "data_format"_a = nb::none(), "dilations"_a = nb::none());
-
-  using Pool = Op<const Tensor&, const Ints&, const Ints&, Padding, ChannelsLast>;
-  for (const Pool& op : std::initializer_list<Pool>{
-           {"max_pool1d", pool<max_pool1d>, "The maximum of each window of a sequence."},
-           {"max_pool2d", pool<max_pool2d>, "The maximum of each window of an image."},
-           {"max_pool", pool<by_rank<max_pool1d, max_pool2d>>, "Either, by the input's rank."},
-           {"avg_pool1d", pool<avg_pool1d>, "The mean of each window of a sequence."},
-           {"avg_pool2d", pool<avg_pool2d>, "The mean of each window of an image."},
-           {"avg_pool", pool<by_rank<avg_pool1d, avg_pool2d>>, "Either, by the input's rank."},
-       }) {
-    def_op(m, op.name, op.function, op.doc, "input"_a, "ksize"_a, "strides"_a, "padding"_a,
-           "data_format"_a = nb::none());
-  }
 }
 
 void bind_cross_entropies(nb::module_& m) {
@@ -194,7 +78,6 @@ void bind_cross_entropies(nb::module_& m) {
 
 void bind_nn(nb::module_ m) {
   bind_plain_activations(m, "features");
-  bind_windows(m);
   bind_cross_entropies(m);
   bind_candidates(m);
   def_op(m, "relu", relu, "max(x, 0)", "features"_a);
@@ -211,12 +94,6 @@ void bind_nn(nb::module_ m) {
          "scores"_a, "mask"_a, "axis"_a = -1);
   def_op(m, "log_softmax", along<log_softmax>, "log(softmax(logits)), without underflow.",
          "logits"_a, "axis"_a = nb::none());
-  def_op(
-      m, "bias_add",
-      +[](const Tensor& x, const Tensor& bias, ChannelsLast /*format*/) {
-        return bias_add(x, bias);
-      },
-      "Adds a vector along the last axis.", "value"_a, "bias"_a, "data_format"_a = nb::none());
   def_op(
       m, "moments",
       +[](const Tensor& x, const Axes& axes, const OptionalTensor& shift, bool keepdims) {

@@ -6,7 +6,8 @@
 namespace tideflow::python {
 
 void bind_spatial_layers(nanobind::module_& m);
-/// Adds the submodules `convolutions` and `image` to the extension.
+void bind_image_ops(nanobind::module_ m);
+/// Adds to the submodules `nn`, `convolutions` and `image` of the extension.
 void bind_spatial_ops(nanobind::module_ core);
 
 }  // namespace tideflow::python
