@@ -80,7 +80,7 @@ auto def_stock_mechanism(nb::module_& m, const char* name, const char* flag, con
             fix_keywords(self.h, nb::arg(flag) = is_set);
             const LayerOptions common = layer_options(self.h, scope, dtype, trainable, others);
             new (self.p) PythonMechanism<T>(Options{units, is_set, common.name, common.dtype});
-            if (!trainable) self.p->set_trainable(false);
+            apply_common_options(*self.p, common);
           },
           "units"_a = nb::none(), "memory"_a = nb::none(), "memory_sequence_length"_a = nb::none(),
           nb::kw_only(), nb::arg(flag) = false, "name"_a = nb::none(), "dtype"_a = nb::none(),
@@ -156,7 +156,7 @@ void construct_wrapper(Self<AttentionWrapper> self, nb::handle cell, nb::handle 
       seq2seq::AttentionWrapperOptions{*attention_layer_size, optional_layer(attention_layer),
                                        input_feeding, output_attention, return_alignments,
                                        common.name, common.dtype});
-  if (!trainable) self.p->set_trainable(false);
+  apply_common_options(*self.p, common);
 }
 
 }  // namespace

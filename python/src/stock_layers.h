@@ -30,14 +30,15 @@ auto def_layer(nb::module_& m, const char* name, const char* doc, Construct cons
            "trainable"_a = true, "kwargs"_a);
 }
 
+/// For a layer whose own options carry only the name and the dtype of `common`.
+void apply_common_options(Layer& layer, const LayerOptions& common);
+
 template <class T, class Options>
 void construct(T* self, Options options, const LayerOptions& common) {
   options.name = common.name;
   options.dtype = common.dtype;
   new (self) Overridable<T>(std::move(options));
-  if (!common.trainable) self->set_trainable(false);
-  if (common.activity_regularizer) self->set_activity_regularizer(common.activity_regularizer);
-  self->set_drops_mask(common.drops_mask);
+  apply_common_options(*self, common);
 }
 
 template <class T>
