@@ -164,13 +164,6 @@ Tensor rounded(const OpDef& op, const Tensor& x) {
   return is_integer(x.dtype()) ? x : apply(op, {x});
 }
 
-bool is_literal_two(const Tensor& x) {
-  if (!x.is_literal() || x.rank() != 0 || !is_numeric(x.dtype())) return false;
-  // One that a tape watches stays a literal, and needs its gradient.
-  const Tensor exact = x.adapted_to(float64);
-  return !exact.is_literal() && exact.item<double>() == 2;
-}
-
 }  // namespace
 
 Tensor add(const Tensor& x, const Tensor& y) { return apply_binary(kAdd, x, y); }
@@ -209,7 +202,7 @@ Tensor divide(const Tensor& x, const Tensor& y) {
 
 Tensor pow(const Tensor& x, const Tensor& y) {
   // The commonest power by far, and a square costs a fortieth of the general case.
-  if (is_floating(x.dtype()) && is_literal_two(y)) return square(x);
+  if (is_floating(x.dtype()) && is_literal_number(y, 2)) return square(x);
   return apply_binary(kPow, x, y);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <string_view>
 
@@ -159,10 +158,8 @@ void assert_near(const Tensor& x, const Tensor& y, const Tensor& rtol, const Ten
                  const AssertOptions& options) {
   const auto are_near = [&](const Tensors& pair) {
     require_floating(pair[0].spec());
-    const double epsilon = pair[0].dtype() == float32 ? std::numeric_limits<float>::epsilon()
-                                                      : std::numeric_limits<double>::epsilon();
     const auto or_default = [&](const Tensor& given) {
-      return given.defined() ? given : Tensor(10 * epsilon);
+      return given.defined() ? given : Tensor(10 * machine_epsilon(pair[0].dtype()));
     };
     return abs(pair[0] - pair[1]) <= or_default(rtol) * abs(pair[1]) + or_default(atol);
   };

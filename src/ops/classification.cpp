@@ -1,6 +1,6 @@
 #include "tideflow/ops/classification.h"
 
-#include "ops/definition.h"
+#include "ops/reduction_rules.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -23,10 +23,7 @@ Tensor as_class_vector(const Tensor& numbers, std::string_view role) {
 Tensor weighted_cross_entropy_with_logits(const Tensor& labels, const Tensor& logits,
                                           const Tensor& pos_weight) {
   return composed("weighted_cross_entropy_with_logits", [&] {
-    if (!labels.shape().is_compatible_with(logits.shape())) {
-      throw ShapeError(fmt::format("the labels {} need the shape of the logits {}. Reshape one.",
-                                   labels.spec(), logits.spec()));
-    }
+    require_label_for_each_logit(labels.spec(), logits.spec());
     const Tensors operands = adapt_literals({logits, labels, pos_weight});
     const Tensor& x = operands[0];
     const Tensor z = ensure_shape(operands[1], dims(x));

@@ -85,7 +85,7 @@ Tensor hsv_to_rgb(const Tensor& images) {
 Tensor per_image_standardization(const Tensor& images) {
   return composed("per_image_standardization", [&] {
     const Tensor x = cast(images, float32);
-    const Axes image = {kVertical, kHorizontal, -1};
+    const Axes image = axes_of_one_image();
     const Dim count = dim(x, kVertical) * dim(x, kHorizontal) * dim(x, -1);
     return (x - reduce_mean(x, image, true)) /
            maximum(reduce_std(x, image, true), rsqrt(cast(count.tensor(), float32)));

@@ -57,28 +57,19 @@ void require_convolved(const Signature& s, const Shape& images, const Shape& fil
       filters, images, expected, given));
 }
 
-/// Adds `settings` to `attrs`, but for any shape among them.
-OpAttrs convolution_attrs(const graph::Attrs& settings, OpAttrs attrs = {}) {
-  for (const auto& [name, value] : settings.entries()) {
-    if (name != "shape") attrs.attrs.set(name, value);
-  }
-  return attrs;
-}
-
 Tensor convolve(const Tensor& images, const Tensor& filters, const graph::Attrs& settings) {
-  return apply(kConv2D, {images, filters}, convolution_attrs(settings));
+  return apply(kConv2D, {images, filters}, with_settings(settings));
 }
 
 Tensor images_gradient(const Tensor& upstream, const Tensor& filters, const Dims& shape,
                        const graph::Attrs& settings) {
-  return apply(kConv2DTranspose, {upstream, filters},
-               convolution_attrs(settings, {{"shape", shape}}));
+  return apply(kConv2DTranspose, {upstream, filters}, with_settings(settings, {{"shape", shape}}));
 }
 
 Tensor filters_gradient(const Tensor& images, const Tensor& upstream, const Dims& shape,
                         const graph::Attrs& settings) {
   return apply(kConv2DFilterGradient, {images, upstream},
-               convolution_attrs(settings, {{"shape", shape}}));
+               with_settings(settings, {{"shape", shape}}));
 }
 
 /// (images, filters) {strides, dilations, padding, explicit_padding}

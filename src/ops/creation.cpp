@@ -42,11 +42,6 @@ Tensor one(DType dtype) {
   return dtype == boolean ? constant({true}, {}) : scalar(1, dtype);
 }
 
-void require_scalar(const Tensor& x, std::string_view role) {
-  if (x.rank() == 0) return;
-  throw ShapeError(fmt::format("{} must be a scalar, but got {}.", role, x.spec()));
-}
-
 DType widest_dtype(const Tensors& bounds) {
   DType widest = int32;
   for (const DType candidate : {int64, float32, float64}) {
@@ -89,7 +84,7 @@ DType one_hot_dtype(const OneHotOptions& options) {
 
 Tensor one_hot_value(const Tensor& given, DType dtype, Tensor (*fallback)(DType)) {
   if (!given.defined()) return fallback(dtype);
-  require_scalar(given, "an on or off value");
+  require_scalar(given.spec(), "an on or off value");
   Tensor value = given.adapted_to(dtype);
   require_same_dtype(value.spec(), {{}, dtype});
   return value;
@@ -107,7 +102,7 @@ Tensor ones(const Dims& shape, DType dtype) {
 
 Tensor fill(const Dims& shape, const Tensor& value) {
   return composed("fill", [&] {
-    require_scalar(value, "the value");
+    require_scalar(value.spec(), "the value");
     return broadcast_to(value, shape);
   });
 }
@@ -134,7 +129,7 @@ Tensor range(const Tensor& start, const Tensor& limit, const Tensor& delta,
     }
     for (const Tensor& bound : bounds) {
       require_numeric(bound.spec());
-      require_scalar(bound, "each bound");
+      require_scalar(bound.spec(), "each bound");
       if (is_floating(bound.dtype()) && !is_floating(result)) {
         throw DTypeError(fmt::format("cannot count {} with a {} bound.", result, bound.dtype()));
       }

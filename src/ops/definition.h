@@ -26,6 +26,18 @@ void require_numeric(const TensorSpec& spec);
 void require_index_dtype(const TensorSpec& spec, std::string_view role);
 void require_same_dtype(const TensorSpec& a, const TensorSpec& b);
 
+/// These throw ShapeError. Matrices lie in the last two axes.
+void require_scalar(const TensorSpec& spec, std::string_view role);
+void require_matrices(const TensorSpec& spec);
+void require_square_matrices(const TensorSpec& spec);
+
+/// Whether `x` is this plain number, so that an op may take a short cut. One that a tape watches is
+/// not, because it needs its gradient.
+bool is_literal_number(const Tensor& x, double number);
+
+/// The gap between 1 and the next float of this dtype.
+double machine_epsilon(DType dtype);
+
 /// Whether two sizes could be equal once both are known.
 constexpr bool may_equal(std::int64_t a, std::int64_t b) {
   return a == b || a == kUnknown || b == kUnknown;

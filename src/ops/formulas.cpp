@@ -50,8 +50,8 @@ Tensor digamma_of_positive(const Tensor& x) {
   return sum;
 }
 
-/// In float64. Below zero it is `reflect(π times x's distance from an integer, at_positive(1 -
-/// x))`.
+/// Computes in float64. Below zero the result is `reflect(angle, at_positive(1 - x))`, where the
+/// angle is π times x's distance from the nearest integer.
 template <class Reflect>
 Tensor on_both_sides(const Tensor& given, Tensor (*at_positive)(const Tensor&),
                      const Reflect& reflect) {

@@ -4,11 +4,14 @@
 #include <cstdint>
 
 #include "ops/definition.h"
+#include "tideflow/ops/reductions.h"
 
 namespace tideflow::image {
 
 inline constexpr int kVertical = -3;
 inline constexpr int kHorizontal = -2;
+
+inline Axes axes_of_one_image() { return {kVertical, kHorizontal, -1}; }
 
 /// These throw ShapeError.
 void require_one_or_batch(const Tensor& images);

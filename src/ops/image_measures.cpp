@@ -15,8 +15,6 @@
 namespace tideflow::image {
 namespace {
 
-Axes axes_of_one_image() { return {kVertical, kHorizontal, -1}; }
-
 /// Two images and the span of their values, as float32.
 struct ComparedImages {
   ComparedImages(const Tensor& first, const Tensor& second, const Tensor& max_value)

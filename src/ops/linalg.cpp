@@ -20,9 +20,7 @@ namespace {
 struct Matrices {
   explicit Matrices(const TensorSpec& spec) : dtype(spec.dtype) {
     require_floating(spec);
-    if (spec.shape.rank() < 2) {
-      throw ShapeError(fmt::format("needs a matrix or a batch of them, but got {}.", spec));
-    }
+    require_matrices(spec);
     batch = Ints(spec.shape.begin(), spec.shape.end() - 2);
     rows = spec.shape[-2];
     columns = spec.shape[-1];
@@ -46,16 +44,20 @@ struct Matrices {
 
 Matrices square_matrices(const TensorSpec& spec) {
   Matrices matrices(spec);
-  if (may_equal(matrices.rows, matrices.columns)) return matrices;
-  throw ShapeError(fmt::format("needs square matrices, but got {}.", spec));
+  require_square_matrices(spec);
+  return matrices;
+}
+
+void require_right_side(const TensorSpec& matrix, const TensorSpec& rhs) {
+  require_same_dtype(matrix, rhs);
+  if (may_equal(Matrices(matrix).rows, Matrices(rhs).rows)) return;
+  throw ShapeError(
+      fmt::format("the matrix {} and the right side {} differ in their rows.", matrix, rhs));
 }
 
 Specs infer_solution(const Signature& s) {
-  require_same_dtype(s.input(0), s.input(1));
-  if (!may_equal(square_matrices(s.input(0)).rows, Matrices(s.input(1)).rows)) {
-    throw ShapeError(fmt::format("the matrix {} and the right side {} differ in their rows.",
-                                 s.input(0), s.input(1)));
-  }
+  require_square_matrices(s.input(0));
+  require_right_side(s.input(0), s.input(1));
   return {s.input(1)};
 }
 
@@ -275,11 +277,7 @@ Tensor lstsq(const Tensor& matrix, const Tensor& rhs, double l2_regularizer) {
   return composed("lstsq", [&] {
     const Tensors operands = adapt_literals({matrix, rhs});
     const Matrices x(operands[0].spec());
-    require_same_dtype(operands[0].spec(), operands[1].spec());
-    if (!may_equal(x.rows, Matrices(operands[1].spec()).rows)) {
-      throw ShapeError(fmt::format("the matrix {} and the right side {} differ in their rows.",
-                                   matrix.spec(), rhs.spec()));
-    }
+    require_right_side(operands[0].spec(), operands[1].spec());
     if (!(l2_regularizer >= 0)) {
       throw ValueError(fmt::format("l2_regularizer is {}, below zero.", l2_regularizer));
     }

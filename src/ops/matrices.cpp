@@ -11,19 +11,13 @@
 namespace tideflow {
 namespace {
 
-void require_matrices(const Tensor& x) {
-  if (x.rank() < 2) {
-    throw ShapeError(fmt::format("needs a matrix or a batch of them, but got {}.", x.spec()));
-  }
-}
-
 /// Selects instead of multiplying by the mask, which would spread infinities and NaNs.
 Tensor zeros_outside(const Tensor& mask, const Tensor& x) {
   return where(mask, x, zeros({}, x.dtype()));
 }
 
 Tensor main_diagonal(const Tensor& x) {
-  require_matrices(x);
+  require_matrices(x.spec());
   const Dim rows = dim(x, -2);
   const Dim columns = dim(x, -1);
   Dims flat = dims(x);
@@ -37,7 +31,7 @@ Tensor main_diagonal(const Tensor& x) {
 
 Tensor matrix_transpose(const Tensor& x) {
   return composed("matrix_transpose", [&] {
-    require_matrices(x);
+    require_matrices(x.spec());
     return move_axis(x, -1, -2);
   });
 }
@@ -66,7 +60,7 @@ Tensor trace(const Tensor& x) {
 
 Tensor band_part(const Tensor& x, const Dim& num_lower, const Dim& num_upper) {
   return composed("band_part", [&] {
-    require_matrices(x);
+    require_matrices(x.spec());
     const Dim rows = dim(x, -2);
     const Dim columns = dim(x, -1);
     const Tensor lower = to_tensor(if_less(num_lower, 0, rows, num_lower), int64);

@@ -1,4 +1,4 @@
-// The definitions that the op table lends to passes. Each lives with its family.
+// The definitions that passes build nodes from. Each lives with its family.
 #pragma once
 
 #include "ops/definition.h"

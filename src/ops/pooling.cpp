@@ -31,17 +31,9 @@ void require_spec(const TensorSpec& given, const TensorSpec& expected) {
 
 Specs infer_pooling(const Signature& s) { return {pooled(s.input(0), s.attrs)}; }
 
-/// Adds `settings` to `attrs`, but for any shape among them.
-OpAttrs pooling_attrs(const graph::Attrs& settings, OpAttrs attrs = {}) {
-  attrs.attrs.set("window", settings.ints("window"));
-  attrs.attrs.set("strides", settings.ints("strides"));
-  attrs.attrs.set("padding", settings.text("padding"));
-  return attrs;
-}
-
 /// Applies `op` to the images of the op being differentiated, and its upstream gradient.
 Tensor route_upstream(const OpDef& op, const Backward& b) {
-  return apply(op, {b.input(0), b.upstream()}, pooling_attrs(b.attrs()));
+  return apply(op, {b.input(0), b.upstream()}, with_settings(b.attrs()));
 }
 
 const OpDef kMaxPool2D = {
@@ -84,7 +76,7 @@ const OpDef kAvgPool2D = {
     .infer = infer_pooling,
     .gradient = [](const Backward& b) -> Gradients {
       return {apply(kAvgPool2DGradient, {b.upstream()},
-                    pooling_attrs(b.attrs(), {{"shape", dims(b.input(0))}}))};
+                    with_settings(b.attrs(), {{"shape", dims(b.input(0))}}))};
     },
 };
 
@@ -97,7 +89,7 @@ const OpDef kAvgPool2DGradient = {
       return {images};
     },
     .gradient = [](const Backward& b) -> Gradients {
-      return {apply(kAvgPool2D, {b.upstream()}, pooling_attrs(b.attrs()))};
+      return {apply(kAvgPool2D, {b.upstream()}, with_settings(b.attrs()))};
     },
 };
 

@@ -5,6 +5,7 @@
 #include "ops/random_keys.h"
 #include "ops/reduction_rules.h"
 #include "ops/saved_ops.h"
+#include "ops/sizes.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
@@ -25,11 +26,6 @@ TensorSpec drawn(const Signature& s, DType dtype) {
 }
 
 Tensor widened(const Tensor& key) { return key.dtype() == int32 ? cast(key, int64) : key; }
-
-void require_scalar(const TensorSpec& spec, std::string_view role) {
-  if (spec.shape.rank() == 0) return;
-  throw ShapeError(fmt::format("{} must be a scalar, but got {}.", role, spec));
-}
 
 Specs infer_floats(const Signature& s) {
   const DType dtype = s.attrs.dtype("dtype");
@@ -94,18 +90,14 @@ Tensor parameter(const Tensor& given, DType dtype, std::string_view name) {
                                given.spec(), dtype));
 }
 
-bool is_number(const Tensor& x, double number) {
-  return x.is_literal() && x.rank() == 0 && x.item<double>() == number;
-}
-
 Tensor draw_normal(const Dims& shape, const Tensor& key, const random::NormalOptions& options,
                    bool truncated) {
   return composed(truncated ? "truncated_normal" : "normal", [&] {
     const DType dtype = options.dtype;
     Tensor x = apply(kNormal, {widened(key)},
                      {{"shape", shape}, {"dtype", dtype}, {"truncated", truncated}});
-    if (!is_number(options.stddev, 1)) x *= parameter(options.stddev, dtype, "stddev");
-    if (!is_number(options.mean, 0)) x += parameter(options.mean, dtype, "mean");
+    if (!is_literal_number(options.stddev, 1)) x *= parameter(options.stddev, dtype, "stddev");
+    if (!is_literal_number(options.mean, 0)) x += parameter(options.mean, dtype, "mean");
     return x;
   });
 }
@@ -126,7 +118,7 @@ Tensor stateless_uniform(const Dims& shape, const Tensor& key, const UniformOpti
                    {{"shape", shape}});
     }
     Tensor unit = apply(kUniform, {widened(key)}, {{"shape", shape}, {"dtype", dtype}});
-    if (!has_maxval && is_number(options.minval, 0)) return unit;
+    if (!has_maxval && is_literal_number(options.minval, 0)) return unit;
     const Tensor low = parameter(options.minval, dtype, "minval");
     const Tensor high = parameter(has_maxval ? options.maxval : 1, dtype, "maxval");
     return unit * (high - low) + low;
@@ -186,7 +178,7 @@ Tensor stateless_dropout(const Tensor& x, const Tensor& rate, const Tensor& key,
                          const DropoutOptions& options) {
   return composed("dropout", [&] {
     require_floating(x.spec());
-    if (is_number(rate, 0) && !options.noise_shape) return x;
+    if (is_literal_number(rate, 0) && !options.noise_shape) return x;
     const Tensor share = rate.adapted_to(x.dtype());
     require_same_dtype(x.spec(), share.spec());
     Tensor keep = apply(kDropoutMask, {widened(key), share},
@@ -202,8 +194,7 @@ Tensor dropout(const Tensor& x, const Tensor& rate, const DropoutOptions& option
   const std::optional<Dims>& shape = options.noise_shape;
   const bool is_shared =
       shape && x.rank() > 0 &&
-      (std::ssize(*shape) < x.rank() ||
-       (shape->front().is_known() && shape->front().value() == 1 && x.shape()[0] != 1));
+      (std::ssize(*shape) < x.rank() || (is_known_as(shape->front(), 1) && x.shape()[0] != 1));
   return stateless_dropout(x, rate, is_shared ? source.next_key() : source.next_key_for_rows(),
                            options);
 }

@@ -55,6 +55,12 @@ Shape labelled_shape(const TensorSpec& labels, const TensorSpec& scores) {
                   labels, scores));
 }
 
+void require_label_for_each_logit(const TensorSpec& labels, const TensorSpec& logits) {
+  if (labels.shape.is_compatible_with(logits.shape)) return;
+  throw ShapeError(
+      fmt::format("the labels {} need the shape of the logits {}. Reshape one.", labels, logits));
+}
+
 void require_position_dtype(DType dtype, std::int64_t length) {
   if (dtype != int32 && dtype != int64) {
     throw DTypeError(fmt::format("positions are int32 or int64, not {}.", dtype));

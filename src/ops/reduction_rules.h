@@ -19,6 +19,9 @@ Tensor euclidean_norm(const Tensor& x, const Ints& axes);
 /// known of the shape [...].
 Shape labelled_shape(const TensorSpec& labels, const TensorSpec& scores);
 
+/// Throws ShapeError unless they have one shape: [N] never broadcasts against [N, 1].
+void require_label_for_each_logit(const TensorSpec& labels, const TensorSpec& logits);
+
 /// Throws unless `dtype` is int32 or int64, and can number `length` positions.
 void require_position_dtype(DType dtype, std::int64_t length);
 

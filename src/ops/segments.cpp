@@ -10,6 +10,7 @@
 #include "ops/saved_ops.h"
 #include "ops/sizes.h"
 #include "tideflow/ops/creation.h"
+#include "tideflow/ops/formulas.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/shapes.h"
 
@@ -135,7 +136,7 @@ Tensor segment_mean(const Tensor& data, const Tensor& segment_ids) {
     const Tensor sum = segments.sum();
     const Tensor sizes = maximum(segments.sizes(), 1);
     if (floating) return sum / cast(sizes, data.dtype());
-    return cast(sign(sum) * floordiv(abs(sum), sizes), data.dtype());
+    return cast(truncatediv(sum, sizes), data.dtype());
   });
 }
 

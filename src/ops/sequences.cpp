@@ -21,8 +21,8 @@ void check_lengths(const Tensor& lengths, const Dim& steps, std::string_view rol
 Tensor reverse_sequence(const Tensor& x, const Tensor& lengths,
                         const ReverseSequenceOptions& options) {
   return composed("reverse_sequence", [&] {
-    const std::int64_t batch_axis = Axes(options.batch_axis).resolve(x.rank()).front();
-    const std::int64_t seq_axis = Axes(options.seq_axis).resolve(x.rank()).front();
+    const std::int64_t batch_axis = normalize_axis(options.batch_axis, x.rank());
+    const std::int64_t seq_axis = normalize_axis(options.seq_axis, x.rank());
     if (batch_axis == seq_axis) {
       throw ValueError(fmt::format("seq_axis and batch_axis are both {}.", seq_axis));
     }

@@ -119,10 +119,7 @@ Tensor sigmoid_cross_entropy_with_logits(const Tensor& labels, const Tensor& log
   return composed("sigmoid_cross_entropy_with_logits", [&] {
     const Tensors operands = adapt_literals({labels, logits});
     const Tensor& x = operands[1];
-    if (!labels.shape().is_compatible_with(x.shape())) {
-      throw ShapeError(fmt::format("the labels {} need the shape of the logits {}. Reshape one.",
-                                   labels.spec(), x.spec()));
-    }
+    require_label_for_each_logit(labels.spec(), x.spec());
     const Tensor z = ensure_shape(operands[0], dims(x));
     return multiply_no_nan(softplus(-x), z) + multiply_no_nan(softplus(x), 1 - z);
   });

@@ -21,6 +21,13 @@ Ints per_axis(std::string_view option, const Ints& values, std::size_t count) {
                                option, count, to_string(values)));
 }
 
+OpAttrs with_settings(const graph::Attrs& settings, OpAttrs attrs) {
+  for (const auto& [name, value] : settings.entries()) {
+    if (name != "shape") attrs.attrs.set(name, value);
+  }
+  return attrs;
+}
+
 void require_layout(const Shape& shape, int rank, std::string_view role, std::string_view layout) {
   if (shape.rank() == rank) return;
   throw ShapeError(fmt::format("{} must be {}, but got {}.", role, layout, shape));

@@ -1,7 +1,5 @@
 #include "tideflow/ops/spectra.h"
 
-#include <limits>
-
 #include "ops/definition.h"
 #include "ops/detach.h"
 #include "tideflow/ops/creation.h"
@@ -21,14 +19,11 @@ class ShiftedMatrix {
  public:
   explicit ShiftedMatrix(const Tensor& matrix) : dtype_(matrix.dtype()) {
     require_floating(matrix.spec());
-    const Dim side = dim(matrix, -1);
-    if (!may_equal(matrix.shape()[-1], matrix.shape()[-2])) {
-      throw ShapeError(fmt::format("needs square matrices, but got {}.", matrix.spec()));
-    }
+    require_square_matrices(matrix.spec());
     const Tensor lower = band_part(cast(matrix, float64), -1, 0);
     const Tensor read = lower + matrix_transpose(lower) - band_part(lower, 0, 0);
     shift_ = expand_dims(norm(detach(read), {.axis = {-2, -1}}) * 2, -1);
-    value_ = read + expand_dims(shift_, -1) * eye(side, {.dtype = float64});
+    value_ = read + expand_dims(shift_, -1) * eye(dim(matrix, -1), {.dtype = float64});
   }
 
   const Tensor& value() const { return value_; }
@@ -62,8 +57,7 @@ Tensor eigvalsh(const Tensor& matrix) {
 Tensor matrix_rank(const Tensor& matrix, const Tensor& tolerance) {
   return composed("matrix_rank", [&] {
     const Tensor values = singular_values(matrix);
-    const double epsilon = matrix.dtype() == float32 ? std::numeric_limits<float>::epsilon()
-                                                     : std::numeric_limits<double>::epsilon();
+    const double epsilon = machine_epsilon(matrix.dtype());
     const Tensor side = cast(max_dim(dim(matrix, -1), dim(matrix, -2)).tensor(), matrix.dtype());
     const Tensor least =
         tolerance.defined() ? tolerance : reduce_max(values, -1, true) * side * epsilon;

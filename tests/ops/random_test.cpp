@@ -6,8 +6,10 @@
 #include <numeric>
 
 #include "support/check_op.h"
+#include "support/elementwise.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/context.h"
 
@@ -197,6 +199,13 @@ TEST(RandomDraws, NameWhatIsWrong) {
   EXPECT_TRUE(
       throws<ValueError>([] { random::categorical(fill({1, 2}, -kInfinity), 1); }, {"a row"}));
   EXPECT_THROW(random::uniform({1'000'000'000, 1'000'000}), AllocationError);
+}
+
+TEST(RandomDraws, AWatchedMeanOfZeroGetsItsGradient) {
+  const auto draw = [](const Tensor& mean) {
+    return reduce_sum(random::stateless_normal({3}, key(), {.mean = mean}));
+  };
+  EXPECT_TRUE(has_values(gradient_at(draw, 0.0), {3}));
 }
 
 }  // namespace
