@@ -13,6 +13,7 @@
 #include "configs.h"
 #include "console.h"
 #include "models.h"
+#include "modules.h"
 #include "spaces.h"
 #include "tideflow/agents/a3c.h"
 #include "tideflow/agents/ddpg.h"
