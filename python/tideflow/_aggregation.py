@@ -23,6 +23,7 @@ class VariableSynchronization(enum.Enum):
     ON_READ = 3
 
 
+#: By the number of the library's `Aggregation`, whose last is the sum on read.
 IN_LIBRARY_ORDER = (
     VariableAggregation.NONE,
     VariableAggregation.SUM,

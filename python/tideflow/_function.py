@@ -176,14 +176,14 @@ class Function(_core.Function):
 
     def _for_instance(self, instance: object) -> Function:
         """A function with traces of its own, which is dropped when the instance is."""
-        unbound, methods, key = self.python_function, self._methods, id(instance)
+        plain, methods, key = self.python_function, self._methods, id(instance)
         alive = weakref.ref(instance, lambda _: methods.pop(key, None))
 
-        @functools.wraps(unbound)
+        @functools.wraps(plain)
         def method(*args: Any, **kwargs: Any) -> Any:
-            return converted(unbound)(alive(), *args, **kwargs)
+            return converted(plain)(alive(), *args, **kwargs)
 
-        method.__signature__ = signature_of(functools.partial(unbound, None))  # type: ignore[attr-defined]
+        method.__signature__ = signature_of(functools.partial(plain, None))  # type: ignore[attr-defined]
         return Function(method, self.input_signature, self._reduce_retracing, self._autograph)
 
 

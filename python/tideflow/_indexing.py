@@ -1,25 +1,16 @@
-"""Results that TensorFlow gives as objects with named parts."""
+"""Picking elements by position, where TensorFlow has forms of its own for arguments or results."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from tideflow import _core, dtypes
 from tideflow._core import Tensor, arrays, indexing, reductions
+from tideflow._results import TopK, Unique
 from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from tideflow.types import DTypeLike, TensorLike
-
-
-class Unique(NamedTuple):
-    y: Tensor
-    idx: Tensor
-
-
-class TopK(NamedTuple):
-    values: Tensor
-    indices: Tensor
 
 
 def unique(x: TensorLike, out_idx: DTypeLike = dtypes.int32, name: str | None = None) -> Unique:

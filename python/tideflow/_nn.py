@@ -28,8 +28,7 @@ def convolution(
     if rank not in (3, 4):
         raise InvalidArgumentError(f"convolution: the filters have rank {rank}, not 3 or 4.")
     convolve: Any = nn.conv1d if rank == 3 else nn.conv2d
-    layout = data_format or ("NWC" if rank == 3 else "NHWC")
-    result: Tensor = convolve(input, filters, strides or 1, padding, layout, dilations, name)
+    result: Tensor = convolve(input, filters, strides or 1, padding, data_format, dilations, name)
     return result
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from tideflow import _core
 from tideflow._core import Module, Tensor, Variable
 from tideflow.errors import DTypeError
+
+_TEMPORARY_NAME = "module.safetensors"
 
 
 def _rebuild_variable(
@@ -49,16 +52,28 @@ def reduce_variable(variable: Variable) -> tuple[Any, ...]:
     )
 
 
-def _rebuild_policy(contents: bytes) -> Any:
+def saved_bytes(save: Callable[[Path], object]) -> bytes:
+    """For what the library writes only to files."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "policy").write_bytes(contents)
-        return _core.agents.load_policy(Path(folder, "policy"))
+        path = Path(folder, _TEMPORARY_NAME)
+        save(path)
+        return path.read_bytes()
+
+
+def load_bytes(load: Callable[[Path], Any], contents: bytes) -> Any:
+    """The inverse of `saved_bytes`."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, _TEMPORARY_NAME)
+        path.write_bytes(contents)
+        return load(path)
+
+
+def _rebuild_policy(contents: bytes) -> Any:
+    return load_bytes(_core.agents.load_policy, contents)
 
 
 def reduce_policy(policy: Any) -> tuple[Any, ...]:
-    with tempfile.TemporaryDirectory() as folder:
-        policy.save(Path(folder, "policy"))
-        return _rebuild_policy, (Path(folder, "policy").read_bytes(),)
+    return _rebuild_policy, (saved_bytes(policy.save),)
 
 
 def blank(cls: type[Module]) -> Module:

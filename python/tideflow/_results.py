@@ -5,6 +5,16 @@ from typing import NamedTuple
 from tideflow._core import Tensor
 
 
+class Unique(NamedTuple):
+    y: Tensor
+    idx: Tensor
+
+
+class TopK(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
 class Qr(NamedTuple):
     q: Tensor
     r: Tensor

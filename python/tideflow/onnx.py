@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from tideflow import _core, nest, saved_model
@@ -15,6 +15,7 @@ from tideflow._core.saved_model import placeholder
 from tideflow._function import function
 from tideflow._loaded import LoadedFunction
 from tideflow._shapes import TensorSpec
+from tideflow._signatures import specs_in
 from tideflow.errors import DTypeError, InvalidArgumentError
 
 __all__ = ["export"]
@@ -33,15 +34,6 @@ def _as_spec(value: Any) -> TensorSpec:
     return TensorSpec(value.shape, value.dtype or "float32")
 
 
-def _names(specs: Any) -> Iterator[str]:
-    """In the order of the library's nests, where a dict keeps its own order."""
-    if isinstance(specs, TensorSpec):
-        yield specs.name or ""
-    else:
-        for part in specs.values() if isinstance(specs, dict) else specs:
-            yield from _names(part)
-
-
 def _layer_inputs(input_signature: Any) -> Any:
     """Keras lists the arguments of `call`, of which the inputs are the first and only one."""
     specs = nest.map_structure(_as_spec, input_signature)
@@ -57,7 +49,7 @@ def _arguments(source: Callable[..., Any], input_signature: Any) -> list[Any]:
         if parameter.kind == parameter.VAR_POSITIONAL:
             break
         if isinstance(spec, TensorSpec) and not spec.name:
-            arguments[index] = TensorSpec(spec.shape, spec.dtype, parameter.name)
+            arguments[index] = TensorSpec.from_spec(spec, parameter.name)
     return arguments
 
 
@@ -109,7 +101,8 @@ def export(
         specs = _arguments(source, input_signature)
         source = _positional(source)
     blanks = nest.map_structure(placeholder, specs)
-    return _native.export(source, path, blanks, list(_names(specs)), output_names, opset_version)
+    names = [spec.name or "" for spec in specs_in(specs)]
+    return _native.export(source, path, blanks, names, output_names, opset_version)
 
 
 def _export_model(

@@ -14,8 +14,8 @@ from tideflow._core.data import read_csv as read_csv
 from tideflow._core.data import stream_csv as stream_csv
 from tideflow._core.data import stream_npy as stream_npy
 from tideflow._core.data import stream_npz as stream_npz
+from tideflow._dataset_options import Options as Options
 from tideflow._files import CsvTable as CsvTable
 from tideflow._pipelines import DatasetSpec as DatasetSpec
 from tideflow._pipelines import NumpyIterator as NumpyIterator
-from tideflow._pipelines import Options as Options
 from tideflow.data import experimental as experimental

@@ -6,7 +6,7 @@ from tideflow._core.data import UNKNOWN_CARDINALITY as UNKNOWN_CARDINALITY
 from tideflow._core.data import CsvDataset as CsvDataset
 from tideflow._core.data import Dataset as _Dataset
 from tideflow._core.data import make_csv_dataset as make_csv_dataset
-from tideflow._pipelines import AutoShardPolicy as AutoShardPolicy
+from tideflow._dataset_options import AutoShardPolicy as AutoShardPolicy
 
 Counter = _Dataset.counter
 cardinality = _Dataset.cardinality

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from tideflow import _pipelines, config
+from tideflow import config
 from tideflow._core import distribute
+from tideflow._dataset_options import DistributeOptions
 from tideflow.distribute._hints import CommunicationOptions, CrossDeviceOps
 from tideflow.distribute._strategy import Strategy, Task
 from tideflow.errors import DTypeError
@@ -55,4 +56,4 @@ class MultiWorkerMirroredStrategy(Strategy):
         _require_hint("communication_options", communication_options, CommunicationOptions)
         super().__init__(distribute.Strategy.multi_worker())
         self.cluster_resolver = Task("worker", self.worker_index)
-        _pipelines.DistributeOptions.must_shard = self.num_workers > 1
+        DistributeOptions.must_shard = self.num_workers > 1

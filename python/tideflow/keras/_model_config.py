@@ -61,7 +61,8 @@ def _serialized(layer: Layer) -> dict[str, Any]:
     return entry
 
 
-def _stack(model: Sequential) -> list[Layer]:
+def stacked_layers(model: Sequential) -> list[Layer]:
+    """With the input layer first, if there is one."""
     first = model._input_layer
     return model.layers if first is None else [first, *model.layers]
 
@@ -69,7 +70,7 @@ def _stack(model: Sequential) -> list[Layer]:
 def model_config(model: Network) -> dict[str, Any]:
     common = {"name": model.name, "trainable": model.trainable}
     if isinstance(model, Sequential):
-        return common | {"layers": [_serialized(layer) for layer in _stack(model)]}
+        return common | {"layers": [_serialized(layer) for layer in stacked_layers(model)]}
     if not _is_made_from_calls(model):
         return _config.config_of(model, common | {"dtype": model.dtype})
     calls: dict[str, Any] = describe_calls(model)

@@ -10,8 +10,6 @@ from typing import Any
 from tideflow._cloning import record_arguments
 from tideflow._core import distribute, metrics
 from tideflow.autograph._conversion import converted
-from tideflow.errors import DTypeError
-from tideflow.keras._serialization import deserialize_keras_object, is_serialized
 
 
 def prepare(subclass: Any) -> None:
@@ -59,13 +57,3 @@ def name_of(function: Any) -> str:
         if isinstance(name := getattr(function, attribute, None), str):
             return name.strip("<>")
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(function).__name__).lower()
-
-
-def resolve(identifier: Any, home: str) -> Callable[..., Any] | None:
-    """The object for a class or a config. A function, an object or None is returned as it is."""
-    if is_serialized(identifier):
-        identifier = deserialize_keras_object(identifier, _home=home)
-    found: Callable[..., Any] | None = identifier() if isinstance(identifier, type) else identifier
-    if found is not None and not callable(found):
-        raise DTypeError(f"{identifier!r} is not among the {home}, nor the name of one.")
-    return found

@@ -11,8 +11,6 @@ import contextlib
 import copy
 import copyreg
 import functools
-import pathlib
-import tempfile
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -20,8 +18,9 @@ from tideflow import _core, nest
 from tideflow._core import Layer, Module, Tensor, Variable, copies, saved_model
 from tideflow._core.models import Model, Network, Sequential, describe_calls, read_calls
 from tideflow._core.optimizers import Optimizer
-from tideflow._pickling import blank
+from tideflow._pickling import blank, load_bytes, saved_bytes
 from tideflow.errors import DTypeError
+from tideflow.keras._model_config import stacked_layers
 
 #: Attributes that the library's constructors and `compile` make again.
 _REMADE = ("_fixed_options", "_kept_arguments", "_compiled_arguments")
@@ -39,9 +38,7 @@ def _native_arguments(module: Module) -> dict[str, Any]:
     # Freezing comes last, since parts may have been thawed one by one.
     arguments.pop("trainable", None)
     if isinstance(module, Sequential):
-        first = module._input_layer
-        layers = module.layers if first is None else [first, *module.layers]
-        return arguments | {"layers": layers, "dtype": None}
+        return arguments | {"layers": stacked_layers(module), "dtype": None}
     if isinstance(module, Network) and module._is_functional:
         return arguments | {"calls": describe_calls(module), "dtype": None}
     return arguments | ({"name": module.name} if isinstance(module, Optimizer) else {})
@@ -218,25 +215,14 @@ def _assign_others(module: Module, saved: dict[str, Variable]) -> None:
         module.load_state_dict(values, allow_missing=True, allow_unused=True)
 
 
-def _load_graphs(contents: bytes) -> Module:
-    with tempfile.TemporaryDirectory() as folder:
-        path = pathlib.Path(folder, "module.safetensors")
-        path.write_bytes(contents)
-        loaded: Module = saved_model.load(path)
-        return loaded
-
-
-def _graphs_of(module: Module) -> bytes:
-    with tempfile.TemporaryDirectory() as folder:
-        path = pathlib.Path(folder, "module.safetensors")
-        saved_model.save(module, path, [])
-        return path.read_bytes()
+def _load_graphs(contents: bytes) -> Any:
+    return load_bytes(saved_model.load, contents)
 
 
 def reduce(module: Module) -> tuple[Any, ...]:
     home = _native_class(module).__module__
     if home == saved_model.__name__:
-        return _load_graphs, (_graphs_of(module),)
+        return _load_graphs, (saved_bytes(lambda path: saved_model.save(module, path, [])),)
     if home == _core.seq2seq.__name__:
         raise DTypeError(f"a {type(module).__name__} cannot be pickled or copied.")
     return blank, (type(module),), _state(module)

@@ -195,6 +195,16 @@ def revived(value: Any) -> Any:
     return {key: revived(item) for key, item in value.items()} if type(value) is dict else value
 
 
+def resolve(identifier: Any, home: str) -> Callable[..., Any] | None:
+    """The object for a class or a config. A function, an object or None is returned as it is."""
+    if is_serialized(identifier):
+        identifier = deserialize_keras_object(identifier, _home=home)
+    found: Callable[..., Any] | None = identifier() if isinstance(identifier, type) else identifier
+    if found is not None and not callable(found):
+        raise DTypeError(f"{identifier!r} is not among the {home}, nor the name of one.")
+    return found
+
+
 def deserializer(home: str) -> Callable[..., Any]:
     """A stock module's `deserialize`: its own classes come first, and it takes their names too."""
 

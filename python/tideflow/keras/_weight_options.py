@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, ClassVar, Self
 
-from tideflow.errors import DTypeError
-from tideflow.keras._serialization import deserialize_keras_object, is_serialized, revived
+from tideflow.keras import _serialization
 
 
 class Configured:
@@ -16,7 +15,7 @@ class Configured:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(**revived(config))
+        return cls(**_serialization.revived(config))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,9 +45,4 @@ def resolve(identifier: Any, stock: type[Stock], home: str) -> Any:
     """The object for a name, a class or a config. A function, or None, is returned as it is."""
     if isinstance(identifier, str):
         identifier = stock._make_native(identifier, {}).described()
-    if is_serialized(identifier):
-        identifier = deserialize_keras_object(identifier, _home=home)
-    found = identifier() if isinstance(identifier, type) else identifier
-    if found is None or callable(found):
-        return found
-    raise DTypeError(f"{identifier!r} is not among the {home}, nor the name of one.")
+    return _serialization.resolve(identifier, home)

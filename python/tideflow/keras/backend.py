@@ -60,7 +60,7 @@ from tideflow.keras.ops import tanh as tanh
 from tideflow.keras.ops import transpose as transpose
 from tideflow.keras.ops import var as var
 from tideflow.keras.ops import zeros_like as zeros_like
-from tideflow.keras.ops._dtypes import as_bool, widest
+from tideflow.keras.ops._dtypes import as_bool, as_float, widest
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -249,7 +249,7 @@ def relu(
 
 def hard_sigmoid(x: TensorLike) -> Tensor:
     """Keras 2's, which is steeper than the activation of this name."""
-    return ops.clip(ops.multiply(x, 0.2) + 0.5, 0, 1)
+    return activations.keras2_hard_sigmoid(as_float(x))
 
 
 def argmax(x: TensorLike, axis: int = -1) -> Tensor:

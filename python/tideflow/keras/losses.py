@@ -8,8 +8,8 @@ from tideflow._core import losses as _native
 from tideflow._core.losses import *
 from tideflow.keras import _loss_functions
 from tideflow.keras._loss_functions import *
-from tideflow.keras._objectives import resolve as _resolve
 from tideflow.keras._serialization import deserializer, serialize_keras_object
+from tideflow.keras._serialization import resolve as _resolve
 
 
 class Reduction:

@@ -7,8 +7,8 @@ from typing import Any
 from tideflow._core import metrics as _native
 from tideflow._core.metrics import *
 from tideflow.keras._loss_functions import *
-from tideflow.keras._objectives import resolve as _resolve
 from tideflow.keras._serialization import deserializer, serialize_keras_object
+from tideflow.keras._serialization import resolve as _resolve
 
 # That loss is minus the cosine, which as a metric would mislead.
 del globals()["cosine_similarity"]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tideflow._core import is_tensor, layers, linalg, math
+from tideflow._core.callbacks import Progbar as Progbar
 from tideflow._core.random import set_seed
 from tideflow.errors import InvalidArgumentError
 from tideflow.keras import ops
@@ -19,7 +20,6 @@ from tideflow.keras._array_datasets import (
 from tideflow.keras._image_folder import (
     image_dataset_from_directory as image_dataset_from_directory,
 )
-from tideflow.keras._progress import Progbar as Progbar
 from tideflow.keras._training import PyDataset as PyDataset
 from tideflow.keras._training import Sequence as Sequence
 from tideflow.keras._training import pack_x_y_sample_weight as pack_x_y_sample_weight

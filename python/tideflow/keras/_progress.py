@@ -1,3 +1,0 @@
-"""The progress bar of `keras.utils`."""
-
-from tideflow._core.callbacks import Progbar as Progbar
