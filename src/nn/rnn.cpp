@@ -17,7 +17,7 @@
 namespace tideflow {
 namespace {
 
-using Step = std::function<Recurred(const Nest& state, const Nest& inputs)>;
+using SequenceStep = std::function<Recurred(const Nest& state, const Nest& inputs)>;
 
 /// Between [batch, time, ...] and [time, batch, ...]. The compiler cancels two in a row, as between
 /// stacked layers.
@@ -57,8 +57,8 @@ Tensor time_major_mask(const Tensor& mask, const Shape& wanted, std::string_view
 }
 
 /// `recur`, with a copy of `step` for each of `steps`.
-Recurred unrolled(const Step& step, const Nest& initial, const Nest& inputs, std::int64_t steps,
-                  bool reverse) {
+Recurred unrolled(const SequenceStep& step, const Nest& initial, const Nest& inputs,
+                  std::int64_t steps, bool reverse) {
   std::vector<Tensors> rows;
   for (const Tensor& input : inputs.flatten()) rows.push_back(unstack(input, 0, steps));
   Recurred last{initial};
@@ -185,7 +185,7 @@ Nest RNN::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor mask = given.mask.defined() ? time_major_mask(given.mask, leading, op) : Tensor();
   const Nest first = first_state(batch_size_of(inputs, op), given.initial_state);
 
-  const Step step = [&](const Nest& state, const Nest& row) {
+  const SequenceStep step = [&](const Nest& state, const Nest& row) {
     LossScope added;
     const CellResult next = cell_(row.at(0), state);
     Tensor loss = added.total();
