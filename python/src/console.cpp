@@ -10,6 +10,7 @@
 
 #include "bindings.h"
 #include "numpy.h"
+#include "tideflow/core/error.h"
 #include "tideflow/summary/averaging_bar.h"
 
 namespace tideflow::python {

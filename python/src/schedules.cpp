@@ -43,7 +43,7 @@ ExponentialMovingAverageOptions::Number number_or_variable(nb::handle value) {
   return from_python<double>(value);
 }
 
-void bind_moving_average(nb::module_& m) {
+void bind_average_of_variables(nb::module_& m) {
   using Average = ExponentialMovingAverage;
   nb::class_<Average, Module, Tracking<Average>>(
       m, "ExponentialMovingAverage", module_slots(),
@@ -105,7 +105,7 @@ void bind_schedules(nb::module_ m) {
                             "Falls along half a period of a cosine, after any warm-up.");
   def_schedule<CosineDecayRestarts>(m, "CosineDecayRestarts",
                                     "Cosine decay that starts over each time that it ends.");
-  bind_moving_average(m);
+  bind_average_of_variables(m);
 }
 
 }  // namespace tideflow::python
