@@ -37,17 +37,21 @@ void bind_variable(nb::module_& m);
 void bind_operators(nb::handle type);
 void bind_function(nb::module_& m);
 void bind_autodiff(nb::module_& m);
+void bind_derived_ops(nb::module_& core);
 
 // Each of these fills a submodule, which the package places at TensorFlow's paths.
 void bind_control(nb::module_ m);
 void bind_math(nb::module_ m);
 void bind_reductions(nb::module_ m);
+void bind_measures(nb::module_ m);
+void bind_numpy_ops(nb::module_ m);
 void bind_linalg(nb::module_ m);
 void bind_arrays(nb::module_ m);
 void bind_indexing(nb::module_ m);
 void bind_nn(nb::module_ m);
 void bind_activations(nb::module_ m);
 void bind_random(nb::module_ m);
+void bind_random_colors(nb::module_ m);
 void bind_weight_options(nb::module_ m);
 void bind_layers(nb::module_ m);
 void bind_recurrent(nb::module_ m);

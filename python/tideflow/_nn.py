@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tideflow import _core
-from tideflow._core import Tensor, arrays, nn
+from tideflow._core import Tensor, nn
 from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from tideflow.types import IntsLike, TensorLike
 
-__all__ = ["atrous_conv2d", "convolution", "crelu"]
+__all__ = ["atrous_conv2d", "convolution"]
 
 
 def convolution(
@@ -37,9 +37,3 @@ def atrous_conv2d(
 ) -> Tensor:
     """`conv2d` with its filters dilated by `rate`."""
     return convolution(value, filters, padding=padding, dilations=rate, name=name)
-
-
-def crelu(features: TensorLike, axis: int = -1, name: str | None = None) -> Tensor:
-    """`relu` of the features and of their negatives, joined along `axis`."""
-    x = _core.convert_to_tensor(features)
-    return nn.relu(arrays.concat([x, -x], axis), name)

@@ -8,7 +8,6 @@ from tideflow._core.io import decode_jpeg as decode_jpeg
 from tideflow._core.io import decode_png as decode_png
 from tideflow._core.io import encode_jpeg as encode_jpeg
 from tideflow._core.io import encode_png as encode_png
-from tideflow._random_images import *
 
 
 class ResizeMethod(_StrEnum):

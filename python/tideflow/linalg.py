@@ -19,12 +19,6 @@ def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
     return _core.linalg.matrix_transpose(matrix, name=name)
 
 
-def logdet(matrix: TensorLike, name: str | None = None) -> Tensor:
-    """The logarithm of the determinant of positive definite matrices."""
-    diagonal = _core.linalg.diag_part(_core.factorizations.cholesky(matrix))
-    return 2 * _core.reductions.reduce_sum(_core.math.log(diagonal), -1, name=name)
-
-
 def normalize(
     tensor: TensorLike, ord: Any = "euclidean", axis: Any = None, name: str | None = None
 ) -> tuple[Tensor, Tensor]:

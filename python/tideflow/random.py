@@ -108,9 +108,3 @@ def get_global_generator() -> Generator:
 def set_global_generator(generator: Generator) -> None:
     """Replaces it. Functions that were already traced keep the old one."""
     _global_generator[:] = [generator]
-
-
-def split(seed: TensorLike, num: int = 2) -> Tensor:
-    """`num` seeds for stateless draws, as the rows of a matrix, from one."""
-    dtype = _core.convert_to_tensor(seed).dtype
-    return _core.random.stateless_uniform([num, 2], seed, dtype.min, dtype.max, dtype)

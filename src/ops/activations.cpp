@@ -5,6 +5,7 @@
 #include "ops/elementwise.h"
 #include "ops/logits.h"
 #include "ops/saved_ops.h"
+#include "tideflow/ops/shapes.h"
 
 namespace tideflow {
 namespace {
@@ -116,6 +117,10 @@ Tensor softplus(const Tensor& x) { return apply(kSoftplus, {x}); }
 Tensor relu6(const Tensor& x) {
   // A tie sends the gradient to the first operand, so x gets none at 6.
   return composed("relu6", [&] { return minimum(6, relu(x)); });
+}
+
+Tensor crelu(const Tensor& x, std::int64_t axis) {
+  return composed("crelu", [&] { return relu(concat({x, -x}, axis)); });
 }
 
 Tensor leaky_relu(const Tensor& x, double alpha) {

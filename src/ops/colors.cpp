@@ -26,6 +26,20 @@ Tensors three_channels(const Tensor& images) {
   return unstack(images, -1, 3);
 }
 
+Tensor draw_delta(double max_delta, const Tensor& key) {
+  if (max_delta < 0) {
+    throw ValueError(fmt::format("`max_delta` cannot be negative, but is {}.", max_delta));
+  }
+  return random::stateless_uniform({}, key, {.minval = -max_delta, .maxval = max_delta});
+}
+
+Tensor draw_factor(double lower, double upper, const Tensor& key) {
+  if (!(lower >= 0 && lower < upper)) {
+    throw ValueError(fmt::format("it needs 0 <= lower < upper, but has {} and {}.", lower, upper));
+  }
+  return random::stateless_uniform({}, key, {.minval = lower, .maxval = upper});
+}
+
 }  // namespace
 
 Tensor adjust_brightness(const Tensor& images, const Tensor& delta) {
@@ -56,6 +70,45 @@ Tensor adjust_hue(const Tensor& images, const Tensor& delta) {
     const Tensors hsv = three_channels(rgb_to_hsv(x));
     return hsv_to_rgb(stack({(hsv[0] + by) % 1, hsv[1], hsv[2]}, -1));
   });
+}
+
+Tensor stateless_random_brightness(const Tensor& images, double max_delta, const Tensor& key) {
+  return composed("random_brightness",
+                  [&] { return adjust_brightness(images, draw_delta(max_delta, key)); });
+}
+
+Tensor stateless_random_hue(const Tensor& images, double max_delta, const Tensor& key) {
+  return composed("random_hue", [&] { return adjust_hue(images, draw_delta(max_delta, key)); });
+}
+
+Tensor stateless_random_contrast(const Tensor& images, double lower, double upper,
+                                 const Tensor& key) {
+  return composed("random_contrast",
+                  [&] { return adjust_contrast(images, draw_factor(lower, upper, key)); });
+}
+
+Tensor stateless_random_saturation(const Tensor& images, double lower, double upper,
+                                   const Tensor& key) {
+  return composed("random_saturation",
+                  [&] { return adjust_saturation(images, draw_factor(lower, upper, key)); });
+}
+
+Tensor random_brightness(const Tensor& images, double max_delta, const RandomSource& source) {
+  return stateless_random_brightness(images, max_delta, source.next_key_for_rows());
+}
+
+Tensor random_hue(const Tensor& images, double max_delta, const RandomSource& source) {
+  return stateless_random_hue(images, max_delta, source.next_key_for_rows());
+}
+
+Tensor random_contrast(const Tensor& images, double lower, double upper,
+                       const RandomSource& source) {
+  return stateless_random_contrast(images, lower, upper, source.next_key_for_rows());
+}
+
+Tensor random_saturation(const Tensor& images, double lower, double upper,
+                         const RandomSource& source) {
+  return stateless_random_saturation(images, lower, upper, source.next_key_for_rows());
 }
 
 Tensor rgb_to_hsv(const Tensor& images) {

@@ -52,4 +52,8 @@ double machine_epsilon(DType dtype) {
                           : std::numeric_limits<double>::epsilon();
 }
 
+double largest_finite(DType dtype) {
+  return dtype == float32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
+}
+
 }  // namespace tideflow

@@ -35,8 +35,9 @@ void require_square_matrices(const TensorSpec& spec);
 /// not, because it needs its gradient.
 bool is_literal_number(const Tensor& x, double number);
 
-/// The gap between 1 and the next float of this dtype.
+/// Of a floating dtype: the gap between 1 and the next number, and the highest below infinity.
 double machine_epsilon(DType dtype);
+double largest_finite(DType dtype);
 
 /// Whether two sizes could be equal once both are known.
 constexpr bool may_equal(std::int64_t a, std::int64_t b) {

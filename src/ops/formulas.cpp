@@ -105,6 +105,32 @@ Tensor saturate_cast(const Tensor& x, DType dtype) {
   });
 }
 
+Tensor isclose(const Tensor& x, const Tensor& y, const Tensor& rtol, const Tensor& atol) {
+  return composed("isclose", [&] {
+    const Tensors operands = adapt_literals({x, y});
+    const Tensor& a = operands[0];
+    const Tensor& b = operands[1];
+    return (is_finite(b) & (abs(a - b) <= atol + rtol * abs(b))) | (a == b);
+  });
+}
+
+Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options) {
+  return composed("nan_to_num", [&] {
+    require_numeric(x.spec());
+    if (!is_floating(x.dtype())) return x;
+    constexpr double kInfinite = std::numeric_limits<double>::infinity();
+    const double limit = largest_finite(x.dtype());
+    const Tensor below = where(x == kInfinite, options.posinf.value_or(limit), x);
+    const Tensor between = where(below == -kInfinite, options.neginf.value_or(-limit), below);
+    return where(is_nan(between), options.nan, between);
+  });
+}
+
+Tensor reduce_euclidean_norm(const Tensor& x, const Axes& axes, bool keepdims) {
+  return composed("reduce_euclidean_norm",
+                  [&] { return sqrt(reduce_sum(square(x), axes, keepdims)); });
+}
+
 Tensor polyval(const Tensors& coefficients, const Tensor& x) {
   return composed("polyval", [&] {
     if (coefficients.empty()) return zeros_like(x);

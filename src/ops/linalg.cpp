@@ -12,6 +12,7 @@
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
 #include "tideflow/ops/matrices.h"
+#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow::linalg {
@@ -309,6 +310,10 @@ Tensor det(const Tensor& matrix) {
     const SignAndLog parts = slogdet(cast(matrix, float64));
     return cast(parts.sign * exp(parts.log_abs_determinant), matrix.dtype());
   });
+}
+
+Tensor logdet(const Tensor& matrix) {
+  return composed("logdet", [&] { return 2 * reduce_sum(log(diag_part(cholesky(matrix))), -1); });
 }
 
 }  // namespace tideflow::linalg

@@ -16,6 +16,12 @@ Tensor zeros_outside(const Tensor& mask, const Tensor& x) {
   return where(mask, x, zeros({}, x.dtype()));
 }
 
+/// For each element of a matrix, its column minus its row.
+Tensor diagonal_numbers(const Tensor& x) {
+  require_matrices(x.spec());
+  return positions(dim(x, -1)) - expand_dims(positions(dim(x, -2)), 1);
+}
+
 Tensor main_diagonal(const Tensor& x) {
   require_matrices(x.spec());
   const Dim rows = dim(x, -2);
@@ -65,9 +71,19 @@ Tensor band_part(const Tensor& x, const Dim& num_lower, const Dim& num_upper) {
     const Dim columns = dim(x, -1);
     const Tensor lower = to_tensor(if_less(num_lower, 0, rows, num_lower), int64);
     const Tensor upper = to_tensor(if_less(num_upper, 0, columns, num_upper), int64);
-    const Tensor above = positions(columns) - expand_dims(positions(rows), 1);
+    const Tensor above = diagonal_numbers(x);
     return zeros_outside((above >= -lower) & (above <= upper), x);
   });
+}
+
+Tensor tril(const Tensor& x, const Dim& k) {
+  return composed("tril",
+                  [&] { return zeros_outside(diagonal_numbers(x) <= to_tensor(k, int64), x); });
+}
+
+Tensor triu(const Tensor& x, const Dim& k) {
+  return composed("triu",
+                  [&] { return zeros_outside(diagonal_numbers(x) >= to_tensor(k, int64), x); });
 }
 
 }  // namespace tideflow

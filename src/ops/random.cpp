@@ -1,6 +1,6 @@
 #include "tideflow/ops/random.h"
 
-#include <cmath>
+#include <limits>
 
 #include "ops/random_keys.h"
 #include "ops/reduction_rules.h"
@@ -147,6 +147,16 @@ Tensor stateless_shuffle(const Tensor& x, const Tensor& key) {
   return composed("shuffle", [&] {
     if (x.rank() == 0) return x;
     return gather(x, argsort(stateless_uniform({dim(x, 0)}, key, {.dtype = float64})));
+  });
+}
+
+Tensor split_key(const Tensor& key, const Dim& count) {
+  return composed("split", [&] {
+    require_index_dtype(key.spec(), "a key");
+    const std::int64_t most = key.dtype() == int32 ? std::numeric_limits<std::int32_t>::max()
+                                                   : std::numeric_limits<std::int64_t>::max();
+    return stateless_uniform({count, 2}, key,
+                             {.minval = -most - 1, .maxval = most, .dtype = key.dtype()});
   });
 }
 

@@ -1,7 +1,5 @@
 #include "tideflow/ops/softmax.h"
 
-#include <limits>
-
 #include "ops/logits.h"
 #include "ops/reduction_rules.h"
 #include "ops/saved_ops.h"
@@ -81,9 +79,7 @@ Tensor masked_softmax(const Tensor& scores, const Tensor& mask, std::int64_t axi
     require_floating(scores.spec());
     const Tensor kept = cast(mask, boolean);
     // Finite, so that a row that is all masked makes no NaN on the way.
-    const double lowest = scores.dtype() == float32 ? std::numeric_limits<float>::lowest()
-                                                    : std::numeric_limits<double>::lowest();
-    const Tensor logits = where(kept, scores, lowest);
+    const Tensor logits = where(kept, scores, -largest_finite(scores.dtype()));
     if (!logits.shape().is_compatible_with(scores.shape())) {
       throw ShapeError(fmt::format("the mask {} does not broadcast to the scores {}.", mask.spec(),
                                    scores.spec()));

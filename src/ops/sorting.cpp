@@ -3,6 +3,8 @@
 #include "ops/reduction_rules.h"
 #include "ops/saved_ops.h"
 #include "tideflow/ops/indexing.h"
+#include "tideflow/ops/math.h"
+#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {
@@ -57,6 +59,11 @@ Tensor order_along(const Tensor& x, std::int64_t axis, Direction direction, DTyp
   return move_axis(sorted_positions(move_axis(x, axis, -1), length, direction, dtype), -1, axis);
 }
 
+Tensor all_neighbours(Tensor (*compare)(const Tensor&, const Tensor&), const Tensor& x) {
+  const Tensor flat = reshape(x, {-1});
+  return reduce_all(compare(flat[Slice{.stop = -1}], flat[Slice{.start = 1}]));
+}
+
 }  // namespace
 
 TopK top_k(const Tensor& x, const Dim& k, DType index_type) {
@@ -77,6 +84,14 @@ Tensor argsort(const Tensor& x, std::int64_t axis, Direction direction) {
 
 Tensor in_top_k(const Tensor& targets, const Tensor& predictions, const Dim& k) {
   return apply(kInTopK, {targets, predictions}, {{"k", Dims{k}}});
+}
+
+Tensor is_non_decreasing(const Tensor& x) {
+  return composed("is_non_decreasing", [&] { return all_neighbours(less_equal, x); });
+}
+
+Tensor is_strictly_increasing(const Tensor& x) {
+  return composed("is_strictly_increasing", [&] { return all_neighbours(less, x); });
 }
 
 graph::SavedOps sorting_ops() { return {{&kSortedPositions, 1}, {&kInTopK, 2}}; }

@@ -96,5 +96,7 @@ TEST_P(FloatActivations, GradientsAtKinksFollowTensorFlow) {
   EXPECT_TRUE(has_values(gradient_at(softsign, zero), {1}));
 }
 
+TEST(Crelu, KeepsBothSigns) { EXPECT_TRUE(has_values(crelu(constant({-1.0, 2.0})), {0, 2, 1, 0})); }
+
 }  // namespace
 }  // namespace tideflow::testing

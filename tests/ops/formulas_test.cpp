@@ -75,5 +75,21 @@ TEST(Spectra, EigenvaluesOfEitherSignRise) {
   EXPECT_TRUE(has_values(linalg::matrix_rank(ones({3, 4})), {1}));
 }
 
+TEST(Formulas, AnInfinityIsCloseOnlyToItself) {
+  EXPECT_TRUE(is_close(isclose(constant<double>({1.0, 1.0, kInfinity, 1.0, kNan}),
+                               constant<double>({1.000001, 1.1, kInfinity, kInfinity, kNan})),
+                       constant({true, false, true, false, false})));
+}
+
+TEST(Formulas, NumbersReplaceWhatIsNotFinite) {
+  const Tensor x = constant<double>({kNan, kInfinity, -kInfinity, 2.0});
+  EXPECT_TRUE(has_values(nan_to_num(x, {.nan = 1, .posinf = 9, .neginf = -9}), {1, 9, -9, 2}));
+  EXPECT_TRUE(reduce_all(is_finite(nan_to_num(cast(x, float32)))).item<bool>());
+}
+
+TEST(Formulas, TheEuclideanNormOfThreeAndFourIsFive) {
+  EXPECT_TRUE(has_values(reduce_euclidean_norm(constant({3.0, 4.0})), {5}));
+}
+
 }  // namespace
 }  // namespace tideflow::testing

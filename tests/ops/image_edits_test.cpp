@@ -41,5 +41,16 @@ TEST(ImageEdits, MeasuresMatchTheirDefinitions) {
   EXPECT_TRUE(throws<ShapeError>([&] { image::ssim(picture, picture, 5); }, {"filter_size"}));
 }
 
+TEST(ImageEdits, RandomAmountsKeepToTheirBounds) {
+  const Tensor key = constant({7, 3});
+  const Tensor black = zeros({1, 1, 1});
+  EXPECT_TRUE(
+      is_close(image::stateless_random_brightness(black, 0.5, key),
+               black + random::stateless_uniform({}, key, {.minval = -0.5, .maxval = 0.5})));
+  EXPECT_TRUE(
+      throws<ValueError>([&] { image::random_hue(black, -1); }, {"random_hue", "negative"}));
+  EXPECT_TRUE(throws<ValueError>([&] { image::random_contrast(black, 2, 1); }, {"lower < upper"}));
+}
+
 }  // namespace
 }  // namespace tideflow::testing

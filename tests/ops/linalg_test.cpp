@@ -71,5 +71,9 @@ TEST(Linalg, NamesWhatIsWrong) {
   EXPECT_TRUE(has_values(linalg::singular_values(singular * kNan), {kNan, kNan}));
 }
 
+TEST(Logdet, IsTheLogarithmOfTheDeterminant) {
+  EXPECT_TRUE(has_values(exp(linalg::logdet(constant({2.0, 1.0, 1.0, 3.0}, {2, 2}))), {5}));
+}
+
 }  // namespace
 }  // namespace tideflow::testing

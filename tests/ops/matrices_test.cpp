@@ -95,5 +95,13 @@ TEST(Matrices, TooFewAxesAreRefused) {
   EXPECT_TRUE(throws<ShapeError>([] { band_part(counting({3}), 0, 0); }, {"band_part", "matrix"}));
 }
 
+TEST(Triangles, MayLeaveOutTheMainDiagonal) {
+  const Tensor x = constant({1, 2, 3, 4, 5, 6}, {2, 3});
+  EXPECT_TRUE(has_values(tril(x), {1, 0, 0, 4, 5, 0}));
+  EXPECT_TRUE(has_values(tril(x, -1), {0, 0, 0, 4, 0, 0}));
+  EXPECT_TRUE(has_values(triu(x, 1), {0, 2, 3, 0, 0, 6}));
+  EXPECT_TRUE(throws<ShapeError>([] { triu(constant({1, 2})); }, {"triu", "a matrix"}));
+}
+
 }  // namespace
 }  // namespace tideflow::testing

@@ -208,5 +208,10 @@ TEST(RandomDraws, AWatchedMeanOfZeroGetsItsGradient) {
   EXPECT_TRUE(has_values(gradient_at(draw, 0.0), {3}));
 }
 
+TEST(RandomDraws, SplitKeysKeepTheirDtype) {
+  EXPECT_EQ(random::split_key(key(), 3).spec(), (TensorSpec{{3, 2}, int64}));
+  EXPECT_EQ(random::split_key(constant({7, 3})).spec(), (TensorSpec{{2, 2}, int32}));
+}
+
 }  // namespace
 }  // namespace tideflow::testing

@@ -124,5 +124,12 @@ TEST(Sorting, NamesWhatIsWrong) {
   EXPECT_TRUE(throws<IndexError>([&] { in_top_k(constant({0, 3}), x, 1); }, {"label 3", "[0, 3)"}));
 }
 
+TEST(Order, EqualNeighboursDoNotIncreaseStrictly) {
+  EXPECT_TRUE(is_non_decreasing(constant({1, 2, 2, 3}, {2, 2})).item<bool>());
+  EXPECT_FALSE(is_non_decreasing(constant({2, 1})).item<bool>());
+  EXPECT_FALSE(is_strictly_increasing(constant({1, 2, 2})).item<bool>());
+  EXPECT_TRUE(is_strictly_increasing(scalar(1, int32)).item<bool>());
+}
+
 }  // namespace
 }  // namespace tideflow::testing

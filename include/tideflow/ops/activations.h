@@ -2,6 +2,8 @@
 // anything but floats unless it says otherwise. `softmax` is in `ops/softmax.h`.
 #pragma once
 
+#include <cstdint>
+
 #include "tideflow/runtime/tensor.h"
 
 namespace tideflow {
@@ -10,6 +12,9 @@ namespace tideflow {
 Tensor relu(const Tensor& x);
 /// min(max(x, 0), 6), also for integers. The gradient at 0 and at 6 is 0.
 Tensor relu6(const Tensor& x);
+/// `relu` of x and of -x, joined along `axis`, which doubles in size. Also for integers.
+Tensor crelu(const Tensor& x, std::int64_t axis = -1);
+
 /// x where it is positive, and alpha * x elsewhere.
 Tensor leaky_relu(const Tensor& x, double alpha = 0.2);
 /// x where it is positive, and exp(x) - 1 elsewhere.

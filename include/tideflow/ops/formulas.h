@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "tideflow/ops/reductions.h"
 #include "tideflow/runtime/dims.h"
@@ -20,6 +21,23 @@ Tensor truncatediv(const Tensor& x, const Tensor& y);
 Tensor truncatemod(const Tensor& x, const Tensor& y);
 /// `cast`, but a number that an integer dtype cannot hold gives its nearest limit.
 Tensor saturate_cast(const Tensor& x, DType dtype);
+/// Whether |x - y| <= atol + rtol * |y|. An infinity is close only to itself, and NaN to nothing.
+Tensor isclose(const Tensor& x, const Tensor& y, const Tensor& rtol = 1e-5,
+               const Tensor& atol = 1e-8);
+
+struct NanToNumOptions {
+  double nan = 0;
+  /// By default the dtype's limits.
+  std::optional<double> posinf{};
+  std::optional<double> neginf{};
+};
+
+/// `x` with these numbers in place of NaN and the infinities. Integers stay as they are.
+Tensor nan_to_num(const Tensor& x, const NanToNumOptions& options = {});
+
+/// sqrt(sum(x²)) as it is written: unlike `norm` it may overflow, and has no gradient at zero.
+Tensor reduce_euclidean_norm(const Tensor& x, const Axes& axes = kAllAxes, bool keepdims = false);
+
 /// The polynomial with these coefficients, the highest power's first.
 Tensor polyval(const Tensors& coefficients, const Tensor& x);
 

@@ -60,4 +60,7 @@ SignAndLog slogdet(const Tensor& matrix);
 /// The gradient of either throws ValueError for a singular matrix.
 Tensor det(const Tensor& matrix);
 
+/// log(det(matrix)) by `cholesky`, so it throws ValueError unless the matrix is positive definite.
+Tensor logdet(const Tensor& matrix);
+
 }  // namespace tideflow::linalg

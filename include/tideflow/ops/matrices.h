@@ -21,4 +21,9 @@ Tensor trace(const Tensor& x);
 /// above it. A negative count keeps them all, so `band_part(x, -1, 0)` is the lower triangle.
 Tensor band_part(const Tensor& x, const Dim& num_lower, const Dim& num_upper);
 
+/// `x` with zeros above diagonal `k`, or below it. The main diagonal is 0, and higher ones are
+/// positive.
+Tensor tril(const Tensor& x, const Dim& k = 0);
+Tensor triu(const Tensor& x, const Dim& k = 0);
+
 }  // namespace tideflow

@@ -132,6 +132,9 @@ Tensor stateless_categorical(const Tensor& logits, const Dim& num_samples, const
 Tensor shuffle(const Tensor& x, const RandomSource& source = {});
 Tensor stateless_shuffle(const Tensor& x, const Tensor& key);
 
+/// `count` keys made from one, as the rows of a matrix of its dtype.
+Tensor split_key(const Tensor& key, const Dim& count = 2);
+
 }  // namespace random
 
 struct DropoutOptions {

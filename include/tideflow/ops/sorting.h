@@ -29,4 +29,9 @@ Tensor argsort(const Tensor& x, std::int64_t axis = -1, Direction direction = Di
 /// infinite. A target outside [0, classes) throws IndexError.
 Tensor in_top_k(const Tensor& targets, const Tensor& predictions, const Dim& k);
 
+/// A bool scalar: whether no element is below the one before it, in row-major order, or whether
+/// each is above it. A NaN beside another element makes both false.
+Tensor is_non_decreasing(const Tensor& x);
+Tensor is_strictly_increasing(const Tensor& x);
+
 }  // namespace tideflow

@@ -13,7 +13,7 @@ from tideflow import _core, _indexing
 from tideflow import dtypes as _dtypes
 from tideflow._core import Tensor, arrays, indexing, reductions
 from tideflow._core import linalg as _tf_linalg
-from tideflow._core import math as _tf_math
+from tideflow._core import numpy_ops as _numpy_ops
 from tideflow.keras.ops._dtypes import as_bool, as_float, promoted
 
 if TYPE_CHECKING:
@@ -143,29 +143,24 @@ def linspace(
     return convert_to_tensor(arrays.moveaxis(values, 0, axis), dtype)
 
 
-def _diagonals(N: Any, M: Any) -> Tensor:
-    """Column minus row."""
-    return arrays.range(N if M is None else M) - arrays.expand_dims(arrays.range(N), 1)
-
-
 def eye(N: Any, M: Any = None, k: int = 0, dtype: DTypeLike | None = None) -> Tensor:
     """As NumPy's `eye`."""
-    return cast(_tf_math.equal(_diagonals(N, M), k), dtype or "float32")
+    return triu(tri(N, M, k, dtype), k)
 
 
 def tri(N: Any, M: Any = None, k: int = 0, dtype: DTypeLike | None = None) -> Tensor:
     """As NumPy's `tri`."""
-    return cast(_diagonals(N, M) <= k, dtype or "float32")
+    return tril(ones([N, N if M is None else M], dtype), k)
 
 
 def tril(x: TensorLike, k: int = 0) -> Tensor:
     """As NumPy's `tril`."""
-    return indexing.where(_diagonals(*shape(x)[-2:]) <= k, x, zeros_like(x))
+    return _numpy_ops.tril(x, k)
 
 
 def triu(x: TensorLike, k: int = 0) -> Tensor:
     """As NumPy's `triu`."""
-    return indexing.where(_diagonals(*shape(x)[-2:]) >= k, x, zeros_like(x))
+    return _numpy_ops.triu(x, k)
 
 
 def diag(x: TensorLike, k: int = 0) -> Tensor:

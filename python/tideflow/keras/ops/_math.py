@@ -10,7 +10,8 @@ from tideflow import dtypes as _dtypes
 from tideflow._core import Tensor, arrays, reductions
 from tideflow._core import linalg as _tf_linalg
 from tideflow._core import math as _tf_math
-from tideflow.keras.ops._arrays import diagonal, ndim, where
+from tideflow._core import numpy_ops as _numpy_ops
+from tideflow.keras.ops._arrays import diagonal, ndim
 from tideflow.keras.ops._dtypes import as_bool, as_float, as_number, as_total, named, promoted
 
 if TYPE_CHECKING:
@@ -148,8 +149,7 @@ def clip(x: TensorLike, x_min: TensorLike | None, x_max: TensorLike | None) -> T
 def isclose(x1: TensorLike, x2: TensorLike, rtol: float = 1e-5, atol: float = 1e-8) -> Tensor:
     """As NumPy's `isclose`."""
     a, b = (as_float(x) for x in promoted(x1, x2))
-    is_near = _tf_math.is_finite(b) & (_tf_math.abs(a - b) <= atol + rtol * _tf_math.abs(b))
-    return _tf_math.logical_or(is_near, _tf_math.equal(a, b))
+    return _numpy_ops.isclose(a, b, rtol, atol)
 
 
 def count_nonzero(x: TensorLike, axis: IntsLike | None = None) -> Tensor:
@@ -206,9 +206,4 @@ def nan_to_num(
     x: TensorLike, nan: float = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
     """By default an infinity becomes the dtype's limit."""
-    x = as_number(x)
-    if not x.dtype.is_floating:
-        return x
-    x = where(x == _numbers.inf, float(x.dtype.max) if posinf is None else posinf, x)
-    x = where(x == -_numbers.inf, float(x.dtype.min) if neginf is None else neginf, x)
-    return as_float(where(isnan(x), nan, x))
+    return _numpy_ops.nan_to_num(as_number(x), nan, posinf, neginf)
