@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "data/nest_leaves.h"
 #include "tideflow/data/dataset.h"
 
 namespace tideflow::data {
@@ -30,13 +31,6 @@ bool holds_datasets(const Nest& nest);
 /// Throws DTypeError if the elements are windows.
 void require_tensors(std::string_view op, const Nest& spec);
 
-/// The leaves that are not None.
-std::vector<Nest> leaves_of(const Nest& nest);
-Nest map_leaves(const Nest& nest, const std::function<Nest(const Nest&)>& replace);
-/// `first`, with each tensor combined with its counterpart. Dicts may differ in order. Throws
-/// ValueError if the structures differ.
-Nest combine_tensors(std::string_view op, const Nest& first, const Nest& second,
-                     const std::function<Tensor(const Tensor&, const Tensor&)>& combine);
 /// `element` in the containers of `spec`. Throws unless it fits.
 Nest conformed(std::string_view op, const Nest& spec, const Nest& element);
 

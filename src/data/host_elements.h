@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -9,6 +10,12 @@
 #include "tideflow/ops/host.h"
 
 namespace tideflow::data {
+
+/// What `get_next` gives. Throws OutOfRangeError if there is no element.
+inline Nest required_element(std::optional<Nest> element) {
+  if (!element) throw OutOfRangeError("The iterator has reached the end of its dataset.");
+  return std::move(*element);
+}
 
 /// Adds to the present trace a call of `make`, whose result must fit `spec`.
 inline Nest element_from_host(const std::string& op, const Nest& spec, Tensors arguments,

@@ -140,9 +140,7 @@ std::optional<Nest> Iterator::next() {
 
 Nest Iterator::get_next() {
   const auto advance = [progress = progress_](const Tensors& /*none*/) {
-    std::optional<Nest> element = progress->next();
-    if (!element) throw OutOfRangeError("The iterator has reached the end of its dataset.");
-    return std::move(*element);
+    return required_element(progress->next());
   };
   if (executing_eagerly()) return advance({});
   return element_from_host("get_next", element_spec(), {}, advance);

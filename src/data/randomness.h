@@ -1,5 +1,5 @@
 // Every random choice of a pipeline follows from its pass and an element's position, and from
-// nothing that happened before. That is what lets an iterator's state be three numbers.
+// nothing that happened before. That is what lets an iterator's state be a few numbers.
 #pragma once
 
 #include <cstdint>

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <utility>
-#include <variant>
 
 #include "core/interrupt.h"
 #include "data/elements.h"
@@ -58,11 +57,6 @@ struct DatasetLeaf final : HostValue {
   Dataset dataset;
 };
 
-const DatasetLeaf* as_dataset_leaf(const Nest& nest) {
-  const auto* host = std::get_if<Nest::Host>(&nest.static_value());
-  return host != nullptr ? dynamic_cast<const DatasetLeaf*>(host->get()) : nullptr;
-}
-
 }  // namespace
 
 std::int64_t Cursor::skip(std::int64_t count) {
@@ -79,10 +73,10 @@ std::optional<Nest> Cursor::next_batch(std::int64_t size) {
 
 Nest Dataset::to_nest() const { return Nest::of(std::make_shared<const DatasetLeaf>(*this)); }
 
-bool Dataset::is_dataset(const Nest& nest) { return as_dataset_leaf(nest) != nullptr; }
+bool Dataset::is_dataset(const Nest& nest) { return host_value_as<DatasetLeaf>(nest) != nullptr; }
 
 Dataset Dataset::from_nest(const Nest& nest) {
-  if (const DatasetLeaf* leaf = as_dataset_leaf(nest)) return leaf->dataset;
+  if (const auto* leaf = host_value_as<DatasetLeaf>(nest)) return leaf->dataset;
   throw DTypeError(fmt::format("Expected a dataset, but got {}.", to_string(nest)));
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/format.h"
 #include "data/elements.h"
+#include "data/stage.h"
 #include "tideflow/data/files.h"
 #include "tideflow/io/npy.h"
 
@@ -65,32 +66,18 @@ class ArrayCursor final : public BlockCursor {
   std::vector<std::unique_ptr<io::NpyReader>> readers_;
 };
 
-class ArrayFile final : public Source {
- public:
-  ArrayFile(const io::Path& path, std::vector<std::string> names, const Nest& whole)
-      : Source(row_spec(path.string(), whole), row_count(path.string(), whole)),
-        path_(path),
-        names_(std::move(names)),
-        whole_(whole) {}
-
-  std::unique_ptr<Cursor> open(const Pass& /*pass*/) const override {
-    auto cursor = std::make_unique<ArrayCursor>(path_, names_);
-    const Tensors then = whole_.flatten();
-    const Tensors now = cursor->whole_spec().flatten();
-    const auto is_same = [](const Tensor& a, const Tensor& b) { return a.spec() == b.spec(); };
-    if (std::equal(then.begin(), then.end(), now.begin(), is_same)) return cursor;
-    throw DataLossError(
-        fmt::format("\"{}\" has changed since its dataset was made.", path_.string()));
-  }
-
- private:
-  io::Path path_;
-  std::vector<std::string> names_;
-  Nest whole_;
-};
-
 Dataset rows_of_arrays(const io::Path& path, const std::vector<std::string>& names) {
-  return Dataset(std::make_shared<ArrayFile>(path, names, ArrayCursor(path, names).whole_spec()));
+  const Nest whole = ArrayCursor(path, names).whole_spec();
+  const auto open = [=](const Pass& /*pass*/) {
+    auto cursor = std::make_unique<ArrayCursor>(path, names);
+    if (std::ranges::equal(whole.flatten(), cursor->whole_spec().flatten(), {}, &Tensor::spec,
+                           &Tensor::spec)) {
+      return cursor;
+    }
+    throw DataLossError(
+        fmt::format("\"{}\" has changed since its dataset was made.", path.string()));
+  };
+  return make_stage(row_spec(path.string(), whole), row_count(path.string(), whole), {}, open);
 }
 
 class CsvTableCursor final : public BlockCursor {
@@ -104,20 +91,6 @@ class CsvTableCursor final : public BlockCursor {
   }
 
   io::CsvTableReader reader;
-};
-
-class CsvTableFile final : public Source {
- public:
-  CsvTableFile(Nest spec, io::Path path, io::CsvTableOptions options)
-      : Source(std::move(spec)), path_(std::move(path)), options_(std::move(options)) {}
-
-  std::unique_ptr<Cursor> open(const Pass& /*pass*/) const override {
-    return std::make_unique<CsvTableCursor>(path_, options_);
-  }
-
- private:
-  io::Path path_;
-  io::CsvTableOptions options_;
 };
 
 }  // namespace
@@ -136,8 +109,10 @@ CsvStream stream_csv(const io::Path& path, const io::CsvTableOptions& options) {
   io::CsvTableOptions settled = options;
   settled.classes = first.reader.classes();
   const Nest spec = row_spec("stream_csv", first.read_block(0));
-  return {Dataset(std::make_shared<CsvTableFile>(spec, path, settled)), first.reader.columns(),
-          settled.classes};
+  const auto open = [=](const Pass& /*pass*/) {
+    return std::make_unique<CsvTableCursor>(path, settled);
+  };
+  return {make_stage(spec, kUnknownCardinality, {}, open), first.reader.columns(), settled.classes};
 }
 
 }  // namespace tideflow::data

@@ -75,9 +75,7 @@ Tensor TracedPass::advance() const {
 
 Nest TracedPass::element() const {
   return element_from_host("get_next", element_spec_, {}, [places = places_](const Tensors&) {
-    std::optional<Nest> element = places->get().element;
-    if (!element) throw OutOfRangeError("The iterator has reached the end of its dataset.");
-    return std::move(*element);
+    return required_element(places->get().element);
   });
 }
 

@@ -1,8 +1,7 @@
 // Input pipelines.
 //
-//     auto batches = data::Dataset::from_tensor_slices(Tensors{images,
-//     labels}).shuffle(1000).batch(32); for (const Nest& batch : batches) step(batch.at(0),
-//     batch.at(1));
+//     const auto examples = data::Dataset::from_tensor_slices(Tensors{images, labels});
+//     for (const Nest& batch : examples.shuffle(1000).batch(32)) step(batch.at(0), batch.at(1));
 #pragma once
 
 #include <cstdint>

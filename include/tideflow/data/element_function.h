@@ -14,8 +14,7 @@ namespace tideflow::data {
 /// A lambda over the elements of a dataset. With one parameter it takes the whole element, and with
 /// more the items of a list. Parameters and result may be of any type that `to_nest` takes.
 ///
-///     pairs.map([](const Tensor& image, const Tensor& label) { return std::pair(image / 255,
-///     label); })
+///     pairs.map([](const Tensor& x, const Tensor& label) { return std::pair(x / 255, label); })
 class ElementFunction {
  public:
   template <class Callable>
