@@ -10,7 +10,6 @@
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
-#include "tideflow/runtime/context.h"
 
 namespace tideflow::distribute {
 namespace {

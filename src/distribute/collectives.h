@@ -1,5 +1,5 @@
-// Sums and joins of tensors over replicas or workers, as host calls. No gradient flows through
-// them: `all_reduce` and `all_gather` add that.
+// Sums and joins of tensors over replicas or workers, as host calls. No gradient flows through the
+// `exchanged_` ones: `sum_over_replicas` and `all_gather` add that.
 #pragma once
 
 #include <cstdint>

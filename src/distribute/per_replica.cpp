@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <memory>
-#include <variant>
 
-#include "data/elements.h"
+#include "data/nest_leaves.h"
 #include "distribute/replica_nests.h"
 #include "runtime/apply.h"
 #include "runtime/nest_items.h"
@@ -28,21 +27,19 @@ struct PerReplicaLeaf final : HostValue {
   Nest list;
 };
 
-const PerReplicaLeaf* per_replica_leaf(const Nest& nest) {
-  const auto* host = std::get_if<Nest::Host>(&nest.static_value());
-  return host != nullptr ? dynamic_cast<const PerReplicaLeaf*>(host->get()) : nullptr;
-}
-
 }  // namespace
 
 Nest PerReplica::to_nest() const {
   return Nest::of(std::make_shared<const PerReplicaLeaf>(Nest::list(values_)));
 }
 
-bool PerReplica::is_per_replica(const Nest& nest) { return per_replica_leaf(nest) != nullptr; }
+bool PerReplica::is_per_replica(const Nest& nest) {
+  return data::host_value_as<PerReplicaLeaf>(nest) != nullptr;
+}
 
 PerReplica PerReplica::from_nest(const Nest& nest) {
-  if (const PerReplicaLeaf* leaf = per_replica_leaf(nest)) return PerReplica(leaf->list.items());
+  if (const auto* leaf = data::host_value_as<PerReplicaLeaf>(nest))
+    return PerReplica(leaf->list.items());
   throw DTypeError(fmt::format("Expected a PerReplica, but got {}.", to_string(nest)));
 }
 
@@ -54,7 +51,7 @@ std::vector<Nest> parts_for_replicas(const Nest& nest, int replicas) {
   std::vector<Nest> parts;
   while (std::ssize(parts) < replicas) {
     parts.push_back(data::map_leaves(nest, [&](const Nest& leaf) {
-      const PerReplicaLeaf* values = per_replica_leaf(leaf);
+      const auto* values = data::host_value_as<PerReplicaLeaf>(leaf);
       if (values == nullptr) return leaf;
       if (std::ssize(values->list.items()) == replicas) return values->list.at(parts.size());
       throw ValueError(fmt::format(
@@ -67,12 +64,11 @@ std::vector<Nest> parts_for_replicas(const Nest& nest, int replicas) {
 
 Nest as_per_replica(const std::vector<Nest>& parts) {
   const Nest& first = parts.front();
-  const bool is_container = first.kind() == Nest::Kind::list || first.kind() == Nest::Kind::dict;
   const auto is_alike = [&](const Nest& part) {
     return part.kind() == first.kind() && part.keys() == first.keys() &&
            part.items().size() == first.items().size();
   };
-  if (!is_container || !std::ranges::all_of(parts, is_alike)) {
+  if (!data::is_container(first) || !std::ranges::all_of(parts, is_alike)) {
     const auto is_same = [&](const Nest& part) { return part.has_structure_of(first); };
     return first.flatten().empty() && std::ranges::all_of(parts, is_same)
                ? first

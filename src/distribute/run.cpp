@@ -4,12 +4,11 @@
 #include <memory>
 #include <utility>
 
-#include "data/elements.h"
+#include "data/nest_leaves.h"
 #include "distribute/replica_nests.h"
 #include "distribute/running_replica.h"
 #include "runtime/apply.h"
 #include "runtime/concrete.h"
-#include "tideflow/ops/creation.h"
 #include "tideflow/ops/host.h"
 #include "tideflow/runtime/context.h"
 
@@ -58,7 +57,7 @@ void run_locally(const Strategy& strategy, const Replication& replication,
     work(replica);
   };
   Job* job = strategy.job();
-  job != nullptr ? run_as_worker(*job, rows, scoped_work) : run_on_threads(rows, scoped_work);
+  job != nullptr ? run_as_worker(*job, rows, scoped_work) : run_as_threads(rows, scoped_work);
 }
 
 /// Each replica's body is a program of its own, and one host call runs them side by side.
@@ -77,10 +76,10 @@ std::vector<Nest> trace_replicas(const Strategy& strategy, const Replication& re
   for (const Nest& own : parts_for_replicas(arguments, strategy.num_local_replicas())) {
     const ReplicaScope scope(strategy, replication);
     Trace trace;
-    const Nest& result = results.emplace_back(body(own));
-    const Tensors outputs = followed_by_masks(result.flatten(), result);
-    for (const Tensor& output : outputs) specs.push_back(output.spec());
-    Traced traced = trace.finish(outputs);
+    Nest& result = results.emplace_back(body(own));
+    Traced traced = finish_with_masks(trace, result);
+    for (const Tensor& output : followed_by_masks(result.flatten(), result))
+      specs.push_back(output.spec());
     parts.push_back({std::make_shared<const Program>(Traced{std::move(traced.graph), {}}),
                      std::ssize(inputs), std::ssize(traced.captures)});
     inputs.insert(inputs.end(), traced.captures.begin(), traced.captures.end());

@@ -66,7 +66,7 @@ using LocalRows = std::vector<std::optional<std::int64_t>>;
 using ReplicaWork = std::function<void(std::size_t local_replica)>;
 
 /// Each runs `work` once for every replica of this process. The first failure is thrown.
-void run_on_threads(const LocalRows& rows, const ReplicaWork& work);
+void run_as_threads(const LocalRows& rows, const ReplicaWork& work);
 void run_as_worker(Job& job, const LocalRows& rows, const ReplicaWork& work);
 
 }  // namespace tideflow::distribute

@@ -133,7 +133,7 @@ void commit_changes(const std::vector<RunningReplica::Changes>& changes) {
 
 }  // namespace
 
-void run_on_threads(const LocalRows& rows, const ReplicaWork& work) {
+void run_as_threads(const LocalRows& rows, const ReplicaWork& work) {
   const int count = static_cast<int>(rows.size());
   const int threads_each = std::max(cpu::thread_count() / count, 1);
   Commons commons(count);
