@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "core/interrupt.h"
+#include "data/stage.h"
 #include "distribute/replica_nests.h"
-#include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/random.h"
@@ -17,10 +17,6 @@ namespace tideflow {
 namespace {
 
 constexpr std::int64_t kDefaultBatchSize = 32;
-
-std::int64_t parts_to_cover(std::int64_t total, std::int64_t part) {
-  return (total / part) + (total % part != 0 ? 1 : 0);
-}
 
 Tensor order_for_pass(std::int64_t count, const data::Pass& pass) {
   return random::stateless_shuffle(range(Tensor(count), int64),
@@ -42,9 +38,9 @@ class TensorBatchReader final : public BatchReader {
       : rows_(count_examples(examples)),
         examples_(weigh_classes(examples, options.class_weight).pack()),
         batch_size_(options.batch_size.value_or(
-            options.steps ? std::max<std::int64_t>(parts_to_cover(rows_, *options.steps), 1)
+            options.steps ? std::max<std::int64_t>(data::divide_up(rows_, *options.steps), 1)
                           : kDefaultBatchSize)),
-        count_(rows_ == 0 && options.keeps_empty_batch ? 1 : parts_to_cover(rows_, batch_size_)),
+        count_(rows_ == 0 && options.keeps_empty_batch ? 1 : data::divide_up(rows_, batch_size_)),
         shuffles_(options.shuffle) {
     // A single batch is the tensors themselves, and the model may keep it for longer than the loan.
     if (count_ > 1) return;
@@ -66,9 +62,7 @@ class TensorBatchReader final : public BatchReader {
     const std::int64_t first = taken_++ * batch_size_;
     const std::int64_t rows = std::min(batch_size_, rows_ - first);
     if (!order_.defined()) return count_ == 1 ? examples_ : slice_examples(examples_, first, rows);
-    const Tensor chosen = order_[Slice{first, first + rows}];
-    const auto pick = [&](const Tensor& x) { return gather(x, chosen); };
-    return with_masks(examples_.map(pick), masks_of(examples_).map(pick));
+    return gather_examples(examples_, order_[Slice{first, first + rows}]);
   }
 
   void skip(std::int64_t batches) override {

@@ -9,6 +9,18 @@
 #include "train/training_progress.h"
 
 namespace tideflow {
+namespace {
+
+/// The elements of a position, in the order that backups keep.
+enum PositionField : std::uint8_t {
+  kTakenInEpoch,
+  kTakenInPass,
+  kTakenInAll,
+  kEpochsEnded,
+  kIsInPass
+};
+
+}  // namespace
 
 EpochReader::EpochReader(const Examples& examples, const ReadingOptions& options,
                          const TrainingProgress* progress)
@@ -62,19 +74,19 @@ std::optional<Nest> EpochReader::resume(const Ints& position, bool in_epoch) {
   // What all this drew is in the restored stream already.
   const RandomScope spare(RandomStream(0));
   // A sequence may reorder itself between epochs.
-  while (epochs_ended_ < position.at(3)) {
+  while (epochs_ended_ < position.at(kEpochsEnded)) {
     reader_->begin_epoch();
     end_epoch();
   }
-  taken_in_all_ = position.at(2);
-  is_in_pass_ = position.at(4) != 0 && progress_ != nullptr && (in_epoch || steps_);
+  taken_in_all_ = position.at(kTakenInAll);
+  is_in_pass_ = position.at(kIsInPass) != 0 && progress_ != nullptr && (in_epoch || steps_);
   if (!is_in_pass_) {
     if (reader_->reads_on()) reader_->skip(taken_in_all_);
     return std::nullopt;
   }
   resumes_epoch_ = in_epoch;
-  taken_in_epoch_ = position.at(0);
-  taken_in_pass_ = position.at(1);
+  taken_in_epoch_ = position.at(kTakenInEpoch);
+  taken_in_pass_ = position.at(kTakenInPass);
   if (in_epoch) reader_->begin_epoch();
   reader_->restart(progress_->last_pass());
   reader_->skip((reader_->reads_on() ? taken_in_all_ : taken_in_pass_) - 1);

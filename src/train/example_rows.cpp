@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 
 #include "runtime/apply.h"
 #include "tideflow/ops/indexing.h"
@@ -12,6 +13,13 @@
 #include "tideflow/runtime/mask.h"
 
 namespace tideflow {
+namespace {
+
+Nest pick_with_masks(const Nest& examples, const std::function<Tensor(const Tensor&)>& pick) {
+  return with_masks(examples.map(pick), masks_of(examples).map(pick));
+}
+
+}  // namespace
 
 std::int64_t count_examples(const Batch& examples) {
   const Tensors inputs = examples.x.flatten();
@@ -32,8 +40,11 @@ std::int64_t count_examples(const Batch& examples) {
 }
 
 Nest slice_examples(const Nest& examples, std::int64_t first, std::int64_t count) {
-  const auto rows = [&](const Tensor& x) { return x[Slice{first, first + count}]; };
-  return with_masks(examples.map(rows), masks_of(examples).map(rows));
+  return pick_with_masks(examples, [&](const Tensor& x) { return x[Slice{first, first + count}]; });
+}
+
+Nest gather_examples(const Nest& examples, const Tensor& rows) {
+  return pick_with_masks(examples, [&](const Tensor& x) { return gather(x, rows); });
 }
 
 std::pair<Batch, Batch> split_examples(const Batch& examples, double share) {

@@ -15,6 +15,9 @@ std::int64_t count_examples(const Batch& examples);
 /// `count` rows of each tensor, from `first` on.
 Nest slice_examples(const Nest& examples, std::int64_t first, std::int64_t count);
 
+/// The rows of each tensor that a vector names.
+Nest gather_examples(const Nest& examples, const Tensor& rows);
+
 /// The first rows, and the last `share` of them. Throws ValueError if either part would be empty.
 std::pair<Batch, Batch> split_examples(const Batch& examples, double share);
 

@@ -188,6 +188,18 @@ std::vector<Ref<Metric>> Model::metrics() const {
   return all;
 }
 
+Variables variables_of_metrics(const Model& model) {
+  std::vector<Ref<Module>> parts = model.submodules();
+  for (const Ref<Metric>& metric : model.metrics()) parts.emplace_back(metric);
+  Variables variables;
+  for (const Ref<Module>& part : parts) {
+    const auto* metric = dynamic_cast<const Metric*>(part.get());
+    if (metric == nullptr) continue;
+    for (const Variable& variable : metric->state_variables()) variables.push_back(variable);
+  }
+  return variables;
+}
+
 void Model::reset_metrics() {
   for (const Ref<Metric>& metric : metrics()) metric->reset_state();
   if (training_->loss) training_->loss->drop_restored_means();

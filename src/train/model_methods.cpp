@@ -4,6 +4,7 @@
 
 #include "distribute/mirroring.h"
 #include "runtime/apply.h"
+#include "train/argument_checks.h"
 #include "train/example_rows.h"
 #include "train/model_run.h"
 #include "train/model_training.h"
@@ -11,12 +12,6 @@
 
 namespace tideflow {
 namespace {
-
-void require_count(std::string_view method, std::string_view argument,
-                   std::optional<std::int64_t> value, std::int64_t least = 1) {
-  if (!value || *value >= least) return;
-  fail<ValueError>(method, "`{}` must be at least {}, but is {}.", argument, least, *value);
-}
 
 const Batch* tensors_of_examples(const Examples& examples) {
   return std::get_if<Batch>(&examples.source());
@@ -43,14 +38,14 @@ void warn_of_idle_batch_size(const Examples& examples, std::optional<std::int64_
 }
 
 void check_fit_options(const FitOptions& options) {
-  require_count("fit", "batch_size", options.batch_size);
-  require_count("fit", "epochs", options.epochs, 0);
-  require_count("fit", "initial_epoch", options.initial_epoch, 0);
-  require_count("fit", "steps_per_epoch", options.steps_per_epoch);
-  require_count("fit", "validation_steps", options.validation_steps);
-  require_count("fit", "validation_batch_size", options.validation_batch_size);
+  require_at_least("fit", "batch_size", options.batch_size);
+  require_at_least("fit", "epochs", options.epochs, 0);
+  require_at_least("fit", "initial_epoch", options.initial_epoch, 0);
+  require_at_least("fit", "steps_per_epoch", options.steps_per_epoch);
+  require_at_least("fit", "validation_steps", options.validation_steps);
+  require_at_least("fit", "validation_batch_size", options.validation_batch_size);
   if (const auto* period = std::get_if<std::int64_t>(&options.validation_freq)) {
-    require_count("fit", "validation_freq", *period);
+    require_at_least("fit", "validation_freq", *period);
   }
 }
 
@@ -89,9 +84,6 @@ void add_validation_logs(Logs& logs, const std::optional<Logs>& validation) {
   }
   for (const auto& [key, value] : *validation) logs.set("val_" + key, value);
 }
-
-/// Keras's steps always get all three parts from the calls on one batch.
-Nest whole_batch(const Batch& batch) { return Nest::list({batch.x, batch.y, batch.sample_weight}); }
 
 }  // namespace
 
@@ -175,8 +167,8 @@ Ref<History> Model::fit(const Nest& x, const Nest& y, const FitOptions& options)
 
 Logs Model::evaluate(const Examples& examples, const EvaluateOptions& options) {
   Run run(*this, Phase::test, "evaluate");
-  require_count("evaluate", "batch_size", options.batch_size);
-  require_count("evaluate", "steps", options.steps);
+  require_at_least("evaluate", "batch_size", options.batch_size);
+  require_at_least("evaluate", "steps", options.steps);
   warn_of_idle_batch_size(examples, options.batch_size);
   run.follow_chief({examples});
   EpochReader reader(with_sample_weight("evaluate", examples, options.sample_weight),
@@ -196,8 +188,8 @@ Logs Model::evaluate(const Nest& x, const Nest& y, const EvaluateOptions& option
 
 Nest Model::predict(const Examples& examples, const PredictOptions& options) {
   Run run(*this, Phase::predict, "predict");
-  require_count("predict", "batch_size", options.batch_size);
-  require_count("predict", "steps", options.steps);
+  require_at_least("predict", "batch_size", options.batch_size);
+  require_at_least("predict", "steps", options.steps);
   warn_of_idle_batch_size(examples, options.batch_size);
   run.follow_chief({examples});
   EpochReader reader(
@@ -214,24 +206,13 @@ Nest Model::predict(const Examples& examples, const PredictOptions& options) {
 Logs Model::train_on_batch(const Batch& batch, const ClassWeights& class_weight) {
   Run run(*this, Phase::train, "train_on_batch");
   run.follow_chief({});
-  const Nest data = whole_batch(weigh_classes(batch, class_weight));
-  Logs logs;
-  run.using_metrics([&] {
-    reset_metrics();
-    logs = logs_of_step(run.step(Phase::train, data, false));
-  });
-  return in_order_of_metrics(*this, logs);
+  return run.logs_of_batch(Phase::train, weigh_classes(batch, class_weight));
 }
 
 Logs Model::test_on_batch(const Batch& batch) {
   Run run(*this, Phase::test, "test_on_batch");
   run.follow_chief({});
-  Logs logs;
-  run.using_metrics([&] {
-    reset_metrics();
-    logs = logs_of_step(run.step(Phase::test, whole_batch(batch), false));
-  });
-  return in_order_of_metrics(*this, logs);
+  return run.logs_of_batch(Phase::test, batch);
 }
 
 Nest Model::predict_on_batch(const Nest& x) {

@@ -45,18 +45,6 @@ auto drawing_from(const RandomStream& stream, const Work& work) {
 
 }  // namespace
 
-Variables variables_of_metrics(const Model& model) {
-  std::vector<Ref<Module>> parts = model.submodules();
-  for (const Ref<Metric>& metric : model.metrics()) parts.emplace_back(metric);
-  Variables variables;
-  for (const Ref<Module>& part : parts) {
-    const auto* metric = dynamic_cast<const Metric*>(part.get());
-    if (metric == nullptr) continue;
-    for (const Variable& variable : metric->state_variables()) variables.push_back(variable);
-  }
-  return variables;
-}
-
 Model::Run::Run(Model& model, Phase phase, std::string_view method)
     : model_(ready_to_run(model, phase, method)), strategy_(strategy_for_run(model)) {
   if (phase != Phase::predict) model.training_->progress->seed_streams();
@@ -127,6 +115,17 @@ Nest Model::Run::step(Phase phase, const Nest& batch, bool rows_vary) {
     note_batch(phase, strategy_.local_results(batch)[0]);
   }
   return results;
+}
+
+Logs Model::Run::logs_of_batch(Phase phase, const Batch& batch) {
+  // Keras's steps always get all three parts from the calls on one batch.
+  const Nest data = Nest::list({batch.x, batch.y, batch.sample_weight});
+  Logs logs;
+  using_metrics([&] {
+    model_.reset_metrics();
+    logs = logs_of_step(step(phase, data, /*rows_vary=*/false));
+  });
+  return in_order_of_metrics(model_, logs);
 }
 
 void Model::Run::note_batch(Phase phase, const Nest& batch) {

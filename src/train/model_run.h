@@ -30,6 +30,8 @@ class Model::Run {
 
   /// Runs the step of this phase, with the random stream that belongs to it.
   Nest step(Phase phase, const Nest& batch, bool rows_vary);
+  /// One step of training or evaluation, with metrics that start afresh.
+  Logs logs_of_batch(Phase phase, const Batch& batch);
   /// Traces the training step for a batch, which builds the model and its metrics. Nothing is run.
   void build_for(const std::optional<Nest>& batch);
   /// The logs of one epoch, or nothing if the data gave no batch.

@@ -1,7 +1,6 @@
 // What the callbacks that follow a logged value share.
 #include <fmt/core.h>
 
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -37,41 +36,6 @@ const Metric* metric_logged_as(const Model& model, std::string_view logged) {
 }
 
 }  // namespace
-
-Nest to_option(MonitorMode value) {
-  return to_option(std::array{"auto", "min", "max"}.at(static_cast<std::size_t>(value)));
-}
-
-void read_option(const Nest& option, MonitorMode& value) {
-  value = static_cast<MonitorMode>(read_choice(option, {"auto", "min", "max"}));
-}
-
-Nest to_option(Verbose value) { return to_option(value.is_on); }
-
-void read_option(const Nest& option, Verbose& value) {
-  const std::optional<double> level = logged_number(option);
-  if (!level) return read_option(option, value.is_on);
-  value = *level > 0;
-}
-
-Frequency::Frequency(std::int64_t batches) : batches_(batches) {
-  if (batches < 1) throw ValueError(fmt::format("expected at least 1 batch, but got {}.", batches));
-}
-
-Nest to_option(Frequency value) {
-  return value.batches() ? to_option(value.batches()) : to_option("epoch");
-}
-
-void read_option(const Nest& option, Frequency& value) {
-  std::int64_t batches = 1;
-  if (!std::holds_alternative<std::string>(option.static_value())) {
-    read_option(option, batches);
-  } else if (read_choice(option, {"epoch", "batch"}) == 0) {
-    value = {};
-    return;
-  }
-  value = batches;
-}
 
 MonitorCallback::MonitorCallback(std::string monitor, MonitorMode mode, double min_delta)
     : monitor_(std::move(monitor)), mode_(mode), min_delta_(std::abs(min_delta)) {

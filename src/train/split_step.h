@@ -1,7 +1,6 @@
 #pragma once
 
 #include "tideflow/train/model.h"
-#include "train/compiled_step.h"
 
 namespace tideflow {
 

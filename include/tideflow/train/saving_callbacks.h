@@ -34,7 +34,7 @@ class ModelCheckpoint : public MonitorCallback {
  public:
   using Options = ModelCheckpointOptions;
 
-  /// Throws ValueError for an empty path, or one that names a format of Keras's.
+  /// Throws ValueError for an empty path.
   explicit ModelCheckpoint(Options options);
 
   void on_train_begin(Logs& logs) override;
