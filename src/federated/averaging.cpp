@@ -19,6 +19,7 @@
 #include "runtime/variable_copies.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/runtime/context.h"
+#include "train/argument_checks.h"
 #include "train/model_training.h"
 #include "train/step_logs.h"
 
@@ -36,13 +37,10 @@ Ref<Optimizer> server_optimizer_from(const AveragingOptions& options) {
 void check_averaging(const Model& model, std::int64_t clients, const AveragingOptions& options) {
   if (!model.compiled())
     fail<StateError>(kAveraging, "compile the model first, with its loss and metrics.");
-  const auto require_positive = [](std::string_view name, std::int64_t value) {
-    if (value < 1) fail<ValueError>(kAveraging, "`{}` must be at least 1, but is {}.", name, value);
-  };
-  require_positive("local_epochs", options.local_epochs);
-  require_positive("batch_size", options.batch_size);
-  require_positive("threads", options.threads.value_or(1));
-  require_positive("clients_per_round", options.clients_per_round.value_or(1));
+  require_at_least(kAveraging, "local_epochs", options.local_epochs);
+  require_at_least(kAveraging, "batch_size", options.batch_size);
+  require_at_least(kAveraging, "threads", options.threads);
+  require_at_least(kAveraging, "clients_per_round", options.clients_per_round);
   if (options.clients_per_round > clients) {
     fail<ValueError>(kAveraging, "`clients_per_round` is {}, but there are {} clients.",
                      *options.clients_per_round, clients);

@@ -7,7 +7,6 @@
 
 #include "data/randomness.h"
 #include "runtime/apply.h"
-#include "tideflow/ops/indexing.h"
 #include "train/example_rows.h"
 
 namespace tideflow::federated {
@@ -32,8 +31,8 @@ ClientData partitioned_clients(const Batch& all, Partition partition) {
   const auto shared = std::make_shared<const Partition>(std::move(partition));
   return {std::ssize(*shared), [all, shared](std::int64_t client) {
             const Tensor own = constant((*shared)[client]);
-            const auto pick = [&](const Tensor& x) { return gather(x, own); };
-            return Examples(all.x.map(pick), all.y.map(pick), all.sample_weight.map(pick));
+            return Examples(gather_examples(all.x, own), gather_examples(all.y, own),
+                            gather_examples(all.sample_weight, own));
           }};
 }
 

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <utility>
 
-#include "data/elements.h"
+#include "data/nest_leaves.h"
 #include "data/randomness.h"
 #include "distribute/messages.h"
 #include "federated/client_threads.h"
@@ -19,6 +19,7 @@
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"
 #include "tideflow/runtime/context.h"
+#include "train/argument_checks.h"
 
 namespace tideflow::federated {
 namespace {
@@ -27,21 +28,20 @@ constexpr std::string_view kMap = "federated.map";
 
 using Reasons = std::map<std::size_t, std::string>;
 
-/// With its variables read, which only the client itself can do. Throws NumericsError for a number
-/// that would spoil every sum.
-Nest checked_result(const Nest& result) {
-  return data::map_leaves(result, [](const Nest& given) {
-    const auto* variable = std::get_if<Variable>(&given.static_value());
-    Nest leaf = variable != nullptr ? Nest(variable->value()) : given;
+/// Throws NumericsError for a number that would spoil every sum.
+void require_finite_result(const Nest& result) {
+  const auto is_sound_tensor = [](const Tensor& x) {
+    return !is_floating(x.dtype()) || reduce_all(is_finite(x)).item<bool>();
+  };
+  const auto is_sound_number = [](const Nest& leaf) {
     const auto* number = std::get_if<double>(&leaf.static_value());
-    const auto is_sound = [](const Tensor& x) {
-      return !is_floating(x.dtype()) || reduce_all(is_finite(x)).item<bool>();
-    };
-    if ((number == nullptr || std::isfinite(*number)) &&
-        std::ranges::all_of(leaf.flatten(), is_sound))
-      return leaf;
-    throw NumericsError("it returned a NaN or an infinity.");
-  });
+    return number == nullptr || std::isfinite(*number);
+  };
+  if (std::ranges::all_of(result.flatten(), is_sound_tensor) &&
+      std::ranges::all_of(data::leaves_of(result), is_sound_number)) {
+    return;
+  }
+  throw NumericsError("it returned a NaN or an infinity.");
 }
 
 /// A host's message may begin with a traceback, whose lines are indented.
@@ -119,34 +119,33 @@ void run_own_clients(const std::function<Nest(const Nest&)>& function,
                      Outcomes& outcomes) {
   const std::int64_t seed = seed_for_clients(layout);
   ResultStore store;
-  run_as_clients(positions_of_worker(layout.clients.size(), layout.job), threads,
-                 [&](std::size_t position) {
-                   if (layout.failures.contains(position)) return;
-                   ThreadState& state = thread_state();
-                   state.client_start = next_id();
-                   state.client_seed = data::draw_at(seed, layout.clients[position]);
-                   random::set_seed(state.client_seed);
-                   Nest result;
-                   bool has_returned = false;
-                   try {
-                     result = function(arguments_at(arguments, position));
-                     has_returned = true;
-                     result = checked_result(result);
-                   } catch (const std::exception& error) {
-                     std::string reason = without_traceback(error.what());
-                     std::exception_ptr thrown = has_returned ? nullptr : std::current_exception();
-                     const std::scoped_lock lock(outcomes.mutex);
-                     outcomes.reasons[position] = std::move(reason);
-                     // The one that this replaces may belong to a host, and is freed after the
-                     // lock.
-                     if (outcomes.reasons.begin()->first == position)
-                       std::swap(outcomes.first_exception, thrown);
-                     return;
-                   }
-                   result = store.keep(result);
-                   const std::scoped_lock lock(outcomes.mutex);
-                   outcomes.results[position] = std::move(result);
-                 });
+  const auto run_client = [&](std::size_t position) {
+    if (layout.failures.contains(position)) return;
+    ThreadState& state = thread_state();
+    state.client_start = next_id();
+    state.client_seed = data::draw_at(seed, layout.clients[position]);
+    random::set_seed(state.client_seed);
+    Nest result;
+    bool has_returned = false;
+    try {
+      result = function(arguments_at(arguments, position));
+      has_returned = true;
+      result = with_variables_read(result);  // Only the client sees its own copies.
+      require_finite_result(result);
+    } catch (const std::exception& error) {
+      std::string reason = without_traceback(error.what());
+      std::exception_ptr thrown = has_returned ? nullptr : std::current_exception();
+      const std::scoped_lock lock(outcomes.mutex);
+      outcomes.reasons[position] = std::move(reason);
+      // The one that this replaces may belong to a host, and is freed after the lock.
+      if (outcomes.reasons.begin()->first == position) std::swap(outcomes.first_exception, thrown);
+      return;
+    }
+    result = store.keep(result);
+    const std::scoped_lock lock(outcomes.mutex);
+    outcomes.results[position] = std::move(result);
+  };
+  run_as_clients(positions_of_worker(layout.clients.size(), layout.job), threads, run_client);
 }
 
 }  // namespace
@@ -157,7 +156,7 @@ Value map(const std::function<Nest(const Nest&)>& function, const std::vector<Va
     fail<StateError>(kMap, "it cannot be traced. Compile the function that it runs.");
   if (arguments.empty()) fail<ValueError>(kMap, "it needs a value, to say where to run.");
   const int threads = options.threads.value_or(num_threads());
-  if (threads < 1) fail<ValueError>(kMap, "`threads` must be at least 1, but is {}.", threads);
+  require_at_least(kMap, "threads", threads);
   if (std::ranges::all_of(arguments,
                           [](const Value& x) { return x.placement() == Placement::server; })) {
     return at_server(function(arguments_at(arguments, 0)));

@@ -8,9 +8,8 @@
 #include <filesystem>
 #include <system_error>
 #include <utility>
-#include <variant>
 
-#include "data/elements.h"
+#include "data/nest_leaves.h"
 #include "runtime/apply.h"
 
 namespace tideflow::federated {
@@ -99,8 +98,7 @@ Nest ResultStore::keep(const Nest& nest) {
 
 Nest ResultStore::loaded(const Nest& nest) {
   return data::map_leaves(nest, [](const Nest& leaf) -> Nest {
-    const auto* host = std::get_if<Nest::Host>(&leaf.static_value());
-    const auto* filed = host != nullptr ? dynamic_cast<const FiledTensor*>(host->get()) : nullptr;
+    const auto* filed = data::host_value_as<FiledTensor>(leaf);
     if (filed == nullptr) return leaf;
     return Tensor(filed->file->read(filed->spec, filed->offset));
   });

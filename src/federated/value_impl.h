@@ -29,6 +29,9 @@ struct Value::Impl {
   std::function<Nest(std::size_t position)> stored;
 };
 
+/// With each variable's present value in its place, so that no later assignment changes it.
+Nest with_variables_read(const Nest& nest);
+
 /// Workers have runs of clients, so that a sum can pass from one to the next in the clients' order.
 cpu::Range positions_of_worker(std::size_t clients, const distribute::Job* job);
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "data/elements.h"
+#include "data/nest_leaves.h"
 #include "federated/result_store.h"
 #include "federated/value_impl.h"
 #include "runtime/apply.h"
@@ -22,15 +22,14 @@ Value part_of_value(const Value& whole, const Key& key) {
   return Value(std::make_shared<const Value::Impl>(std::move(part)));
 }
 
-/// A variable's value must not follow later assignments.
+}  // namespace
+
 Nest with_variables_read(const Nest& nest) {
   return data::map_leaves(nest, [](const Nest& leaf) -> Nest {
     const auto* variable = std::get_if<Variable>(&leaf.static_value());
     return variable != nullptr ? Nest(variable->value()) : leaf;
   });
 }
-
-}  // namespace
 
 Nest Value::Impl::read(std::size_t position) const { return ResultStore::loaded(stored(position)); }
 
