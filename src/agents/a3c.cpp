@@ -6,6 +6,7 @@
 #include "agents/networks.h"
 #include "agents/report.h"
 #include "agents/space_impl.h"
+#include "agents/updates.h"
 #include "tideflow/autodiff/custom_gradient.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/host.h"

@@ -71,7 +71,7 @@ std::vector<double> Agent::State::evaluate(const Agent& agent, std::int64_t epis
 Agent::Agent(const Ref<Environment>& environment, std::optional<std::int64_t> seed, Config config)
     : state_(new State{add("environments/0", required_environment(environment)), std::move(config),
                        seed.has_value()}) {
-  const std::int64_t chosen = seed ? *seed : seed_from(RandomSource().next_key());
+  const std::int64_t chosen = seed ? *seed : small_seed_from(RandomSource().next_key());
   state_->seed = add_state(*this, "seed", scalar(chosen, int64));
   state_->step = add_state(*this, "step", scalar(0, int64));
   state_->updates = add_state(*this, "updates", scalar(0, int64));

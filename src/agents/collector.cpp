@@ -69,7 +69,7 @@ Tensor Collector::observe() {
   abandon_episode();
   memory_.end_episode();
   const auto seed =
-      phase == kNeedsSeed ? std::optional(seed_from(random_.next_key())) : std::nullopt;
+      phase == kNeedsSeed ? std::optional(small_seed_from(random_.next_key())) : std::nullopt;
   observation_.assign(checked_start(environment_, environment_.reset(seed)));
   set_number(total_reward_, 0.0);
   set_number(steps_, std::int64_t{0});

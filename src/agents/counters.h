@@ -27,15 +27,15 @@ void set_number(const Variable& variable, T number) {
 /// Each has random numbers of its own, so that changing one leaves the others' draws alone.
 enum class Purpose : std::uint8_t { networks, updates, evaluation, first_collector };
 
-/// Small enough for any environment to take.
-inline std::int64_t seed_from(const Tensor& key) {
+/// It fits in int32, so that any environment can take it.
+inline std::int64_t small_seed_from(const Tensor& key) {
   const random::UniformOptions range{.maxval = std::numeric_limits<std::int32_t>::max(),
                                      .dtype = int64};
   return random::stateless_uniform({}, key, range).item<std::int64_t>();
 }
 
 inline std::int64_t seed_for(std::int64_t seed, Purpose purpose, std::int64_t index = 0) {
-  return seed_from(constant({seed, static_cast<std::int64_t>(purpose) + index}));
+  return small_seed_from(constant({seed, static_cast<std::int64_t>(purpose) + index}));
 }
 
 }  // namespace tideflow::agents

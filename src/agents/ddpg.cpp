@@ -2,6 +2,7 @@
 
 #include "agents/networks.h"
 #include "agents/off_policy_fields.h"
+#include "agents/updates.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"

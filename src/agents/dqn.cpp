@@ -3,6 +3,7 @@
 #include "agents/checks.h"
 #include "agents/networks.h"
 #include "agents/off_policy_fields.h"
+#include "agents/updates.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/reductions.h"

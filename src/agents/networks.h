@@ -1,16 +1,14 @@
-// Making, calling and training the networks of an agent, whether they are its own or the user's.
+// Making and calling the networks of an agent, whether they are its own or the user's.
 #pragma once
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "agents/default_network.h"
+#include "tideflow/agents/agent.h"
 #include "tideflow/agents/network_source.h"
-#include "tideflow/agents/off_policy.h"
-#include "tideflow/nn/optimizer.h"
 
 namespace tideflow::agents {
 
@@ -68,17 +66,5 @@ ActorCriticOutputs call_together(Layer& actor, Layer& critic, const Tensor& obse
 std::map<std::string, Variable> weights_by_path(const Module& network);
 /// Each once, though the networks may share some.
 Variables trainable_in(std::initializer_list<const Layer*> networks);
-
-/// `given`, or else Adam with `defaults`, at `rate` if there is one. Throws ValueError for both.
-Ref<Optimizer> optimizer_for(std::string_view who, const Ref<Optimizer>& given,
-                             const std::optional<LearningRate>& rate, AdamOptions defaults);
-
-/// Adds both to the agent. `rate` is for whichever is not given.
-ActorCriticOptimizers add_optimizers(std::string_view who, Agent& agent,
-                                     const Ref<Optimizer>& actor, const Ref<Optimizer>& critic,
-                                     const std::optional<LearningRate>& rate);
-
-/// Of an update. Throws NumericsError for one that is not finite.
-Figures checked_figures(const Nest& scalars);
 
 }  // namespace tideflow::agents

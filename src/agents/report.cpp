@@ -69,9 +69,10 @@ void Report::show() {
 }
 
 double Report::add_evaluation(const std::vector<double>& returns) {
-  result_.evaluations[step_] = mean_of(returns);
-  log("evaluation/return", mean_of(returns));
-  return mean_of(returns);
+  const double mean = mean_of(returns);
+  result_.evaluations[step_] = mean;
+  log("evaluation/return", mean);
+  return mean;
 }
 
 void Report::flush() const {

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <limits>
 
-#include "agents/checks.h"
 #include "agents/space_impl.h"
+#include "runtime/apply.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/context.h"
 

@@ -37,8 +37,7 @@ Tensor tensor_of(std::span<const double> elements, const TensorSpec& spec);
 /// What a replay keeps of an observation: that of a `Box` in its shape, and any other flat. It is
 /// float32, unless the box is of uint8.
 TensorSpec stored_spec(const Space& space);
-/// Throws as `flatten` does, calling the value `name`.
-Tensor stored_observation(const Space& space, const Nest& value,
-                          const std::string& name = "the observation");
+/// Throws as `flatten` does.
+Tensor stored_observation(const Space& space, const Nest& value);
 
 }  // namespace tideflow::agents

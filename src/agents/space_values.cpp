@@ -176,7 +176,8 @@ TensorSpec stored_spec(const Space& space) {
   return {spec.shape.rank() > 0 ? spec.shape : Shape{1}, spec.dtype == uint8 ? uint8 : float32};
 }
 
-Tensor stored_observation(const Space& space, const Nest& value, const std::string& name) {
+Tensor stored_observation(const Space& space, const Nest& value) {
+  const std::string name = "the observation";
   TensorSpec spec = stored_spec(space);
   if (spec.dtype != uint8) return flatten_as(space, value, name, std::move(spec.shape));
   if (const Tensor& bytes = numbers_in(space, value, {name}); bytes.dtype() == uint8) {
