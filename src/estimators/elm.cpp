@@ -1,6 +1,7 @@
 #include "tideflow/estimators/elm.h"
 
 #include "estimators/examples.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -39,7 +40,7 @@ ExtremeLearningMachine::ExtremeLearningMachine(ExtremeLearningMachineOptions opt
   if (own.num_classes && (*own.num_classes < 2 || own.outputs != 1)) {
     fail<ValueError>(kMachine, "num_classes must be at least 2, and excludes `outputs`.");
   }
-  if (!(own.l2 >= 0)) fail<ValueError>(kMachine, "l2 must not be negative, but is {}.", own.l2);
+  require_zero_or_more(kMachine, "l2", own.l2);
 }
 
 void ExtremeLearningMachine::on_build(const InputSpecs& inputs) {

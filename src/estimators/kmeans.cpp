@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "estimators/examples.h"
+#include "nn/option_checks.h"
 #include "runtime/apply.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
@@ -185,15 +186,11 @@ Fields KMeansOptions::fields() {
 
 KMeans::KMeans(KMeansOptions options) : StockLayer(std::move(options)) {
   const KMeansOptions& own = this->options();
-  for (const auto& [name, value] : {std::pair("num_clusters", own.num_clusters),
-                                    {"batch_size", own.batch_size.value_or(1)},
-                                    {"max_iterations", own.max_iterations},
-                                    {"restarts", own.restarts}}) {
-    if (value < 1) fail<ValueError>(kKMeans, "{} must be at least 1, but is {}.", name, value);
-  }
-  if (!(own.tolerance >= 0)) {
-    fail<ValueError>(kKMeans, "tolerance must not be negative, but is {}.", own.tolerance);
-  }
+  require_count(kKMeans, "num_clusters", own.num_clusters);
+  require_count(kKMeans, "batch_size", own.batch_size.value_or(1));
+  require_count(kKMeans, "max_iterations", own.max_iterations);
+  require_count(kKMeans, "restarts", own.restarts);
+  require_zero_or_more(kKMeans, "tolerance", own.tolerance);
   if (!own.initial_centers.defined()) return;
   if (own.initial_centers.rank() != 2 || own.initial_centers.shape()[0] != own.num_clusters) {
     fail<ShapeError>(kKMeans, "initial_centers must be [{}, features], but is {}.",
