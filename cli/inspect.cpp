@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 
 #include "commands.h"
 #include "output.h"
+#include "tideflow/agents/policy.h"
 #include "tideflow/checkpoint/reader.h"
 #include "tideflow/core/error.h"
 #include "tideflow/interop/onnx.h"
@@ -57,10 +59,29 @@ void describe_module(Module& root, Json& json) {
   }
 }
 
+/// Adds nothing unless an agent has exported the file.
+void describe_policy(const io::Path& path, Json& json) {
+  std::optional<agents::Policy> policy;
+  try {
+    policy = agents::load_policy(path);
+  } catch (const Error&) {
+    return;  // Any module may have a function "act".
+  }
+  json.update({{"origin", policy->origin()}, {"step", policy->step()}});
+  if (const std::optional<double> score = policy->score()) json["score"] = *score;
+  json.update({{"observations", to_string(policy->observation_space())},
+               {"actions", to_string(policy->action_space())}});
+}
+
 /// A file of Keras's may be whole, and yet name classes that only its program has.
 void describe_saved_model(const TensorFile& file, Json& json) {
-  if (file.format == FileFormat::tideflow)
-    return describe_module(*saved_model::load(file.path), json);
+  if (file.format == FileFormat::tideflow) {
+    const Ref<Module> root = saved_model::load(file.path);
+    describe_module(*root, json);
+    const auto* parts = dynamic_cast<const saved_model::SavedParts*>(root.get());
+    if (parts != nullptr && parts->functions().contains("act")) describe_policy(file.path, json);
+    return;
+  }
   try {
     describe_module(*load_model(file.path), json);
   } catch (const DataLossError&) {

@@ -101,6 +101,22 @@ def test_inspect(tmp_path):
     ]
 
 
+def test_inspect_tells_where_a_policy_comes_from(tmp_path):
+    path = tmp_path / "policy.safetensors"
+    agent = tf.agents.DQN(tf.agents.CartPole(), seed=3, warmup_steps=10)
+    scores = agent.learn(20, eval_every=20, export_path=path, verbose=0).evaluations
+    policy = json.loads(run("inspect", path, "--json"))
+    assert (policy["origin"], policy["step"]) == ("DQN with seed 3", 20)
+    assert (policy["score"], policy["actions"]) == (scores[20], "Discrete(2)")
+
+    other = tf.Module()
+    other.act = tf.function(lambda x: x, input_signature=[tf.TensorSpec([2])])
+    tf.saved_model.save(other, tmp_path / "other")
+    described = json.loads(run("inspect", tmp_path / "other", "--json"))
+    assert described["functions"][0]["function"] == "act"
+    assert "step" not in described
+
+
 def test_diff(tmp_path):
     def saved(name, **values):
         variables = {key: tf.Variable(value) for key, value in values.items()}
