@@ -64,6 +64,7 @@
 #include "tideflow/data/regrouping.h"
 #include "tideflow/data/source.h"
 #include "tideflow/data/strings.h"
+#include "tideflow/data/subsets.h"
 #include "tideflow/data/substrings.h"
 #include "tideflow/data/threads.h"
 #include "tideflow/data/traced_pass.h"

@@ -122,15 +122,17 @@ Dim From<Dim>::python(nb::handle object) {
         "a size is None. For a size that is unknown while tracing, use tf.shape(x)[axis] in "
         "place of x.shape[axis].");
   }
-  if (is_tensor_or_variable(object)) {
+  if (!PyLong_Check(object.ptr()) && is_tensor_or_variable(object)) {
     return from_python<Tensor>(object);
   }
   return from_python<std::int64_t>(object);
 }
 
 Dims From<Dims>::python(nb::handle object) {
+  const nb::list sizes = elements_of(object);
   Dims dims;
-  for (const nb::handle size : elements_of(object)) dims.push_back(from_python<Dim>(size));
+  dims.reserve(sizes.size());
+  for (const nb::handle size : sizes) dims.push_back(from_python<Dim>(size));
   return dims;
 }
 

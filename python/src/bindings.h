@@ -37,7 +37,7 @@ void bind_variable(nb::module_& m);
 void bind_operators(nb::handle type);
 void bind_function(nb::module_& m);
 void bind_autodiff(nb::module_& m);
-void bind_derived_ops(nb::module_& core);
+void bind_composed_ops(nb::module_ core);
 
 // Each of these fills a submodule, which the package places at TensorFlow's paths.
 void bind_control(nb::module_ m);

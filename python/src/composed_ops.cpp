@@ -1,4 +1,3 @@
-#include "composed_ops.h"
 
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>

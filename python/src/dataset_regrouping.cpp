@@ -1,6 +1,8 @@
 // The methods of `tf.data.Dataset` that keep state between elements, or mix datasets.
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include <utility>
@@ -9,6 +11,7 @@
 #include "dataset_methods.h"
 #include "tideflow/data/mixing.h"
 #include "tideflow/data/regrouping.h"
+#include "tideflow/data/subsets.h"
 #include "tideflow/ops/math.h"
 
 namespace tideflow::python {
@@ -90,6 +93,27 @@ PythonDataset sampled(nb::handle datasets, Like<OptionalTensor> weights, Like<Op
   return parts.made([&] { return data::sample_from_datasets(inputs, options); });
 }
 
+PythonDataset windows_of(Like<Tensor> series, Like<OptionalTensor> targets, Count length,
+                         Count stride, Count rate, Like<OptionalInt> batch_size, bool shuffle,
+                         Like<OptionalInt> seed, Like<OptionalInt> start, Like<OptionalInt> end) {
+  const data::TimeseriesOptions options{
+      *length, *stride, *rate, *batch_size, shuffle, *seed, (*start).value_or(0), *end};
+  return Ingredients().made([&, rows = *series, labels = (*targets).value_or(Tensor())] {
+    return data::timeseries_dataset_from_array(rows, labels, options);
+  });
+}
+
+using SplitSize = std::optional<data::SplitOptions::Size>;
+
+std::pair<PythonDataset, PythonDataset> halves_of(Pipeline self, SplitSize left_size,
+                                                  SplitSize right_size, bool shuffle,
+                                                  Like<OptionalInt> seed) {
+  const data::SplitOptions options{left_size, right_size, shuffle, *seed};
+  const auto [left, right] =
+      without_gil([&] { return data::split_dataset(self.dataset, options); });
+  return {self.with(left), self.with(right)};
+}
+
 }  // namespace
 
 data::PaddedBatchOptions padding_for(const data::Dataset& dataset, nb::handle shapes,
@@ -132,6 +156,11 @@ void def_dataset_regroupings(DatasetClass& type) {
            "bucket_batch_sizes"_a, "padded_shapes"_a = nb::none(), "padding_values"_a = nb::none(),
            nb::kw_only(), "drop_remainder"_a = false, name_hint(),
            "Padded batches of elements of similar length.")
+      .def("_split", halves_of, "left_size"_a.none(), "right_size"_a.none(), "shuffle"_a,
+           "seed"_a.none())
+      .def_static("_timeseries", windows_of, "data"_a, "targets"_a.none(), "sequence_length"_a,
+                  "sequence_stride"_a, "sampling_rate"_a, "batch_size"_a.none(), "shuffle"_a,
+                  "seed"_a.none(), "start_index"_a.none(), "end_index"_a.none())
       .def_static("choose_from_datasets", chosen, "datasets"_a, "choice_dataset"_a,
                   "stop_on_empty_dataset"_a = true,
                   "For each integer of `choice_dataset`, the next element of that dataset.")

@@ -52,6 +52,7 @@ NB_MODULE(_core, m) {
   bind_weight_options(m.def_submodule("weight_options"));
   bind_layers(m.def_submodule("layers"));
   bind_spatial_ops(m);
+  bind_composed_ops(m);
   bind_random_colors(m.def_submodule("image"));
   bind_recurrent(m.def_submodule("recurrent"));
   bind_seq2seq(m.def_submodule("seq2seq"));
@@ -74,7 +75,6 @@ NB_MODULE(_core, m) {
   bind_sequential(m.def_submodule("models"));
   bind_onnx(m.def_submodule("onnx"));
   bind_factorizations(m.def_submodule("factorizations"));
-  bind_derived_ops(m);
   bind_estimators(m.def_submodule("estimators"));
   bind_saved_model(m.def_submodule("saved_model"));
   bind_layer_copies(m.def_submodule("copies"));

@@ -68,6 +68,8 @@ void bind_factorizations(nb::module_ m) {
       "The shortest least-squares solution, for a matrix of any rank. `fast` is only a hint.",
       "matrix"_a, "rhs"_a, "l2_regularizer"_a = 0.0, "fast"_a = true);
   def_op(m, "det", linalg::det, "The determinant.", "input"_a);
+  def_op(m, "logdet", linalg::logdet,
+         "The logarithm of the determinant of positive definite matrices.", "matrix"_a);
   def_op(m, "slogdet", linalg::slogdet,
          "The sign of the determinant, and the logarithm of its size.", "input"_a);
 }

@@ -72,7 +72,7 @@ Tensors call_for_any_rank(const OpOnObjects& op, const nb::tuple& arguments) {
     return nb::cast(inputs.emplace_back(from_python<Tensor>(x)));
   }));
   const auto body = [op, pattern](const Tensors& given) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     auto next = given.begin();
     const auto in_turn = [&](nb::handle /*old*/) { return nb::cast(*next++); };
     return op(nb::tuple(with_elements_replaced(pattern->object(), in_turn)));
@@ -95,7 +95,7 @@ Tensors add_to_graph(const OpOnObjects& op, const nb::tuple& arguments, const Op
   return without_gil([&] {
     Tensors results;
     const Nest done = v1::with_effects([&] {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       results = call_for_any_rank(op, arguments);
       return Nest();
     });
@@ -119,7 +119,7 @@ nb::object call_layer_in_graph(nb::handle layer, const nb::args& args, const nb:
   if (training == nullptr || !training->is_symbolic()) return {};
   const auto call_with = [&](bool is_training) -> BranchBody {
     return [&, is_training] {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       const nb::object options = kwargs.attr("copy")();
       options["training"] = is_training;
       return nest_from_python(layer(*args, **options), Leaves::values);

@@ -140,6 +140,10 @@ Nest nest_like(const Nest& model, nb::handle object) {
 
   std::vector<Nest> items;
   for (const Nest& item : model.items()) items.push_back(nest_like(item, found[items.size()]));
+  return container_like(model, std::move(items));
+}
+
+Nest container_like(const Nest& model, std::vector<Nest> items) {
   if (model.kind() == Nest::Kind::list) return Nest::list(std::move(items), container_type(model));
   std::vector<std::pair<std::string, Nest>> entries;
   entries.reserve(items.size());

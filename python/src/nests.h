@@ -28,6 +28,8 @@ Nest nest_like(const Nest& model, nb::handle object);
 /// The items of `object` in the order of those of the container `model`, or None if they do not
 /// correspond.
 nb::object items_like(const Nest& model, nb::handle object);
+/// The kind of container that `model` is, around other items.
+Nest container_like(const Nest& model, std::vector<Nest> items);
 nb::object nest_to_python(const Nest& nest);
 
 }  // namespace tideflow::python

@@ -82,6 +82,8 @@ void bind_nn(nb::module_ m) {
   bind_candidates(m);
   def_op(m, "relu", relu, "max(x, 0)", "features"_a);
   def_op(m, "elu", elu, "x where it is positive, and exp(x) - 1 elsewhere.", "features"_a);
+  def_op(m, "crelu", crelu, "`relu` of the features and of their negatives, joined along `axis`.",
+         "features"_a, "axis"_a = -1);
   def_op(m, "leaky_relu", leaky_relu, "x where it is positive, and alpha * x elsewhere.",
          "features"_a, "alpha"_a = 0.2);
   def_op(m, "softmax", along<softmax>, "exp(logits), scaled to sum to 1 along `axis` or the last.",

@@ -117,14 +117,7 @@ void set_learning_rate(Optimizer& self, nb::handle value) {
 
 void set_weights(Optimizer& self, const nb::iterable& weights) {
   const auto values = from_python<Tensors>(nb::list(weights));
-  const Variables variables = self.variables();
-  if (values.size() != variables.size()) {
-    throw ValueError("set_weights: the optimizer has " + std::to_string(variables.size()) +
-                     " variables, but there are " + std::to_string(values.size()) +
-                     " values. Call `build` first.");
-  }
-  const ReleasedGil release;
-  for (std::size_t i = 0; i < values.size(); ++i) variables[i].assign(values[i]);
+  without_gil([&] { self.set_weights(values); });
 }
 
 std::size_t variable_index(const Optimizer& self, Like<Variable> object) {

@@ -45,6 +45,9 @@ void bind_stateful(nb::module_& m) {
       },
       "Maps logits [batch, classes] to class numbers [batch, num_samples].", "logits"_a,
       "num_samples"_a, "dtype"_a = nb::none(), "seed"_a = nb::none());
+  def_op(m, "split", random::split_key,
+         "`num` seeds for stateless draws, as the rows of a matrix, from one.", "seed"_a,
+         "num"_a = 2);
   def_op(
       m, "shuffle", +[](const Tensor& x, OptionalInt seed) { return random::shuffle(x, seed); },
       "The rows in random order.", "value"_a, "seed"_a = nb::none());

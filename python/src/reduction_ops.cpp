@@ -69,8 +69,7 @@ void bind_statistics(nb::module_& m) {
           const OpCall call(*name);
           return unique_with_counts(vector, dtype);
         }(*x, *out_idx);
-        const nb::object named =
-            nb::module_::import_("tideflow._statistics").attr("UniqueWithCounts");
+        const nb::object named = nb::module_::import_("tideflow._results").attr("UniqueWithCounts");
         return named(found.values, found.indices, found.counts);
       },
       "x"_a, "out_idx"_a = int32, "name"_a = nb::none(),

@@ -4,7 +4,6 @@
 #include <initializer_list>
 
 #include "bindings.h"
-#include "composed_ops.h"
 #include "spatial.h"
 #include "tideflow/core/error.h"
 #include "tideflow/ops/activations.h"
@@ -173,7 +172,6 @@ void bind_spatial_ops(nb::module_ core) {
   bind_windows(core.def_submodule("nn"));
   bind_rarer_convolutions(core.def_submodule("convolutions"));
   bind_image_ops(core.def_submodule("image"));
-  bind_composed_ops(core);
 }
 
 }  // namespace tideflow::python

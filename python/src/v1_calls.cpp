@@ -26,14 +26,9 @@ Nest with_numpy_leaves(const Nest& nest) {
   if (nest.kind() == Nest::Kind::tensor)
     return Nest::of(PythonValue::strong(to_numpy(nest.tensor())));
   if (nest.kind() == Nest::Kind::static_value) return nest;
-  const auto* host = std::get_if<Nest::Host>(&nest.static_value());
-  const Nest::Host type = host != nullptr ? *host : nullptr;
   std::vector<Nest> items;
   for (const Nest& item : nest.items()) items.push_back(with_numpy_leaves(item));
-  if (nest.kind() == Nest::Kind::list) return Nest::list(std::move(items), type);
-  std::vector<std::pair<std::string, Nest>> entries;
-  for (const std::string& key : nest.keys()) entries.emplace_back(key, items[entries.size()]);
-  return Nest::dict(std::move(entries), type);
+  return container_like(nest, std::move(items));
 }
 
 }  // namespace

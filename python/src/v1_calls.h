@@ -55,7 +55,7 @@ struct Callee {
   /// `convert` gets the result, while the lock is held.
   template <class Convert, class... Arguments>
   auto with(const Convert& convert, const Arguments&... arguments) const {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return convert(function->object()(as_argument(arguments)...));
   }
   template <class Result = void, class... Arguments>

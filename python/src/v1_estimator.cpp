@@ -43,7 +43,7 @@ Estimator make_estimator(const Callee& model_fn, const io::Path& folder, Optiona
                          const v1::train::SaverOptions& saving, MaybePath warm_start,
                          const v1::train::Log& log) {
   const auto build = [model_fn](const Nest& features, const Nest& labels, estimator::Mode mode) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return estimator_spec_from(model_fn.function->object()(
         element_to_python(features), element_to_python(labels), static_cast<int>(mode)));
   };

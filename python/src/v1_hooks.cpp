@@ -36,7 +36,7 @@ class PythonRunHook final : public hooking::SessionRunHook {
                          context.original.fetches, feeds);
   }
   void after_run(hooking::RunContext& context, const Nest& results) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     context.stop_requested |=
         from_python<bool>(adapter_.function->object()("after_run", fetched_to_python(results)));
   }
@@ -84,7 +84,7 @@ void bind_stock_hooks(nb::module_& m) {
       "logging_tensor_hook",
       [](nb::handle tensors, const OptionalTimer& timer, bool at_end, Like<Callee> show) {
         const auto shown = [callee = *show](const Nest& values) {
-          const nb::gil_scoped_acquire gil;
+          const HeldGil gil;
           callee.function->object()(fetched_to_python(values));
         };
         return NativeHook{

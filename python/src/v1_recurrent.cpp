@@ -31,14 +31,14 @@ class PythonGraphCell final : public cells::RNNCell {
   Nest state_size() const override { return sizes("state_size"); }
   Nest output_size() const override { return sizes("output_size"); }
   Nest zero_state(const Dim& batch, DType dtype) const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object size = batch.is_known() ? nb::cast(batch.value()) : nb::cast(batch.tensor());
     return from_python<Nest>(cell_.function->object().attr("zero_state")(size, dtype));
   }
 
  private:
   Nest sizes(const char* name) const {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_from_python(cell_.function->object().attr(name), Leaves::values);
   }
 

@@ -109,6 +109,8 @@ SparseTensor = sparse.SparseTensor
 # These two need the extension, which needs the dtypes.
 vars(dtypes).update(cast=_core.arrays.cast, saturate_cast=_core.arrays.saturate_cast)
 
+_LAZY_MODULES = ("agents", "compat", "distribute", "estimator", "federated")
+
 if _TYPE_CHECKING:
     from tideflow import agents as agents
     from tideflow import compat as compat
@@ -126,7 +128,7 @@ else:
 
     def __getattr__(name: str) -> object:
         """What most programs do without is loaded when it is first used."""
-        if name in ("agents", "compat", "distribute", "estimator", "federated"):
+        if name in _LAZY_MODULES:
             return _import_module(f"tideflow.{name}")
         if name in ("Graph", "Operation", "control_dependencies", "gradients", "group", "no_op"):
             return getattr(_import_module("tideflow.compat.v1._graph"), name)

@@ -10,6 +10,12 @@ class Unique(NamedTuple):
     idx: Tensor
 
 
+class UniqueWithCounts(NamedTuple):
+    y: Tensor
+    idx: Tensor
+    count: Tensor  # type: ignore[assignment]  # TensorFlow's name hides `tuple.count`.
+
+
 class TopK(NamedTuple):
     values: Tensor
     indices: Tensor

@@ -19,10 +19,6 @@ namespace {
 
 bool is_default(const Role* role) { return !role->source.layer() && !role->source.maker(); }
 
-bool has_variable(const Variables& variables, const Variable& wanted) {
-  return std::ranges::any_of(variables, [&](const Variable& other) { return other.is(wanted); });
-}
-
 Tensor call_network(Layer& network, const Tensor& observations, const Tensor& actions,
                     bool training) {
   Nest inputs = cast(observations, float32);
@@ -113,7 +109,7 @@ Layer& NetworkBuilder::add_another(const std::string& key, const Role& role, Lay
   Layer& second = add_built(key, role, role.source.maker() ? role.source.maker()() : cloned());
   const Variables taken = first.trainable_variables();
   for (const Variable& variable : second.variables()) {
-    if (!has_variable(taken, variable)) continue;
+    if (!contains(taken, variable)) continue;
     fail<ValueError>(who_,
                      "it needs a second `{}` with weights of its own, but got \"{}\" again. Give a "
                      "function that makes all its layers anew.",
@@ -174,7 +170,7 @@ ActorCriticOutputs call_together(Layer& actor, Layer& critic, const Tensor& obse
 std::map<std::string, Variable> weights_by_path(const Module& network) {
   const Variables weights = network.variables();
   std::map<std::string, Variable> by_path = network.named_variables();
-  std::erase_if(by_path, [&](const auto& entry) { return !has_variable(weights, entry.second); });
+  std::erase_if(by_path, [&](const auto& entry) { return !contains(weights, entry.second); });
   return by_path;
 }
 
@@ -182,7 +178,7 @@ Variables trainable_in(std::initializer_list<const Layer*> networks) {
   Variables all;
   for (const Layer* network : networks) {
     for (const Variable& variable : network->trainable_variables()) {
-      if (!has_variable(all, variable)) all.push_back(variable);
+      if (!contains(all, variable)) all.push_back(variable);
     }
   }
   return all;

@@ -87,7 +87,9 @@ struct Saver::State {
   /// A graph seldom changes between saves, and copying it takes longer than saving.
   /// It is empty if the graph cannot be saved, which must not cost the values.
   const std::string& serialized(const Graph& graph) {
-    const std::pair now(graph.state().id(), graph.state().node_count());
+    std::size_t parts = graph.state().node_count();
+    for (const std::string& key : graph.collection_keys()) parts += graph.collection(key).size();
+    const std::pair now(graph.state().id(), parts);
     if (std::exchange(graph_version, now) == now) return graph_bytes;
     graph_bytes.clear();
     try {

@@ -12,10 +12,6 @@
 namespace tideflow {
 namespace {
 
-bool is_container(const Nest& nest) {
-  return nest.kind() == Nest::Kind::list || nest.kind() == Nest::Kind::dict;
-}
-
 /// Whether they match, but for what is inside them.
 bool are_alike(const Nest& first, const Nest& second) {
   if (first.kind() != second.kind()) return false;

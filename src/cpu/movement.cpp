@@ -79,6 +79,7 @@ Kernel bind_concat(const KernelSpec& spec) {
   const std::int64_t axis = spec.attrs.integer("axis");
   Layout place = Layout::dense(spec.outputs[0].shape);
   std::vector<StridedCopy> copies;
+  copies.reserve(spec.inputs.size());
   for (const TensorSpec* part : spec.inputs) {
     copies.emplace_back(*part, Layout::dense(part->shape), place);
     place.offset += part->shape[axis] * place.strides[axis];

@@ -113,20 +113,17 @@ void pack(const Matrix<const float>& source, float* target, std::int64_t panel_s
 
 // Scattered elements times a matrix
 
-/// On the way it fetches the row that lies `a.lookahead` after `scouted_row`.
 template <int kRows, int kVectors>
 HWY_INLINE void multiply_tile(const Scattered<float>& a, const float* panel, std::int64_t depth,
-                              std::int64_t panel_row_stride, const Target& c, int scouted_row) {
+                              std::int64_t panel_row_stride, const Target& c) {
   std::array<const float*, kRows> rows;
 #pragma GCC unroll 8
   for (int i = 0; i < kRows; ++i) rows[i] = a.data + a.row_offsets[i];
   RegisterTile<kRows, kVectors> tile;
   tile.clear();
   tile.prefetch_target(c);
-  const std::int64_t scouted = a.row_offsets[scouted_row] + a.lookahead;
   for (std::int64_t k = 0; k < depth; ++k) {
     const std::int64_t offset = a.depth_offsets[k];
-    prefetch(a.data + offset, scouted);
     tile.add([&](int i) { return rows[i][offset]; }, panel + k * panel_row_stride, 0);
   }
   tile.write(c);
@@ -142,7 +139,7 @@ HWY_NOINLINE HWY_FLATTEN void multiply_edge(const Scattered<float>& a, const flo
           a, panel, b, {c.data, c.row_stride, c.last_lanes + kLanes, c.addend});
     }
   }
-  multiply_tile<kRows, kVectors>(a, panel, b.depth, b.row_stride, Target(c), 0);
+  multiply_tile<kRows, kVectors>(a, panel, b.depth, b.row_stride, Target(c));
 }
 
 /// Takes `rows` in tiles of `kRows`. Those stay in L1, while the panels stream past them from L2.
@@ -158,9 +155,8 @@ HWY_FLATTEN void multiply_rows(const Scattered<float>& a, const Panels<float>& b
                     addend.from(row, panel * kPanelWidth)};
     };
     for (std::int64_t panel = 0; panel < whole_panels; ++panel) {
-      multiply_tile<kRows, kPanelVectors>(
-          left, b.data + panel * b.panel_stride, b.depth, b.row_stride, target(panel, kLanes),
-          static_cast<int>(std::min<std::int64_t>(panel, kRows - 1)));
+      multiply_tile<kRows, kPanelVectors>(left, b.data + panel * b.panel_stride, b.depth,
+                                          b.row_stride, target(panel, kLanes));
     }
     if (edge_columns == 0) continue;
     multiply_edge<kRows>(a.from(row, 0), b.data + whole_panels * b.panel_stride, b,

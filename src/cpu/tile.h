@@ -21,11 +21,9 @@ struct Scattered {
   const T* data = nullptr;
   const std::int64_t* row_offsets = nullptr;
   const std::int64_t* depth_offsets = nullptr;
-  /// From an element to its counterpart in the next tile, if that may not be in cache yet.
-  std::int64_t lookahead = 0;
 
   Scattered from(std::int64_t row, std::int64_t depth) const {
-    return {data, row_offsets + row, depth_offsets + depth, lookahead};
+    return {data, row_offsets + row, depth_offsets + depth};
   }
 };
 

@@ -40,7 +40,7 @@ class BatchCursor final : public Cursor {
 
 Dataset batches_of(std::string_view op, const Dataset& input, const Nest& row, std::int64_t size,
                    bool drop_remainder, ReadBatch read) {
-  require_at_least(op, "batch_size", size, 1);
+  require_count(op, "batch_size", size, 1);
   require_tensors(op, row);
   std::int64_t count = input.cardinality();
   if (count > 0) count = drop_remainder ? count / size : divide_up(count, size);

@@ -5,6 +5,7 @@
 #include "data/elements.h"
 #include "data/randomness.h"
 #include "data/stage.h"
+#include "graph/branch.h"
 #include "runtime/apply.h"
 
 namespace tideflow::data {
@@ -103,11 +104,7 @@ Tensor common_placeholder(const Tensor& a, const Tensor& b) {
   constexpr std::string_view kUnlike = "one dataset has {} where the other has {}.";
   if (a.dtype() != b.dtype()) fail<DTypeError>("concatenate", kUnlike, a.spec(), b.spec());
   if (a.rank() != b.rank()) fail<ShapeError>("concatenate", kUnlike, a.spec(), b.spec());
-  Ints sizes = a.shape().sizes();
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    if (sizes[axis] != b.shape()[axis]) sizes[axis] = kUnknown;
-  }
-  return placeholder({sizes, a.dtype()});
+  return placeholder(graph::common_spec(a.spec(), b.spec()));
 }
 
 std::int64_t summed_cardinality(std::int64_t a, std::int64_t b) {

@@ -117,8 +117,8 @@ Dataset interleaved(std::string_view op, const Dataset& input, const ElementFunc
                     InterleaveOptions options) {
   constexpr std::int64_t kDefaultCycleLength = 16;
   if (options.cycle_length == kAutotune) options.cycle_length = kDefaultCycleLength;
-  require_at_least(op, "cycle_length", options.cycle_length, 1);
-  require_at_least(op, "block_length", options.block_length, 1);
+  require_count(op, "cycle_length", options.cycle_length, 1);
+  require_count(op, "block_length", options.block_length, 1);
   const auto opener = std::make_shared<const UserFunction>(function, input);
   const Interleaving plan{op, opener, inner_spec(op, *opener), options};
   return make_stage(plan.spec, kUnknownCardinality, opener->randomness(), [plan](const Pass& pass) {

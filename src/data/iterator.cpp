@@ -99,7 +99,7 @@ class Iterator::Progress {
     const Position wanted = Position::in(position_);
     const std::int64_t seeds = joint_seed(dataset_.source().randomness());
     if (seeds_ == seeds && reached_ == wanted) return;
-    require_at_least("iterator", "the count of delivered elements", wanted.delivered, 0);
+    require_count("iterator", "the count of delivered elements", wanted.delivered, 0);
     seeds_.reset();
     cursor_.reset();
     cursor_ = dataset_.source().open(wanted.pass);

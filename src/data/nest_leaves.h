@@ -6,13 +6,10 @@
 #include <variant>
 #include <vector>
 
+#include "runtime/nest_items.h"
 #include "tideflow/runtime/nest.h"
 
 namespace tideflow::data {
-
-inline bool is_container(const Nest& nest) {
-  return nest.kind() == Nest::Kind::list || nest.kind() == Nest::Kind::dict;
-}
 
 /// Null unless `leaf` holds a `HostValue` of that class.
 template <class Value>

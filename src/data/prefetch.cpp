@@ -152,7 +152,7 @@ ThreadStarter set_thread_starter(ThreadStarter starter) { return thread_starter.
 Dataset Dataset::prefetch(std::int64_t buffer_size) const {
   constexpr std::int64_t kDefaultBufferSize = 4;
   if (buffer_size == kAutotune) buffer_size = kDefaultBufferSize;
-  require_at_least("prefetch", "buffer_size", buffer_size, 0);
+  require_count("prefetch", "buffer_size", buffer_size, 0);
   if (buffer_size == 0) return *this;
   // Workers agree on each element of a distributed dataset, which only their own threads can do.
   for (const Nest& leaf : leaves_of(element_spec())) {

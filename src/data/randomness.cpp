@@ -49,10 +49,7 @@ Randomness with_random_stage(Randomness upstream, std::optional<std::int64_t> se
 
 Randomness merged(Randomness first, const Randomness& second) {
   for (const Variable& stage : second.stages) {
-    const auto is_it = [&](const Variable& other) { return other.is(stage); };
-    if (std::none_of(first.stages.begin(), first.stages.end(), is_it)) {
-      first.stages.push_back(stage);
-    }
+    if (!contains(first.stages, stage)) first.stages.push_back(stage);
   }
   first.reshuffles = first.reshuffles || second.reshuffles;
   return first;

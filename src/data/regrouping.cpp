@@ -140,7 +140,7 @@ Dataset ignore_errors(const Dataset& input) {
 
 Dataset group_by_window(const Dataset& input, const ElementFunction& key,
                         const ElementFunction& reduce, std::int64_t window_size) {
-  require_at_least("group_by_window", "window_size", window_size, 1);
+  require_count("group_by_window", "window_size", window_size, 1);
   return windows_by_key(input, key, [=](std::int64_t) { return window_size; }).flat_map(reduce);
 }
 
@@ -151,7 +151,7 @@ Dataset bucket_by_sequence_length(const Dataset& input, const ElementFunction& l
   if (batch_sizes.size() != boundaries.size() + 1 || !std::ranges::is_sorted(boundaries)) {
     fail<ValueError>(kOp, "it needs rising boundaries, and one more batch size than boundaries.");
   }
-  require_at_least(kOp, "a batch size", std::ranges::min(batch_sizes), 1);
+  require_count(kOp, "a batch size", std::ranges::min(batch_sizes), 1);
   const auto bucket = [=](const Nest& element) {
     return count_nonzero(constant(boundaries) <= cast(as_element(length(element)), int64));
   };

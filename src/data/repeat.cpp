@@ -92,7 +92,7 @@ std::int64_t repeated_cardinality(std::int64_t once, std::int64_t count) {
 }  // namespace
 
 Dataset Dataset::repeat(std::int64_t count) const {
-  require_at_least("repeat", "count", count, -1);
+  require_count("repeat", "count", count, -1);
   Randomness randomness = source().randomness();
   // `take` after this counts steps, and splits nothing off.
   randomness.reshuffles = randomness.reshuffles && count != -1;

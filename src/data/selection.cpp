@@ -84,7 +84,7 @@ Dataset span_of(const Dataset& input, std::int64_t offset, std::int64_t limit,
 }  // namespace
 
 Dataset Dataset::take(std::int64_t count) const {
-  require_at_least("take", "count", count, -1);
+  require_count("take", "count", count, -1);
   if (count == -1) return *this;
   warn_if_split_leaks(*this);
   const std::int64_t all = cardinality();
@@ -93,7 +93,7 @@ Dataset Dataset::take(std::int64_t count) const {
 }
 
 Dataset Dataset::skip(std::int64_t count) const {
-  require_at_least("skip", "count", count, -1);
+  require_count("skip", "count", count, -1);
   if (count == -1) return take(0);
   warn_if_split_leaks(*this);
   const std::int64_t all = cardinality();
@@ -101,7 +101,7 @@ Dataset Dataset::skip(std::int64_t count) const {
 }
 
 Dataset Dataset::shard(std::int64_t num_shards, std::int64_t index) const {
-  require_at_least("shard", "num_shards", num_shards, 1);
+  require_count("shard", "num_shards", num_shards, 1);
   if (index < 0 || index >= num_shards) {
     fail<ValueError>("shard", "index must lie in [0, {}), but is {}.", num_shards, index);
   }

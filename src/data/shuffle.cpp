@@ -70,7 +70,7 @@ class ShuffleCursor final : public Cursor {
 
 Dataset Dataset::shuffle(std::int64_t buffer_size, const ShuffleOptions& options) const {
   if (buffer_size == kUnknownCardinality) buffer_size = kNoLimit;
-  require_at_least("shuffle", "buffer_size", buffer_size, 1);
+  require_count("shuffle", "buffer_size", buffer_size, 1);
   if (buffer_size == kNoLimit && cardinality() == kInfiniteCardinality) {
     fail<ValueError>("shuffle", "no buffer can hold an infinite dataset. Give a buffer_size.");
   }

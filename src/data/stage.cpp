@@ -96,10 +96,4 @@ Dataset list_dataset(Nest element_spec, std::vector<Nest> elements) {
                     [shared](const Pass& /*pass*/) { return open_list(shared); });
 }
 
-void require_at_least(std::string_view op, std::string_view argument, std::int64_t value,
-                      std::int64_t least) {
-  if (value >= least) return;
-  fail<ValueError>(op, "{} must be at least {}, but is {}.", argument, least, value);
-}
-
 }  // namespace tideflow::data

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "runtime/option_checks.h"
 #include "tideflow/data/dataset.h"
 
 namespace tideflow::data {
@@ -23,10 +24,6 @@ Dataset make_stage(Nest element_spec, std::int64_t cardinality, Randomness rando
 /// A cursor over `elements`.
 CursorPointer open_list(std::shared_ptr<const std::vector<Nest>> elements);
 Dataset list_dataset(Nest element_spec, std::vector<Nest> elements);
-
-/// Throws ValueError if `value` is less than `least`.
-void require_at_least(std::string_view op, std::string_view argument, std::int64_t value,
-                      std::int64_t least);
 
 /// Of numbers that are not negative: `kNoLimit` where it would overflow.
 constexpr std::int64_t capped_product(std::int64_t a, std::int64_t b) {

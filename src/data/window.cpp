@@ -65,9 +65,9 @@ class WindowCursor final : public Cursor {
 
 Dataset Dataset::window(std::int64_t size, const WindowOptions& options) const {
   const std::int64_t shift = options.shift.value_or(size);
-  require_at_least("window", "size", size, 1);
-  require_at_least("window", "shift", shift, 1);
-  require_at_least("window", "stride", options.stride, 1);
+  require_count("window", "size", size, 1);
+  require_count("window", "shift", shift, 1);
+  require_count("window", "stride", options.stride, 1);
   const std::int64_t span = std::min(capped_product(size - 1, options.stride), kNoLimit - 1);
   const WindowShape shape{span + 1, shift, options.stride, options.drop_remainder};
   Nest spec =

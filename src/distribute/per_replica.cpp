@@ -68,7 +68,7 @@ Nest as_per_replica(const std::vector<Nest>& parts) {
     return part.kind() == first.kind() && part.keys() == first.keys() &&
            part.items().size() == first.items().size();
   };
-  if (!data::is_container(first) || !std::ranges::all_of(parts, is_alike)) {
+  if (!is_container(first) || !std::ranges::all_of(parts, is_alike)) {
     const auto is_same = [&](const Nest& part) { return part.has_structure_of(first); };
     return first.flatten().empty() && std::ranges::all_of(parts, is_same)
                ? first

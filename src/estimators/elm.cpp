@@ -1,8 +1,8 @@
 #include "tideflow/estimators/elm.h"
 
 #include "estimators/examples.h"
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/linalg.h"

@@ -4,8 +4,8 @@
 #include <limits>
 
 #include "estimators/examples.h"
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"

@@ -6,9 +6,9 @@
 
 #include "nn/masking.h"
 #include "nn/named_arguments.h"
-#include "nn/option_checks.h"
 #include "ops/definition.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"

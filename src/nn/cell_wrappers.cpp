@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "nn/option_checks.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 
 namespace tideflow {
 namespace {

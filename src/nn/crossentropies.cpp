@@ -1,9 +1,9 @@
 #include "tideflow/nn/crossentropies.h"
 
 #include "nn/comparison.h"
-#include "nn/option_checks.h"
 #include "ops/definition.h"
 #include "ops/logits.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"

@@ -1,7 +1,7 @@
 #include "tideflow/nn/dense.h"
 
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
 

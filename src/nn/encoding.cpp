@@ -3,8 +3,8 @@
 #include <array>
 
 #include "nn/named_arguments.h"
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"

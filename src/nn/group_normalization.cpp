@@ -1,9 +1,9 @@
 #include "tideflow/nn/group_normalization.h"
 
 #include "nn/axis_values.h"
-#include "nn/option_checks.h"
 #include "ops/definition.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/norms.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "nn/assign_all.h"
 #include "nn/deferred_calls.h"
 #include "nn/layer_state.h"
 #include "nn/named_arguments.h"
@@ -261,19 +262,7 @@ void Layer::set_weights(const Tensors& values) {
     fail<ValueError>("set_weights", "\"{}\" has {} weights, but {} values were given.{}", name(),
                      all.size(), values.size(), built() ? "" : " Build or call it first.");
   }
-  Tensors fitted;
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    Tensor value = values[i].adapted_to(all[i].dtype());
-    if (is_floating(value.dtype()) && is_floating(all[i].dtype())) {
-      value = cast(value, all[i].dtype());
-    }
-    if (value.spec() != all[i].spec()) {
-      fail<ShapeError>("set_weights", "value {} is {}, but the weight \"{}\" is {}.", i,
-                       values[i].spec(), all[i].name(), all[i].spec());
-    }
-    fitted.push_back(std::move(value));
-  }
-  for (std::size_t i = 0; i < all.size(); ++i) all[i].assign(fitted[i]);
+  assign_all(all, values);
 }
 
 std::int64_t Layer::count_params() const {

@@ -1,7 +1,7 @@
 #include "tideflow/nn/mdlstm.h"
 
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/control/loops.h"
 #include "tideflow/nn/spatial.h"
 #include "tideflow/ops/activations.h"

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "nn/option_checks.h"
 #include "nn/slots.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/runtime/context.h"
 

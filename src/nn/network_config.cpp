@@ -145,8 +145,9 @@ class CallReader {
     const auto entry = entries_.find(name);
     if (entry == entries_.end()) fail<ValueError>("from_config", "there is no layer \"{}\".", name);
     const std::vector<Tensors>& results = entry->second.results;
+    if (turn < 0) fail<ValueError>("from_config", "\"{}\" has no call {}.", name, turn);
     turn -= std::min(turn, first_turn(entry->second.layer.get(), is_end));
-    if (turn < 0 || turn >= std::ssize(results)) return {};
+    if (turn >= std::ssize(results)) return {};
     if (output < 0 || output >= std::ssize(results[turn])) {
       fail<ValueError>("from_config", "\"{}\" has no output {}.", name, output);
     }

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "nn/option_checks.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/random.h"
 

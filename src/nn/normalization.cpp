@@ -1,8 +1,8 @@
 #include "tideflow/nn/normalization.h"
 
 #include "nn/axis_values.h"
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/math.h"
 

@@ -6,6 +6,7 @@
 
 #include "distribute/collectives.h"
 #include "distribute/gradients.h"
+#include "nn/assign_all.h"
 #include "nn/gradient_term.h"
 #include "nn/slots.h"
 #include "ops/gradient_ops.h"
@@ -29,11 +30,6 @@ constexpr std::string_view kApply = "apply_gradients";
 std::recursive_mutex& bookkeeping_mutex() {
   static std::recursive_mutex mutex;
   return mutex;
-}
-
-bool is_among(const Variables& variables, const Variable& wanted) {
-  return std::any_of(variables.begin(), variables.end(),
-                     [&](const Variable& variable) { return variable.is(wanted); });
 }
 
 void require_learnable(const Variable& variable) {
@@ -90,18 +86,28 @@ std::vector<std::string> Optimizer::slot_names() const {
   return names;
 }
 
+void Optimizer::set_weights(const Tensors& values) const {
+  const Variables all = variables();
+  if (values.size() != all.size()) {
+    fail<ValueError>("set_weights",
+                     "the optimizer has {} variables, but there are {} values. Call `build` first.",
+                     all.size(), values.size());
+  }
+  assign_all(all, values);
+}
+
 void Optimizer::build(const Variables& variables) {
   for (const Variable& variable : variables) require_learnable(variable);
   const std::vector<std::string> names = slot_names();
   for (const Variable& variable : variables) {
-    if (is_among(trained_, variable)) continue;
+    if (contains(trained_, variable)) continue;
     // It may join late, as when a layer is thawed, and its average must not start from zero.
     if (options_.use_ema && !existing_slot(*this, variable, "average").defined()) {
       const EagerScope eager;
       slot(variable, "average").assign(variable);
     }
     for (const std::string& name : names) slot(variable, name);
-    if (!is_among(undecayed_, variable) && has_undecayed_name(variable)) {
+    if (!contains(undecayed_, variable) && has_undecayed_name(variable)) {
       undecayed_.push_back(variable);
     }
     variable.state()->is_optimized = true;
@@ -165,7 +171,7 @@ void Optimizer::descend(std::vector<Update> updates) {
       // Not a product with 1 - decay, which float32 would round to 1 for a small decay.
       const Tensor decay = rate * *options_.weight_decay;
       for (const Update& entry : alike) {
-        if (is_among(undecayed_, entry.variable)) continue;
+        if (contains(undecayed_, entry.variable)) continue;
         const Tensor value = entry.variable;
         entry.variable.assign(value - value * decay);
       }
@@ -237,7 +243,7 @@ std::vector<Optimizer::Update> Optimizer::checked_updates(const Tensors& gradien
     const Variable& variable = variables[i];
     if (gradients[i].defined()) {
       updates.push_back({variable, fitted(gradients[i], variable)});
-    } else if (!is_among(reported_, variable)) {
+    } else if (!contains(reported_, variable)) {
       unreported.push_back(variable);
       names += fmt::format("{}\"{}\"", names.empty() ? "" : ", ", variable.name());
     }

@@ -4,8 +4,8 @@
 #include <regex>
 
 #include "nn/optimizer_fields.h"
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/nn/optimizer_base.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/runtime/context.h"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
 #include "tideflow/ops/shapes.h"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "nn/option_checks.h"
 #include "ops/rows.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {

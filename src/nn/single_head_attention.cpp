@@ -2,8 +2,8 @@
 
 #include "nn/masking.h"
 #include "nn/named_arguments.h"
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"

@@ -5,8 +5,8 @@
 
 #include "nn/class_table.h"
 #include "nn/optimizer_fields.h"
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/nn/adaptive_optimizers.h"
 #include "tideflow/nn/optimizer.h"
 #include "tideflow/runtime/context.h"

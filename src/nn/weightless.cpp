@@ -1,8 +1,8 @@
 #include "tideflow/nn/weightless.h"
 
-#include "nn/option_checks.h"
 #include "ops/rows.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/random.h"
 #include "tideflow/ops/reductions.h"

@@ -117,6 +117,7 @@ int width_of(DType dtype) {
 
 OpAttrs::Entry::Entry(std::string_view name, const Dims& dims) : name(name) {
   Ints values;
+  values.reserve(dims.size());
   for (const Dim& dim : dims) {
     values.push_back(dim.is_known() ? dim.value() : graph::kDynamic);
     if (!dim.is_known()) sizes.push_back(dim.tensor());
@@ -126,7 +127,7 @@ OpAttrs::Entry::Entry(std::string_view name, const Dims& dims) : name(name) {
 
 OpAttrs::OpAttrs(std::initializer_list<Entry> entries) {
   for (const Entry& entry : entries) {
-    attrs.set(entry.name, entry.value);
+    attrs.set(entry.name, std::move(entry.value));
     sizes.insert(sizes.end(), entry.sizes.begin(), entry.sizes.end());
   }
 }

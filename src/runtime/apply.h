@@ -31,7 +31,8 @@ struct OpAttrs {
     Entry(std::string_view name, const Dims& dims);
 
     std::string_view name;
-    graph::Attr value;
+    /// So that it can be moved out of an initialiser list.
+    mutable graph::Attr value;
     Tensors sizes;
   };
 

@@ -31,11 +31,6 @@ const Variable* variable_of(const Member& member) {
   return std::get_if<Variable>(&member.value);
 }
 
-bool contains(const Variables& variables, const Variable& wanted) {
-  return std::any_of(variables.begin(), variables.end(),
-                     [&](const Variable& variable) { return variable.is(wanted); });
-}
-
 auto find_member(std::vector<Member>& members, std::string_view name) {
   return std::find_if(members.begin(), members.end(),
                       [&](const Member& member) { return member.name == name; });

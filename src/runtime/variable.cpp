@@ -165,4 +165,8 @@ Record record_of_read(const Variable& variable, const Tensor& value) {
           .gradient = [](const Backward& b) -> Gradients { return {b.upstream()}; }};
 }
 
+bool contains(const Variables& variables, const Variable& wanted) {
+  return std::ranges::any_of(variables, [&](const Variable& other) { return other.is(wanted); });
+}
+
 }  // namespace tideflow

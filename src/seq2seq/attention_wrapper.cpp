@@ -1,7 +1,7 @@
 #include "tideflow/seq2seq/attention_wrapper.h"
 
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "seq2seq/checks.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/shapes.h"

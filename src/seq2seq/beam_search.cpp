@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "nn/option_checks.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "seq2seq/checks.h"
 #include "seq2seq/stepper.h"
 #include "tideflow/control/loops.h"

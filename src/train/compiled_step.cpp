@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "graph/branch.h"
 #include "nn/layer_state.h"
 #include "runtime/tree_revision.h"
 
@@ -56,11 +57,7 @@ BatchSpecs specs_of_batch(const Nest& batch, bool rows_vary) {
 void forget_differing_sizes(BatchSpecs& specs, const BatchSpecs& others) {
   for (std::size_t i = 0; i < specs.size(); ++i) {
     if (specs[i].shape.rank() != others[i].shape.rank()) continue;
-    Ints sizes = specs[i].shape.sizes();
-    for (int axis = 0; axis < others[i].shape.rank(); ++axis) {
-      if (sizes[axis] != others[i].shape[axis]) sizes[axis] = kUnknown;
-    }
-    specs[i].shape = sizes;
+    specs[i] = graph::common_spec(specs[i], {others[i].shape, specs[i].dtype});
   }
 }
 

@@ -67,6 +67,8 @@ class ModelCloner {
     } else {
       copy = options_.clone_function ? options_.clone_function(layer) : layer.clone();
     }
+    if (!copy)
+      fail<ValueError>("clone_model", "`clone_function` gave nothing for \"{}\".", layer.name());
     return copy;
   }
 

@@ -22,7 +22,7 @@ std::vector<std::size_t> keras_order(const Nest& nest) {
 
 /// Appends the part of `given` for each tensor of `outputs`. False if their structures differ.
 bool match_structure(const Nest& given, const Nest& outputs, std::vector<Nest>& parts) {
-  if (!data::is_container(given) || !data::is_container(outputs)) {
+  if (!is_container(given) || !is_container(outputs)) {
     parts.insert(parts.end(), outputs.flatten().size(), given);
     return true;
   }
@@ -73,7 +73,7 @@ std::string ModelOutputs::describe(std::size_t index) const {
 
 std::vector<Nest> ModelOutputs::match(const Nest& given, std::string_view argument) const {
   std::vector<Nest> parts;
-  if ((data::is_container(structure_) || !data::is_container(given)) &&
+  if ((is_container(structure_) || !is_container(given)) &&
       match_structure(given, structure_, parts)) {
     return parts;
   }
@@ -105,7 +105,7 @@ Tensors ModelOutputs::targets(const Nest& y_true, const std::vector<bool>& wante
   const Tensors given = y_true.flatten();
   std::vector<Nest> parts;
   if (y_true.kind() == Nest::Kind::dict && !(size() == 1 && given.size() == 1)) {
-    if (!data::is_container(structure_) || !match_structure(y_true, structure_, parts)) {
+    if (!is_container(structure_) || !match_structure(y_true, structure_, parts)) {
       parts = match_names(y_true);
     }
   } else if (given.size() == count && (count < size() || count == 1)) {

@@ -6,6 +6,7 @@
 #include "support/expect.h"
 #include "tideflow/control/loops.h"
 #include "tideflow/data/mixing.h"
+#include "tideflow/data/subsets.h"
 #include "tideflow/data/traced_pass.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/runtime/function.h"
@@ -59,6 +60,25 @@ TEST(TracedPass, ReadsTheWholeDatasetAtEachCall) {
   });
   EXPECT_TRUE(testing::has_values(add_all(scalar(0, int64)), {6}));
   EXPECT_TRUE(testing::has_values(add_all(scalar(10, int64)), {16}));
+}
+
+TEST(Subsets, WindowsComeWithTheTargetsAtTheirStarts) {
+  const Tensor series = constant(Ints{0, 1, 2, 3, 4, 5});
+  const TimeseriesOptions options{.sequence_length = 2, .sequence_stride = 2, .sampling_rate = 3};
+  const Nest batch = timeseries_dataset_from_array(series, -series, options).get_single_element();
+  EXPECT_EQ(batch.at(0).tensor().to_vector<std::int64_t>(), (Ints{0, 3, 2, 5}));
+  EXPECT_EQ(batch.at(1).tensor().to_vector<std::int64_t>(), (Ints{0, -2}));
+  EXPECT_TRUE(testing::throws<ValueError>(
+      [&] { timeseries_dataset_from_array(series, {}, {.sequence_length = 2, .end_index = 7}); },
+      {"6 rows"}));
+}
+
+TEST(Subsets, ASplitTakesFromBothEnds) {
+  const auto [left, right] = split_dataset(Dataset::range(5), {.left_size = 0.4, .right_size = 1});
+  EXPECT_EQ(numbers_given_by(left), (Ints{0, 1}));
+  EXPECT_EQ(numbers_given_by(right), (Ints{4}));
+  EXPECT_TRUE(testing::throws<ValueError>(
+      [&] { split_dataset(Dataset::range(5), {.left_size = 5}); }, {"5 and 0"}));
 }
 
 }  // namespace

@@ -339,5 +339,20 @@ TEST(Training, RebuildingAModelGivesTheSameKeysAndFreesTheOldOne) {
   EXPECT_TRUE(warnings.messages().empty());
 }
 
+TEST(Optimizer, WeightsThatDoNotFitChangeNothing) {
+  SGD optimizer({.momentum = 0.5});
+  const Variable weight(ones({2}));
+  optimizer.build({weight});
+  Tensors values;
+  for (const Variable& variable : optimizer.variables()) values.push_back(variable.value() + 1);
+  optimizer.set_weights(values);
+  EXPECT_TRUE(has_values(optimizer.iterations(), {1}));
+
+  for (Tensor& value : values) value = value + 1;
+  values.back() = ones({3});
+  EXPECT_TRUE(throws<ShapeError>([&] { optimizer.set_weights(values); }, {"float32[3]"}));
+  EXPECT_TRUE(has_values(optimizer.iterations(), {1}));
+}
+
 }  // namespace
 }  // namespace tideflow::testing

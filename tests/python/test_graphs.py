@@ -443,3 +443,17 @@ def test_predict_takes_any_iterable_of_keys(tmp_path):
     input_fn = tf.estimator.inputs.numpy_input_fn(np.float32([1, 2]), shuffle=False)
     with pytest.warns(Warning, match="untrained"):
         assert list(estimator.predict(input_fn, {"minus"})) == [{"minus": -1}, {"minus": -2}]
+
+
+def test_a_later_save_has_what_joined_a_collection_since(tmp_path):
+    weight = tf.Variable(1.0, name="weight")
+    doubled = weight * 2
+    saver = tf.train.Saver()
+    with tf.Session() as session:
+        session.run(weight.initializer)
+        saver.save(session, str(tmp_path / "model"))
+        tf.add_to_collection("outputs", doubled)
+        saver.save(session, str(tmp_path / "model"))
+    with tf.Graph().as_default():
+        tf.train.import_meta_graph(str(tmp_path / "model.meta"))
+        assert len(tf.get_collection("outputs")) == 1

@@ -60,6 +60,9 @@ class Optimizer : public Module {
 
   /// Creates the slots now.
   void build(const Variables& variables);
+  /// Assigns `variables()`. Unless each has a value that fits, it throws ValueError and changes
+  /// none.
+  void set_weights(const Tensors& values) const;
   /// Those that it was built for or has updated, in the order of their coming.
   const Variables& trained_variables() const { return trained_; }
   bool built() const { return !trained_.empty(); }

@@ -76,4 +76,7 @@ class Variable {
 
 using Variables = std::vector<Variable>;
 
+/// Whether that very variable is among them.
+bool contains(const Variables& variables, const Variable& wanted);
+
 }  // namespace tideflow

@@ -149,8 +149,8 @@ def add_to(v1: Any) -> None:
     )
     members["__getattr__"] = _late_module
     mirror(v1.__name__, tf)
-    # These are for eager code, and would be here only if something had loaded them before.
-    for name in ("agents", "distribute", "federated"):
+    # These would be here only if something had loaded them before.
+    for name in tf._LAZY_MODULES:
         members.pop(name, None)
     members.update({old: operator.attrgetter(path)(v1) for old, path in _MOVED.items()})
 
