@@ -36,7 +36,7 @@ class CellAdapter final : public Cell {
 
   Nest initial_state(const Dim& batch, DType /*dtype*/) override {
     const Nest size = batch.is_known() ? Nest::of(batch.value()) : Nest(to_tensor(batch));
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_from_python(
         cell_protocol("initial_state")(module_to_python(layer_), nest_to_python(size)),
         Leaves::tensors);
@@ -62,7 +62,7 @@ class CellAdapter final : public Cell {
   bool awaits_variables() const override { return false; }
 
   CellResult step(const Nest& inputs, const Nest& state, const CallArguments& arguments) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     nb::dict named;
     for (const auto& [name, value] : arguments.named) named[name.c_str()] = nest_to_python(value);
     const Nest result =
@@ -188,8 +188,7 @@ void bind_conv1d_cell(nb::module_& m) {
 }  // namespace
 
 nb::object adapted_cell(nb::handle object) {
-  if (PyList_Check(object.ptr()) || PyTuple_Check(object.ptr()))
-    return nb::type<StackedRNNCells>()(object);
+  if (is_list_or_tuple(object)) return nb::type<StackedRNNCells>()(object);
   const bool is_foreign = from_python<bool>(cell_protocol("needs_adapter")(object));
   return is_foreign ? nb::type<CellAdapter>()(object) : nb::borrow(object);
 }
@@ -204,8 +203,7 @@ nb::args adapt_wrapped(const char* parameter, nb::object (*adapt)(nb::handle),
   if (keywords.contains(parameter) && arguments.empty())
     arguments.append(keywords.attr("pop")(parameter));
   if (arguments.empty()) return positional;
-  const nb::object wrapped =
-      adapt(nb::module_::import_("tideflow._config").attr("as_argument")(parameter, arguments[0]));
+  const nb::object wrapped = adapt(as_argument(parameter, arguments[0]));
   arguments[0] = wrapped;
   if (const nb::list layers = elements_of(wrapped);
       !layers.empty() && keywords.attr("get")("dtype").is_none()) {

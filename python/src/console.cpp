@@ -1,31 +1,44 @@
-// Progress on `sys.stdout`, which is where notebooks and test runners look.
+#include "console.h"
 
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <new>
 #include <set>
 
-#include "callbacks.h"
+#include "bindings.h"
+#include "numpy.h"
+#include "tideflow/core/error.h"
 #include "tideflow/summary/averaging_bar.h"
 
 namespace tideflow::python {
 namespace {
 
-nb::object stdout_now() { return nb::module_::import_("sys").attr("stdout"); }
-
 void write_to_stdout(std::string_view text) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   // A bar also draws as an exception unwinds through it, and as the interpreter ends.
   const nb::error_scope pending;
   const nb::handle stream = PySys_GetObject("stdout");
   if (!stream || stream.is_none()) return;
-  stream.attr("write")(nb::str(text.data(), text.size()));
-  if (nb::hasattr(stream, "flush")) stream.attr("flush")();
+  call_python(stream.attr("write"), nb::str(text.data(), text.size()));
+  if (nb::hasattr(stream, "flush")) call_python(stream.attr("flush"));
+}
+
+void write_to_stderr(std::string_view text) {
+  const HeldGil gil;
+  or_wait_for_exit([line = std::string(text)] { PySys_FormatStderr("%s", line.c_str()); });
+  try {
+    call_python(nb::module_::import_("sys").attr("stderr").attr("flush"));
+  } catch (nb::python_error& error) {
+    // A bar also draws as it is destroyed, when nothing can be raised.
+    error.discard_as_unraisable("ProgressBar");
+  }
 }
 
 bool is_terminal(nb::handle stream) {
-  return nb::hasattr(stream, "isatty") && from_python<bool>(stream.attr("isatty")());
+  return nb::hasattr(stream, "isatty") && from_python<bool>(call_python(stream.attr("isatty")));
 }
 
 /// Jupyter and Colab put a stream of this class in the place of `sys.stdout`.
@@ -47,8 +60,8 @@ ProgressBar::Values bar_values(nb::handle pairs) {
   ProgressBar::Values values;
   if (pairs.is_none()) return values;
   for (const nb::handle pair : pairs) {
-    const nb::object mean = nb::module_::import_("numpy").attr("mean");
-    const nb::object number = mean(nb::module_::import_("numpy").attr("asarray")(pair[1]));
+    const nb::object array = call_python(numpy().attr("asarray"), nb::object(pair[1]));
+    const nb::object number = call_python(numpy().attr("mean"), array);
     values.emplace_back(from_python<std::string>(pair[0]), from_python<double>(number));
   }
   return values;
@@ -78,8 +91,8 @@ void construct_progbar(AveragingBar* self, Like<OptionalInt> target, std::size_t
 }  // namespace
 
 ProgressBarOptions python_stdout() {
-  const nb::gil_scoped_acquire gil;
-  const nb::object stream = stdout_now();
+  const HeldGil gil;
+  const nb::object stream = nb::module_::import_("sys").attr("stdout");
   ProgressBarOptions options{.write = write_to_stdout, .interactive = is_notebook(stream)};
   if (options.interactive == false && is_terminal(stream)) {
     options.interactive = true;
@@ -118,6 +131,29 @@ void bind_progbar(nb::module_& m) {
             self.add(*n, bar_values(values));
           },
           "n"_a, "values"_a = nb::none(), "The same for `n` more steps.");
+}
+
+void bind_progress_bar(nb::module_& m) {
+  nb::class_<ProgressBar>(m, "ProgressBar", "Shows on `sys.stderr` how far a loop has come.")
+      .def(
+          "__init__",
+          [](ProgressBar* self, std::int64_t total, const std::string& label, std::int64_t initial,
+             std::optional<bool> interactive, std::optional<double> interval) {
+            const nb::object stream = nb::module_::import_("sys").attr("stderr");
+            ProgressBarOptions options{.label = label,
+                                       .initial = initial,
+                                       .write = write_to_stderr,
+                                       .interactive = interactive.value_or(is_terminal(stream))};
+            if (interval) options.interval.emplace(*interval);
+            new (self) ProgressBar(total, std::move(options));
+          },
+          "total"_a, nb::kw_only(), "label"_a = "", "initial"_a = 0, "interactive"_a = nb::none(),
+          "interval"_a = nb::none(), "`interval` is the least time between lines, in seconds.")
+      .def("update", &ProgressBar::update, "current"_a, "values"_a = nb::tuple(),
+           "Says how many steps are done in all, and which (name, number) pairs to show.")
+      .def(
+          "finish", [](ProgressBar& self) { self.finish(); },
+          "Shows the last update and ends the line.");
 }
 
 }  // namespace tideflow::python

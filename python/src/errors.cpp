@@ -10,6 +10,7 @@
 
 #include "bindings.h"
 #include "tideflow/core/error.h"
+#include "tideflow/data/iterator.h"
 #include "tideflow/runtime/traces.h"
 
 namespace tideflow::python {
@@ -22,6 +23,7 @@ bool is(const Error& error) {
 
 /// The class in `tideflow.errors`.
 const char* class_name(const Error& error) {
+  if (is<data::OutOfRangeError>(error)) return "OutOfRangeError";
   if (is<DTypeError>(error)) return "DTypeError";
   if (is<IndexError>(error)) return "InvalidIndexError";
   if (is<NumericsError>(error)) return "NumericsError";
@@ -65,13 +67,13 @@ class RaisedWarning : public nb::python_error {
   RaisedWarning& operator=(const RaisedWarning&) = delete;
   ~RaisedWarning() override {
     if (!value()) return;
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     discard_as_unraisable("a destructor of Tideflow's");
   }
 };
 
 void forward_warning(const std::string& message) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   // Only a destructor runs while an exception is in flight, which is then why its value is unused.
   if (PyErr_Occurred() != nullptr) return;
   try {
@@ -91,7 +93,7 @@ void find_main_thread() {
 
 void check_signals() {
   if (PyThread_get_thread_ident() != main_thread) return;
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   if (PyErr_CheckSignals() != 0) nb::raise_python_error();
 }
 

@@ -21,7 +21,7 @@ class LossOverrides {
 /// What a Python subclass's method returns, or nothing if it has none.
 Tensor ask_loss_subclass(const Loss& loss, nb::handle (*base)(), const char* method,
                          const Tensors& arguments) {
-  const nb::gil_scoped_acquire gil;
+  const HeldGil gil;
   const nb::object function = override_of(loss, base(), method);
   return function ? from_python<Tensor>(function(*option_to_python(arguments))) : Tensor();
 }
@@ -53,7 +53,7 @@ class OverridableLoss final : public Tracking<Base>, public LossOverrides {
 /// A dict, or a list with a tensor among its items, as opposed to a nested list of numbers.
 bool is_structure(nb::handle value) {
   if (PyDict_Check(value.ptr())) return true;
-  if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr())) return false;
+  if (!is_list_or_tuple(value)) return false;
   return nb::len(value) > 0 && as_tensor(value[0]) != nullptr && as_tensor(value[0])->rank() > 0;
 }
 

@@ -30,7 +30,7 @@ class MetricOverrides {
 
   void dispatch_update(const Metric& metric, const Tensor& y_true, const Tensor& y_pred,
                        const Tensor& weights) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     if (const nb::object own = override_of(metric, base_type(), "update_state")) {
       own(y_true, y_pred, "sample_weight"_a = weights);
     } else {
@@ -38,21 +38,21 @@ class MetricOverrides {
     }
   }
   bool overrides_update(const Metric& metric) const {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return override_of(metric, base_type(), "update_state").is_valid();
   }
   Nest dispatch_result(const Metric& metric) const {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object own = override_of(metric, base_type(), "result");
     return own ? nest_from_python(own(), Leaves::tensors)
                : without_gil([&] { return inherited_result(); });
   }
   static void dispatch_reset(Metric& metric) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     module_to_python(metric).attr("reset_state")();
   }
   static Ref<Metric> clone_from_config(const Metric& metric) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object self = module_to_python(const_cast<Metric&>(metric));
     const nb::object copy = self.attr("from_config")(self.attr("get_config")());
     return nb::cast<Metric&>(copy);
@@ -152,7 +152,7 @@ void reset_metric(Metric& self) {
 
 /// Null unless the metric was given a variable under this name.
 Variable added_variable(const Metric& self, const std::string& name) {
-  for (const Member& member : self.Module::members()) {  // NOLINT(bugprone-parent-virtual-call)
+  for (const Member& member : added_members(self)) {
     const auto* variable = std::get_if<Variable>(&member.value);
     if (variable != nullptr && member.name == name) return *variable;
   }
@@ -165,11 +165,7 @@ Variable add_metric_variable(Metric& self, Like<Shape> shape, nb::handle initial
       initializer.is_none() ? nb::str("zeros") : objective_from("initializers", initializer);
   const auto initialize = read_from_python<Initializer>(chosen);
   const TensorSpec spec{*shape, (*dtype).value_or(float32)};
-  const std::string wanted = (*name).value_or("variable");
-  std::string key = wanted;
-  for (int count = 1; added_variable(self, key).defined(); ++count) {
-    key = wanted + "_" + std::to_string(count);
-  }
+  const std::string key = free_member_name(self, (*name).value_or("variable"));
   const std::function<Tensor()> initial = [&] { return initialize(spec); };
   const bool is_number = is_floating(spec.dtype) || is_integer(spec.dtype);
   const VariableOptions options{key, false,

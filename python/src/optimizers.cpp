@@ -29,7 +29,7 @@ class PythonOptimizer final : public Tracking<Optimizer> {
 
  protected:
   void update(const std::vector<Update>& updates, const Tensor& learning_rate) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object update_step = converted(object().attr("update_step"));
     for (const Update& update : updates) {
       update_step(update.gradient, update.variable, learning_rate);
@@ -37,13 +37,13 @@ class PythonOptimizer final : public Tracking<Optimizer> {
   }
 
   std::vector<std::string> rule_slots() const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nb::cast<std::vector<std::string>>(nb::getattr(object(), "slot_names", nb::tuple()));
   }
 
   /// As with a layer, values that are restored before a subclass's `build` wait for its variables.
   bool awaits_variables() const override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object native_build = nb::type<Optimizer>().attr("build");
     return !is_prepared_ && !nb::getattr(object().type(), "build").type().is(native_build.type());
   }
@@ -53,7 +53,7 @@ class PythonOptimizer final : public Tracking<Optimizer> {
     if (awaits_variables()) {
       create_variables([&] {
         const EagerScope eager;
-        const nb::gil_scoped_acquire gil;
+        const HeldGil gil;
         if (!built()) object().attr("build")(variables);
       });
     }
@@ -62,10 +62,10 @@ class PythonOptimizer final : public Tracking<Optimizer> {
   }
 
  private:
-  nb::handle object() const { return static_cast<PyObject*>(host_object()); }
+  nb::handle object() const { return existing_object(*this); }
 
   void require_stock_steps() const {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     for (const char* method : {"apply", "apply_gradients"}) {
       if (!override_of(*this, nb::type<Optimizer>(), method)) continue;
       throw StateError("the stock `train_step` does not call the `" + std::string(method) +
@@ -77,12 +77,6 @@ class PythonOptimizer final : public Tracking<Optimizer> {
   bool is_prepared_ = false;
   bool is_python_step_ = false;
 };
-
-Variables variables_from_python(nb::handle objects) {
-  Variables variables;
-  for (const nb::handle object : objects) variables.push_back(from_python<Variable>(object));
-  return variables;
-}
 
 Variable apply(Optimizer& self, const nb::iterable& grads,
                const std::optional<nb::iterable>& objects) {
@@ -112,7 +106,7 @@ Any learning_rate_of(const Optimizer& self) {
 }
 
 void set_learning_rate(Optimizer& self, nb::handle value) {
-  if (as_tensor(value) != nullptr || as_variable(value) != nullptr) {
+  if (is_tensor_or_variable(value)) {
     const auto rate = from_python<Tensor>(value);
     return without_gil([&] { self.learning_rate().assign(rate); });
   }
@@ -123,14 +117,7 @@ void set_learning_rate(Optimizer& self, nb::handle value) {
 
 void set_weights(Optimizer& self, const nb::iterable& weights) {
   const auto values = from_python<Tensors>(nb::list(weights));
-  const Variables variables = self.variables();
-  if (values.size() != variables.size()) {
-    throw ValueError("set_weights: the optimizer has " + std::to_string(variables.size()) +
-                     " variables, but there are " + std::to_string(values.size()) +
-                     " values. Call `build` first.");
-  }
-  const ReleasedGil release;
-  for (std::size_t i = 0; i < values.size(); ++i) variables[i].assign(values[i]);
+  without_gil([&] { self.set_weights(values); });
 }
 
 std::size_t variable_index(const Optimizer& self, Like<Variable> object) {
@@ -144,13 +131,12 @@ std::size_t variable_index(const Optimizer& self, Like<Variable> object) {
 
 Variable add_variable(Optimizer& self, const TensorSpec& spec, nb::handle initializer,
                       const std::string& name) {
-  const nb::object argument = nb::module_::import_("tideflow._config").attr("as_argument");
-  const auto initialize = read_from_python<Initializer>(argument("initializer", initializer));
+  const auto initialize = read_argument<Initializer>("initializer", initializer);
   const Variable variable = without_gil([&] {
     return Variable([&] { return initialize(spec); }, {.name = name, .trainable = false});
   });
   // An attribute that holds the variable gives it a better key than this one.
-  const std::vector<Member> members = self.Module::members();
+  const std::vector<Member> members = added_members(self);
   const auto is_variable = [](const Member& m) {
     return std::holds_alternative<Variable>(m.value);
   };
@@ -168,7 +154,7 @@ Variable add_variable_like(Optimizer& self, Like<Variable> reference, const Opti
 Any add_optimizer_variables(Optimizer& self, const nb::iterable& variables, nb::handle name,
                             nb::handle initializer) {
   const nb::list references(variables);
-  const bool has_one_each = PyList_Check(initializer.ptr()) || PyTuple_Check(initializer.ptr());
+  const bool has_one_each = is_list_or_tuple(initializer);
   const bool is_single = nb::isinstance<nb::str>(name);
   nb::list groups;
   for (const nb::handle each : is_single ? nb::make_tuple(name) : nb::tuple(name)) {

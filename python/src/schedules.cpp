@@ -20,8 +20,8 @@ class PythonSchedule final : public Tracking<Base> {
   using Tracking<Base>::Tracking;
 
   Tensor operator()(const Tensor& step) const override {
-    const nb::gil_scoped_acquire gil;
-    return from_python<Tensor>(converted(static_cast<PyObject*>(this->host_object()))(step));
+    const HeldGil gil;
+    return from_python<Tensor>(converted(existing_object(*this))(step));
   }
 };
 
@@ -43,7 +43,7 @@ ExponentialMovingAverageOptions::Number number_or_variable(nb::handle value) {
   return from_python<double>(value);
 }
 
-void bind_moving_average(nb::module_& m) {
+void bind_average_of_variables(nb::module_& m) {
   using Average = ExponentialMovingAverage;
   nb::class_<Average, Module, Tracking<Average>>(
       m, "ExponentialMovingAverage", module_slots(),
@@ -66,8 +66,7 @@ void bind_moving_average(nb::module_& m) {
       .def(
           "apply",
           [](Average& self, const nb::iterable& var_list) {
-            Variables variables;
-            for (const nb::handle item : var_list) variables.push_back(from_python<Variable>(item));
+            const Variables variables = variables_from_python(var_list);
             without_gil([&] { self.apply(variables); });
           },
           "var_list"_a, "Moves each average towards its variable. A new one starts as a copy.")
@@ -106,7 +105,7 @@ void bind_schedules(nb::module_ m) {
                             "Falls along half a period of a cosine, after any warm-up.");
   def_schedule<CosineDecayRestarts>(m, "CosineDecayRestarts",
                                     "Cosine decay that starts over each time that it ends.");
-  bind_moving_average(m);
+  bind_average_of_variables(m);
 }
 
 }  // namespace tideflow::python

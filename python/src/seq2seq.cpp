@@ -31,33 +31,32 @@ class PythonHelper : public Helper {
   }
 
   Start initialize() override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object start =
         tuple_of(2, object_.attr("initialize")(), "`initialize` to return (finished, inputs)");
     return {from_python<Tensor>(start[0]), nest_of_values(start[1])};
   }
   Tensor sample(const Tensor& time, const Tensor& outputs, const Nest& state) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return from_python<Tensor>(object_.attr("sample")(time, outputs, nest_to_python(state)));
   }
   Next next_inputs(const Tensor& time, const Tensor& outputs, const Nest& state,
                    const Tensor& sample_ids) override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     const nb::object next =
         tuple_of(3, object_.attr("next_inputs")(time, outputs, nest_to_python(state), sample_ids),
                  "`next_inputs` to return (finished, inputs, state)");
     return {from_python<Tensor>(next[0]), nest_of_values(next[1]), nest_of_values(next[2])};
   }
   Nest known_inputs() override {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     if (!nb::hasattr(object_, "known_inputs")) return {};
     return nest_of_values(object_.attr("known_inputs")());
   }
 
  private:
   static nb::object tuple_of(std::size_t size, nb::object result, std::string_view expected) {
-    const bool is_sequence = PyTuple_Check(result.ptr()) || PyList_Check(result.ptr());
-    if (!is_sequence || nb::len(result) != size) throw_expected(expected, result);
+    if (!is_list_or_tuple(result) || nb::len(result) != size) throw_expected(expected, result);
     return result;
   }
 
@@ -70,7 +69,7 @@ seq2seq::Embedder embedder_of(nb::handle owner) {
   if (const Variable* table = as_variable(embedding)) return *table;
   if (PyCallable_Check(embedding.ptr()) == 0) return from_python<Tensor>(embedding);
   return [owner](const Tensor& ids) {
-    const nb::gil_scoped_acquire gil;
+    const HeldGil gil;
     return nest_of_values(owner.attr("embedding")(ids));
   };
 }
@@ -86,8 +85,7 @@ void explain_construction(nb::class_<T, Extra...> type, const char* parameters) 
   type.def(
       "__init__",
       [parameters](nb::handle self, const nb::args&, const nb::kwargs&) {
-        throw DTypeError("write `" + from_python<std::string>(self.type().attr("__name__")) + "(" +
-                         parameters +
+        throw DTypeError("write `" + class_name_of(self) + "(" + parameters +
                          ")`. Unlike a sampler of TensorFlow Addons, a helper takes its tensors "
                          "when it is made, so make it where you decode.");
       },
@@ -224,7 +222,7 @@ Tensor loss_of_sequences(Like<Tensor> logits, Like<Tensor> targets, Like<Optiona
                                        sum_over_timesteps, sum_over_batch};
   if (loss_function) {
     options.softmax_loss_function = [&](const Tensor& labels, const Tensor& scores) {
-      const nb::gil_scoped_acquire gil;
+      const HeldGil gil;
       return from_python<Tensor>((*loss_function)("labels"_a = labels, "logits"_a = scores));
     };
   }

@@ -9,9 +9,9 @@
 #include <new>
 
 #include "configs.h"
+#include "console.h"
 #include "function.h"
 #include "modules.h"
-#include "progress_bar.h"
 #include "tideflow/summary/helpers.h"
 #include "tideflow/train/tensorboard.h"
 
@@ -46,7 +46,7 @@ Scope record_if(nb::handle condition) {
   }
   return Scope::of<summary::RecordIf>(
       summary::RecordIf::Condition([function = PythonValue::strong(condition)] {
-        const nb::gil_scoped_acquire gil;
+        const HeldGil gil;
         return from_python<Tensor>(function->object()());
       }));
 }
@@ -228,10 +228,7 @@ void bind_summary_helpers(nb::module_& m) {
   m.def(
       "gradient_norms",
       [](const nb::iterable& gradients, const Variables& variables, At step) {
-        Tensors given;
-        for (const nb::handle gradient : gradients) {
-          given.push_back(gradient.is_none() ? Tensor() : from_python<Tensor>(gradient));
-        }
+        const auto given = from_python<Tensors>(nb::list(gradients));
         without_gil([&, at = step_from(step)] { summary::gradient_norms(given, variables, at); });
       },
       "gradients"_a, "variables"_a, "step"_a = nb::none(),

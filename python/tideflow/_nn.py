@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from tideflow import _core
-from tideflow._core import Tensor, arrays, nn
+from tideflow._core import Tensor, nn
 from tideflow.errors import InvalidArgumentError
 
 if TYPE_CHECKING:
     from tideflow.types import IntsLike, TensorLike
 
-__all__ = ["atrous_conv2d", "convolution", "crelu"]
+__all__ = ["atrous_conv2d", "convolution"]
 
 
 def convolution(
@@ -28,8 +28,7 @@ def convolution(
     if rank not in (3, 4):
         raise InvalidArgumentError(f"convolution: the filters have rank {rank}, not 3 or 4.")
     convolve: Any = nn.conv1d if rank == 3 else nn.conv2d
-    layout = data_format or ("NWC" if rank == 3 else "NHWC")
-    result: Tensor = convolve(input, filters, strides or 1, padding, layout, dilations, name)
+    result: Tensor = convolve(input, filters, strides or 1, padding, data_format, dilations, name)
     return result
 
 
@@ -38,9 +37,3 @@ def atrous_conv2d(
 ) -> Tensor:
     """`conv2d` with its filters dilated by `rate`."""
     return convolution(value, filters, padding=padding, dilations=rate, name=name)
-
-
-def crelu(features: TensorLike, axis: int = -1, name: str | None = None) -> Tensor:
-    """`relu` of the features and of their negatives, joined along `axis`."""
-    x = _core.convert_to_tensor(features)
-    return nn.relu(arrays.concat([x, -x], axis), name)

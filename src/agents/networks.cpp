@@ -1,7 +1,6 @@
 #include "agents/networks.h"
 
 #include <algorithm>
-#include <cmath>
 #include <exception>
 #include <utility>
 
@@ -19,10 +18,6 @@ namespace tideflow::agents {
 namespace {
 
 bool is_default(const Role* role) { return !role->source.layer() && !role->source.maker(); }
-
-bool has_variable(const Variables& variables, const Variable& wanted) {
-  return std::ranges::any_of(variables, [&](const Variable& other) { return other.is(wanted); });
-}
 
 Tensor call_network(Layer& network, const Tensor& observations, const Tensor& actions,
                     bool training) {
@@ -114,7 +109,7 @@ Layer& NetworkBuilder::add_another(const std::string& key, const Role& role, Lay
   Layer& second = add_built(key, role, role.source.maker() ? role.source.maker()() : cloned());
   const Variables taken = first.trainable_variables();
   for (const Variable& variable : second.variables()) {
-    if (!has_variable(taken, variable)) continue;
+    if (!contains(taken, variable)) continue;
     fail<ValueError>(who_,
                      "it needs a second `{}` with weights of its own, but got \"{}\" again. Give a "
                      "function that makes all its layers anew.",
@@ -175,7 +170,7 @@ ActorCriticOutputs call_together(Layer& actor, Layer& critic, const Tensor& obse
 std::map<std::string, Variable> weights_by_path(const Module& network) {
   const Variables weights = network.variables();
   std::map<std::string, Variable> by_path = network.named_variables();
-  std::erase_if(by_path, [&](const auto& entry) { return !has_variable(weights, entry.second); });
+  std::erase_if(by_path, [&](const auto& entry) { return !contains(weights, entry.second); });
   return by_path;
 }
 
@@ -183,47 +178,10 @@ Variables trainable_in(std::initializer_list<const Layer*> networks) {
   Variables all;
   for (const Layer* network : networks) {
     for (const Variable& variable : network->trainable_variables()) {
-      if (!has_variable(all, variable)) all.push_back(variable);
+      if (!contains(all, variable)) all.push_back(variable);
     }
   }
   return all;
-}
-
-Ref<Optimizer> optimizer_for(std::string_view who, const Ref<Optimizer>& given,
-                             const std::optional<LearningRate>& rate, AdamOptions defaults) {
-  if (given && rate) {
-    fail<ValueError>(who, "`learning_rate` is for the default optimizers, but you gave your own.");
-  }
-  if (rate) defaults.learning_rate = *rate;
-  return given ? given : Ref<Optimizer>(Adam(defaults));
-}
-
-ActorCriticOptimizers add_optimizers(std::string_view who, Agent& agent,
-                                     const Ref<Optimizer>& actor, const Ref<Optimizer>& critic,
-                                     const std::optional<LearningRate>& rate) {
-  if (actor && actor.get() == critic.get()) {
-    fail<ValueError>(who, "the actor and the critic each need an optimizer of their own.");
-  }
-  const auto add_one = [&](const char* key, const Ref<Optimizer>& given) -> Optimizer& {
-    const bool is_for_other = given && !(actor && critic);
-    return agent.add(key, optimizer_for(who, given, is_for_other ? std::nullopt : rate, {}));
-  };
-  return {add_one("actor_optimizer", actor), add_one("critic_optimizer", critic)};
-}
-
-Figures checked_figures(const Nest& scalars) {
-  Figures figures;
-  for (std::size_t i = 0; i < scalars.keys().size(); ++i) {
-    const auto value = scalars.at(i).tensor().item<float>();
-    if (!std::isfinite(value)) {
-      throw NumericsError(fmt::format(
-          "Training has diverged: \"{}\" is {}. Lower the learning rate, or scale down the rewards "
-          "and observations.",
-          scalars.keys()[i], value));
-    }
-    figures.emplace(scalars.keys()[i], value);
-  }
-  return figures;
 }
 
 }  // namespace tideflow::agents

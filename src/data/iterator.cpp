@@ -99,7 +99,7 @@ class Iterator::Progress {
     const Position wanted = Position::in(position_);
     const std::int64_t seeds = joint_seed(dataset_.source().randomness());
     if (seeds_ == seeds && reached_ == wanted) return;
-    require_at_least("iterator", "the count of delivered elements", wanted.delivered, 0);
+    require_count("iterator", "the count of delivered elements", wanted.delivered, 0);
     seeds_.reset();
     cursor_.reset();
     cursor_ = dataset_.source().open(wanted.pass);
@@ -140,9 +140,7 @@ std::optional<Nest> Iterator::next() {
 
 Nest Iterator::get_next() {
   const auto advance = [progress = progress_](const Tensors& /*none*/) {
-    std::optional<Nest> element = progress->next();
-    if (!element) throw OutOfRangeError("The iterator has reached the end of its dataset.");
-    return std::move(*element);
+    return required_element(progress->next());
   };
   if (executing_eagerly()) return advance({});
   return element_from_host("get_next", element_spec(), {}, advance);

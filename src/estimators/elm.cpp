@@ -2,6 +2,7 @@
 
 #include "estimators/examples.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/linalg.h"
@@ -39,7 +40,7 @@ ExtremeLearningMachine::ExtremeLearningMachine(ExtremeLearningMachineOptions opt
   if (own.num_classes && (*own.num_classes < 2 || own.outputs != 1)) {
     fail<ValueError>(kMachine, "num_classes must be at least 2, and excludes `outputs`.");
   }
-  if (!(own.l2 >= 0)) fail<ValueError>(kMachine, "l2 must not be negative, but is {}.", own.l2);
+  require_zero_or_more(kMachine, "l2", own.l2);
 }
 
 void ExtremeLearningMachine::on_build(const InputSpecs& inputs) {

@@ -4,9 +4,11 @@
 #include <array>
 #include <cmath>
 
+#include "nn/masking.h"
 #include "nn/named_arguments.h"
-#include "nn/recurrent.h"
+#include "ops/definition.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/matmul.h"
@@ -32,11 +34,9 @@ constexpr auto kAttentionTensors =
 
 MultiHeadAttentionOptions checked_heads(MultiHeadAttentionOptions options) {
   options.value_dim = options.value_dim.value_or(options.key_dim);
-  for (const auto& [name, size] :
-       {std::pair{"num_heads", options.num_heads}, std::pair{"key_dim", options.key_dim},
-        std::pair{"value_dim", *options.value_dim}}) {
-    if (size < 1) fail<ValueError>(kMultiHead, "{} must be at least 1, but is {}.", name, size);
-  }
+  require_count(kMultiHead, "num_heads", options.num_heads);
+  require_count(kMultiHead, "key_dim", options.key_dim);
+  require_count(kMultiHead, "value_dim", *options.value_dim);
   require_rate(kMultiHead, "dropout", options.dropout);
   if (const Ints axes = options.attention_axes.value_or(Ints{1});
       axes != Ints{1} && axes != Ints{-2}) {
@@ -66,10 +66,9 @@ void require_attendable(std::string_view name, const TensorSpec& spec) {
 
 /// Whether each size is 1 or may equal its counterpart.
 bool spreads_over(const Shape& mask, const Shape& full) {
-  return std::equal(mask.begin(), mask.end(), full.begin(), full.end(),
-                    [](std::int64_t size, std::int64_t whole) {
-                      return size == 1 || size == whole || size == kUnknown || whole == kUnknown;
-                    });
+  return std::equal(
+      mask.begin(), mask.end(), full.begin(), full.end(),
+      [](std::int64_t size, std::int64_t whole) { return size == 1 || may_equal(size, whole); });
 }
 
 /// As bool[batch, time], or undefined if there is none.
@@ -82,19 +81,6 @@ Tensor padding_of(std::string_view name, const Tensor& x, const Tensor& given) {
                      name, x.spec(), mask.spec());
   }
   return cast(mask, boolean);
-}
-
-/// Each may be undefined, which allows everything.
-Tensor allowed_by_both(const Tensor& a, const Tensor& b) {
-  if (!a.defined()) return b;
-  return b.defined() ? a & b : a;
-}
-
-/// `x`, zero where `kept`, which has its leading axes, is false.
-Tensor zeroed_unless(Tensor kept, const Tensor& x) {
-  if (!kept.defined()) return x;
-  while (kept.rank() < x.rank()) kept = expand_dims(kept, -1);
-  return where(kept, x, 0);
 }
 
 /// Which pairs may attend, with the axes of `scores`. Undefined if all may.
@@ -112,14 +98,14 @@ Tensor allowed_pairs(const Tensor& scores, const Tensor& queries, const Tensor& 
     allowed = cast(allowed, boolean);
   }
   if (queries.defined()) {
-    allowed = allowed_by_both(allowed, expand_dims(expand_dims(queries, 1), 3));
+    allowed = both_masks(allowed, expand_dims(expand_dims(queries, 1), 3));
   }
   if (positions.defined()) {
-    allowed = allowed_by_both(allowed, expand_dims(expand_dims(positions, 1), 2));
+    allowed = both_masks(allowed, expand_dims(expand_dims(positions, 1), 2));
   }
   if (!arguments.use_causal_mask) return allowed;
   const Dim rows = dim(scores, 2);
-  return allowed_by_both(allowed, range(dim(scores, 3)) <= reshape(range(rows), {1, 1, rows, 1}));
+  return both_masks(allowed, range(dim(scores, 3)) <= reshape(range(rows), {1, 1, rows, 1}));
 }
 
 }  // namespace
@@ -227,8 +213,8 @@ ScoredAttention MultiHeadAttention::attend(const Tensor& query, const Tensor& va
   // A value that also serves as the key has had its say.
   const Tensor of_keys =
       padding_of("key", arguments.key.defined() ? key : with_mask(key, {}), arguments.key_mask);
-  const Tensor positions = allowed_by_both(of_values, of_keys);
-  if (!Shape{key.shape()[1]}.is_compatible_with({value.shape()[1]})) {
+  const Tensor positions = both_masks(of_values, of_keys);
+  if (!may_equal(key.shape()[1], value.shape()[1])) {
     fail<ShapeError>(kMultiHead, "the key {} and the value {} differ in length.", key.spec(),
                      value.spec());
   }

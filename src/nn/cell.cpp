@@ -1,5 +1,7 @@
 #include "tideflow/nn/cell.h"
 
+#include "nn/masking.h"
+#include "nn/named_arguments.h"
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
@@ -47,7 +49,7 @@ CellResult Cell::operator()(const Nest& inputs, const Nest& state, const CallArg
 Nest Cell::call(const Nest& inputs, const CallArguments& arguments) {
   const Nest* state = arguments.find(kStates);
   CallArguments others = arguments;
-  std::erase_if(others.named, [](const auto& entry) { return entry.first == kStates; });
+  take_argument(others, kStates);
   const CellResult result = step(
       inputs, state != nullptr ? *state : initial_state(batch_size_of(inputs, name()), dtype()),
       others);
@@ -132,9 +134,7 @@ Nest where_rows(const Tensor& mask, const Nest& next, const Nest& before) {
           "With a mask, every output and state of a cell must be [batch, ...], but one is {}.",
           part.spec()));
     }
-    Tensor rows = mask;
-    while (rows.rank() < part.rank()) rows = expand_dims(rows, -1);
-    return where(rows, part, twin);
+    return where(with_trailing_axes(mask, part.rank()), part, twin);
   });
 }
 

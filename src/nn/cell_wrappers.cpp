@@ -4,6 +4,7 @@
 
 #include "nn/recurrent.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 
 namespace tideflow {
 namespace {

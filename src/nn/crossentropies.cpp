@@ -3,6 +3,7 @@
 #include "nn/comparison.h"
 #include "ops/definition.h"
 #include "ops/logits.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/activations.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
@@ -15,8 +16,7 @@ namespace tideflow::losses {
 namespace {
 
 void require_smoothing(const Loss& loss, double smoothing) {
-  if (smoothing >= 0 && smoothing <= 1) return;
-  fail<ValueError>(loss.name(), "`label_smoothing` must lie in [0, 1], but is {}.", smoothing);
+  require_share(loss.name(), "`label_smoothing`", smoothing);
 }
 
 /// Undefined if the predictions are probabilities that did not come straight from `activation`.

@@ -1,7 +1,9 @@
 #include "tideflow/nn/group_normalization.h"
 
 #include "nn/axis_values.h"
+#include "ops/definition.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/nn/axes_option.h"
 #include "tideflow/ops/math.h"
 #include "tideflow/ops/norms.h"
@@ -33,9 +35,7 @@ GroupNormalization::GroupNormalization(GroupNormalizationOptions options)
   if (const std::int64_t groups = this->options().groups; groups < 1 && groups != -1) {
     fail<ValueError>(kGroupNormalization, "groups must be positive or -1, but is {}.", groups);
   }
-  if (const double epsilon = this->options().epsilon; !(epsilon >= 0)) {
-    fail<ValueError>(kGroupNormalization, "epsilon cannot be {}.", epsilon);
-  }
+  require_zero_or_more(kGroupNormalization, "epsilon", this->options().epsilon);
   set_supports_masking(true);
 }
 
@@ -68,7 +68,7 @@ Nest GroupNormalization::call(const Nest& inputs, const CallArguments& arguments
   const Tensor& given = only_input(inputs, arguments);
   const Tensor x = is_floating(given.dtype()) ? given : cast(given, dtype());
   const std::int64_t axis = channel_axis(x.spec());
-  if (!Shape{x.shape()[axis]}.is_compatible_with({channels_})) {
+  if (!may_equal(x.shape()[axis], channels_)) {
     fail<ShapeError>(kGroupNormalization, "it was built for {} channels, but was given {}.",
                      channels_, x.spec());
   }

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/rows.h"
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "tideflow/ops/shapes.h"
 
 namespace tideflow {
@@ -35,9 +37,7 @@ Nest Reshape::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor& x = only_input(inputs, arguments);
   if (x.rank() == 0) fail<ShapeError>("Reshape", "it takes [batch, ...], but was given a scalar.");
   const Ints& target = options().target_shape;
-  Dims example = dims(x);
-  example.erase(example.begin());
-  const Dim elements = element_count(example);
+  const Dim elements = element_count(row_dims(x));
 
   // The -1 is resolved here, because an empty batch would leave it open.
   Ints fixed = target;
@@ -83,9 +83,7 @@ Nest Permute::call(const Nest& inputs, const CallArguments& arguments) {
 Fields RepeatVectorOptions::fields() { return {required("n", n)}; }
 
 RepeatVector::RepeatVector(RepeatVectorOptions options) : StockLayer(std::move(options)) {
-  if (const std::int64_t n = this->options().n; n < 1) {
-    fail<ValueError>("RepeatVector", "n must be at least 1, but is {}.", n);
-  }
+  require_count("RepeatVector", "n", this->options().n);
 }
 
 Nest RepeatVector::call(const Nest& inputs, const CallArguments& arguments) {

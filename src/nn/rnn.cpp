@@ -4,6 +4,7 @@
 
 #include "nn/loss_scope.h"
 #include "nn/recurrent.h"
+#include "ops/rows.h"
 #include "runtime/apply.h"
 #include "runtime/thread_state.h"
 #include "tideflow/control/loops.h"
@@ -16,7 +17,7 @@
 namespace tideflow {
 namespace {
 
-using Step = std::function<Recurred(const Nest& state, const Nest& inputs)>;
+using SequenceStep = std::function<Recurred(const Nest& state, const Nest& inputs)>;
 
 /// Between [batch, time, ...] and [time, batch, ...]. The compiler cancels two in a row, as between
 /// stacked layers.
@@ -56,8 +57,8 @@ Tensor time_major_mask(const Tensor& mask, const Shape& wanted, std::string_view
 }
 
 /// `recur`, with a copy of `step` for each of `steps`.
-Recurred unrolled(const Step& step, const Nest& initial, const Nest& inputs, std::int64_t steps,
-                  bool reverse) {
+Recurred unrolled(const SequenceStep& step, const Nest& initial, const Nest& inputs,
+                  std::int64_t steps, bool reverse) {
   std::vector<Tensors> rows;
   for (const Tensor& input : inputs.flatten()) rows.push_back(unstack(input, 0, steps));
   Recurred last{initial};
@@ -74,12 +75,6 @@ Recurred unrolled(const Step& step, const Nest& initial, const Nest& inputs, std
   return {last.state, last.outputs.map([&](const Tensor&) { return stack(outputs[index++]); })};
 }
 
-Tensor zero_row(const Tensor& rows) {
-  Dims sizes = dims(rows);
-  sizes.erase(sizes.begin());
-  return zeros(sizes, rows.dtype());
-}
-
 /// What the layer returns of the cell's time-major `outputs`.
 Nest layer_output(Nest outputs, const Tensor& mask, const RNNOptions& options) {
   if (mask.defined() && options.zero_output_for_mask) {
@@ -90,8 +85,9 @@ Nest layer_output(Nest outputs, const Tensor& mask, const RNNOptions& options) {
       const Nest shown = where_rows(row.at(1).tensor(), row.at(0), before);
       return Recurred{shown, options.return_sequences ? shown : Nest()};
     };
-    const Recurred shown = recur(repeat_if_masked, outputs.map(zero_row),
-                                 Nest::list({outputs, mask}), {.reverse = options.go_backwards});
+    const Nest blank = outputs.map([](const Tensor& y) { return zeros(row_dims(y), y.dtype()); });
+    const Recurred shown = recur(repeat_if_masked, blank, Nest::list({outputs, mask}),
+                                 {.reverse = options.go_backwards});
     if (!options.return_sequences) return shown.state;
     outputs = shown.outputs;
   }
@@ -99,19 +95,6 @@ Nest layer_output(Nest outputs, const Tensor& mask, const RNNOptions& options) {
     if (!options.return_sequences) return y[options.go_backwards ? 0 : -1];
     return swap_batch_and_time(options.go_backwards ? reverse(y, {0}) : y);
   });
-}
-
-void require_same_input(const Nest& first, const Nest& next) {
-  const Tensors before = first.flatten();
-  const Tensors after = next.flatten();
-  const auto fits = [](const Tensor& a, const Tensor& b) {
-    return a.dtype() == b.dtype() && a.shape().is_compatible_with(b.shape());
-  };
-  if (std::equal(before.begin(), before.end(), after.begin(), after.end(), fits)) return;
-  fail<ShapeError>("feed_back",
-                   "the first input is {}, but the next would be {}. Give a `next_input` that "
-                   "makes an input of an output.",
-                   to_string(first), to_string(next));
 }
 
 }  // namespace
@@ -202,7 +185,7 @@ Nest RNN::call(const Nest& inputs, const CallArguments& arguments) {
   const Tensor mask = given.mask.defined() ? time_major_mask(given.mask, leading, op) : Tensor();
   const Nest first = first_state(batch_size_of(inputs, op), given.initial_state);
 
-  const Step step = [&](const Nest& state, const Nest& row) {
+  const SequenceStep step = [&](const Nest& state, const Nest& row) {
     LossScope added;
     const CellResult next = cell_(row.at(0), state);
     Tensor loss = added.total();
@@ -234,26 +217,6 @@ Nest RNN::compute_mask(const Nest& /*inputs*/, const Nest& mask) const {
 
 CellResult RNN::run(const Nest& sequences, const SequenceArguments& arguments) {
   return run_with_state(*this, sequences, arguments);
-}
-
-CellResult feed_back(Cell& cell, const Nest& first_input, const Dim& steps,
-                     const FeedBackOptions& options) {
-  const Dim batch = batch_size_of(first_input, "feed_back");
-  cell.build_own_weights(InputSpecs::of(first_input));
-  const Nest state = options.initial_state.is_none() ? cell.initial_state(batch, cell.dtype())
-                                                     : cell.fit_state(options.initial_state, batch);
-
-  const CallArguments arguments{.training = options.training};
-  const auto step = [&](const Nest& carried, const Nest& /*none*/) {
-    const CellResult next = cell(carried.at("input"), carried.at("state"), arguments);
-    const Nest input = options.next_input ? options.next_input(next.output) : next.output;
-    require_same_input(first_input, input);
-    return Recurred{Nest::dict({{"input", input}, {"state", next.state}}), next.output};
-  };
-  const SequenceScope sequence(cell, arguments);
-  const Recurred all =
-      recur(step, Nest::dict({{"input", first_input}, {"state", state}}), {}, {.steps = steps});
-  return {all.outputs, all.state.at("state")};
 }
 
 }  // namespace tideflow

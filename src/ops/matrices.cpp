@@ -11,19 +11,19 @@
 namespace tideflow {
 namespace {
 
-void require_matrices(const Tensor& x) {
-  if (x.rank() < 2) {
-    throw ShapeError(fmt::format("needs a matrix or a batch of them, but got {}.", x.spec()));
-  }
-}
-
 /// Selects instead of multiplying by the mask, which would spread infinities and NaNs.
 Tensor zeros_outside(const Tensor& mask, const Tensor& x) {
   return where(mask, x, zeros({}, x.dtype()));
 }
 
+/// For each element of a matrix, its column minus its row.
+Tensor diagonal_numbers(const Tensor& x) {
+  require_matrices(x.spec());
+  return positions(dim(x, -1)) - expand_dims(positions(dim(x, -2)), 1);
+}
+
 Tensor main_diagonal(const Tensor& x) {
-  require_matrices(x);
+  require_matrices(x.spec());
   const Dim rows = dim(x, -2);
   const Dim columns = dim(x, -1);
   Dims flat = dims(x);
@@ -37,7 +37,7 @@ Tensor main_diagonal(const Tensor& x) {
 
 Tensor matrix_transpose(const Tensor& x) {
   return composed("matrix_transpose", [&] {
-    require_matrices(x);
+    require_matrices(x.spec());
     return move_axis(x, -1, -2);
   });
 }
@@ -66,14 +66,24 @@ Tensor trace(const Tensor& x) {
 
 Tensor band_part(const Tensor& x, const Dim& num_lower, const Dim& num_upper) {
   return composed("band_part", [&] {
-    require_matrices(x);
+    require_matrices(x.spec());
     const Dim rows = dim(x, -2);
     const Dim columns = dim(x, -1);
     const Tensor lower = to_tensor(if_less(num_lower, 0, rows, num_lower), int64);
     const Tensor upper = to_tensor(if_less(num_upper, 0, columns, num_upper), int64);
-    const Tensor above = positions(columns) - expand_dims(positions(rows), 1);
+    const Tensor above = diagonal_numbers(x);
     return zeros_outside((above >= -lower) & (above <= upper), x);
   });
+}
+
+Tensor tril(const Tensor& x, const Dim& k) {
+  return composed("tril",
+                  [&] { return zeros_outside(diagonal_numbers(x) <= to_tensor(k, int64), x); });
+}
+
+Tensor triu(const Tensor& x, const Dim& k) {
+  return composed("triu",
+                  [&] { return zeros_outside(diagonal_numbers(x) >= to_tensor(k, int64), x); });
 }
 
 }  // namespace tideflow

@@ -1,7 +1,5 @@
 #include "tideflow/ops/softmax.h"
 
-#include <limits>
-
 #include "ops/logits.h"
 #include "ops/reduction_rules.h"
 #include "ops/saved_ops.h"
@@ -81,9 +79,7 @@ Tensor masked_softmax(const Tensor& scores, const Tensor& mask, std::int64_t axi
     require_floating(scores.spec());
     const Tensor kept = cast(mask, boolean);
     // Finite, so that a row that is all masked makes no NaN on the way.
-    const double lowest = scores.dtype() == float32 ? std::numeric_limits<float>::lowest()
-                                                    : std::numeric_limits<double>::lowest();
-    const Tensor logits = where(kept, scores, lowest);
+    const Tensor logits = where(kept, scores, -largest_finite(scores.dtype()));
     if (!logits.shape().is_compatible_with(scores.shape())) {
       throw ShapeError(fmt::format("the mask {} does not broadcast to the scores {}.", mask.spec(),
                                    scores.spec()));
@@ -119,10 +115,7 @@ Tensor sigmoid_cross_entropy_with_logits(const Tensor& labels, const Tensor& log
   return composed("sigmoid_cross_entropy_with_logits", [&] {
     const Tensors operands = adapt_literals({labels, logits});
     const Tensor& x = operands[1];
-    if (!labels.shape().is_compatible_with(x.shape())) {
-      throw ShapeError(fmt::format("the labels {} need the shape of the logits {}. Reshape one.",
-                                   labels.spec(), x.spec()));
-    }
+    require_label_for_each_logit(labels.spec(), x.spec());
     const Tensor z = ensure_shape(operands[0], dims(x));
     return multiply_no_nan(softplus(-x), z) + multiply_no_nan(softplus(x), 1 - z);
   });

@@ -2,9 +2,9 @@
 #include "tideflow/runtime/module.h"
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_set>
 
+#include "graph/branch.h"
 #include "runtime/apply.h"
 #include "runtime/replica.h"
 #include "runtime/tree_revision.h"
@@ -29,11 +29,6 @@ void walk(Root& module, std::unordered_set<const Module*>& seen, const Visit& vi
 const Variable* variable_of(const Member& member) {
   if (const auto* slot = std::get_if<Slot>(&member.value)) return &slot->value;
   return std::get_if<Variable>(&member.value);
-}
-
-bool contains(const Variables& variables, const Variable& wanted) {
-  return std::any_of(variables.begin(), variables.end(),
-                     [&](const Variable& variable) { return variable.is(wanted); });
 }
 
 auto find_member(std::vector<Member>& members, std::string_view name) {
@@ -176,12 +171,6 @@ void Module::freeze(const Variable& variable) {
   frozen_.push_back(variable);
 }
 
-Array Module::empty_slot(const TensorSpec& spec) {
-  Array zeros(spec);
-  std::memset(zeros.mutable_data(), 0, spec.bytes());
-  return zeros;
-}
-
 Variable Module::slot(const Variable& owner, std::string_view name) {
   return find_or_add_slot(owner, name)->slot.value;
 }
@@ -192,7 +181,7 @@ const std::shared_ptr<Module::NamedSlot>& Module::find_or_add_slot(const Variabl
     if (entry->slot.owner.is(owner) && entry->name == name) return entry;
   }
   const Override<Mirror*> zeros_everywhere(thread_state().mirror, nullptr);
-  const Variable value([&] { return Tensor(empty_slot(owner.spec())); },
+  const Variable value([&] { return Tensor(graph::absent_value(owner.spec())); },
                        {.name = fmt::format("{}/{}", owner.name(), name), .trainable = false});
   value.state()->is_optimized = true;
   return slots_.emplace_back(

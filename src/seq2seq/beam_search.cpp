@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "runtime/apply.h"
+#include "runtime/option_checks.h"
 #include "seq2seq/checks.h"
 #include "seq2seq/stepper.h"
 #include "tideflow/control/loops.h"
@@ -182,9 +183,7 @@ class Search {
 }  // namespace
 
 Beams dynamic_decode(const BeamSearchDecoder& decoder, const DecodeOptions& options) {
-  if (decoder.beam_width < 1) {
-    fail<ValueError>(kSearch, "beam_width must be at least 1, but is {}.", decoder.beam_width);
-  }
+  require_count(kSearch, "beam_width", decoder.beam_width);
   if (!std::isfinite(decoder.length_penalty_weight)) {
     fail<ValueError>(kSearch, "length_penalty_weight is {}.", decoder.length_penalty_weight);
   }
