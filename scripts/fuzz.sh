@@ -12,7 +12,7 @@ cd "$(dirname "$fuzzer")/corpus"
 
 # A tensor that is too large is then refused, as under a memory cap. Files are synced, so they go to
 # memory. Each input may take 30 s, since a model may rightly ask for a large product.
-export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=128:handle_abort=1
+export ASAN_OPTIONS=allocator_may_return_null=1:max_allocation_size_mb=128:handle_abort=1:quarantine_size_mb=32:malloc_context_size=2
 export TMPDIR=/dev/shm
 "$fuzzer" --seeds
 

@@ -42,7 +42,8 @@ NodeIndices with_reads_first(const Graph::State& state, const Snapshot& graph, N
     const graph::Node& node = graph.ir.nodes()[index];
     if (node.op != &graph::kReadVariable || !graph.after[index].empty()) return false;
     const Operation initializer = state.notes(variable_from(node.attrs))->initializer;
-    return !initializer.defined() || !needed.contains(state.producers_of({initializer})[0]);
+    return std::ranges::none_of(state.producers_of({initializer}),
+                                [&](std::size_t producer) { return needed.contains(producer); });
   });
   return nodes;
 }

@@ -74,6 +74,7 @@ GraphDef GraphDef::parse(std::string_view bytes) {
     for (const auto& [key, about] : contents->description.at("tensors").items()) {
       contents->tensors.emplace(key, take_tensor(about, bytes));
     }
+    GraphDef(contents).nodes();  // So that it cannot fail later. Importing checks the rest.
   } catch (const DataLossError&) {
     throw;
   } catch (const std::exception& error) {

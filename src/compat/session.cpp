@@ -69,12 +69,18 @@ void require_initialized(const Session& session, const Variable& variable) {
   const Session::State& state = session.state();
   if (state.is_initialized(variable)) return;
   const VariableNotes notes = *state.graph.state().notes(variable);
-  if (!notes.starts_itself) {
+  // In a damaged graph, an initializer may read its own variable.
+  thread_local Variables starting;
+  const auto is_it = [&](const Variable& other) { return other.is(variable); };
+  if (!notes.starts_itself || std::ranges::any_of(starting, is_it)) {
     throw StateError(fmt::format(
         "The variable \"{}\" is uninitialized in this session. Run global_variables_initializer(), "
         "made after all the variables and optimizers, or restore a checkpoint.",
         variable.name()));
   }
+  Variables with_it = starting;
+  with_it.push_back(variable);
+  const Override under_way(starting, std::move(with_it));
   session.run(notes.initializer);
 }
 

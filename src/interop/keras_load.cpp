@@ -1,4 +1,6 @@
 // From a file of any format to a model.
+#include "interop/keras_load.h"
+
 #include <fmt/format.h>
 
 #include "checkpoint/folder.h"
@@ -19,6 +21,10 @@ namespace {
 class LibraryHost : public KerasHost {
  public:
   explicit LibraryHost(CustomLayers custom_layers) : custom_layers_(std::move(custom_layers)) {}
+
+  const KerasHost& unless(const KerasHost* given) const {
+    return given != nullptr ? *given : *this;
+  }
 
   bool knows(const std::string& name) const override { return custom_layers_ && name != kUnnamed; }
   Ref<Model> make_model(const Config& described) const override {
@@ -212,15 +218,15 @@ Ref<Model> load_from_keras(const Archive& archive, const io::Path& path, bool co
   return model;
 }
 
-Ref<Model> load_native(const io::Path& path, const LoadModelOptions& options,
-                       const KerasHost& host) {
+Ref<Model> load_native(const io::Path& path, const LoadModelOptions& options) {
   CheckpointFile file = read_checkpoint_file(path);
   if (!options.prefer_config || !file.state.contains(kConfigKey))
     return model_of_graphs(file, path, options.compile);
   return while_loading(path, [&] {
     const Archive archive{.config = std::string(io::bytes_of(file.state.at(kConfigKey)))};
     const Override limited(weight_allowance(), {allowance_for(file.state)});
-    Ref<Model> model = Recipe(archive, options.compile).make(archive, host);
+    const LibraryHost library(options.custom_layers);
+    Ref<Model> model = Recipe(archive, options.compile).make(archive, library.unless(options.host));
     std::erase_if(file.state,
                   [](const auto& entry) { return entry.first.starts_with(kModelPrefix); });
     model->set_state(file.state, {.allow_missing = options.compile, .allow_unused = true});
@@ -229,6 +235,12 @@ Ref<Model> load_native(const io::Path& path, const LoadModelOptions& options,
 }
 
 }  // namespace
+
+Ref<Model> model_in(const Archive& archive, const io::Path& path, const LoadModelOptions& options) {
+  const LibraryHost library(options.custom_layers);
+  return load_from_keras(archive, path, options.compile, library.unless(options.host));
+}
+
 }  // namespace tideflow::keras
 
 namespace tideflow {
@@ -236,12 +248,9 @@ namespace tideflow {
 Ref<Model> load_model(const std::filesystem::path& path, const LoadModelOptions& options) {
   const EagerScope eager;
   const Override unscoped(thread_state().scope, {});
-  const keras::LibraryHost library(options.custom_layers);
-  const KerasHost& host = options.host != nullptr ? *options.host : library;
   const io::Path file = with_implied_suffix(path);
   const std::optional<keras::Archive> archive = keras::read_archive(file);
-  return archive ? keras::load_from_keras(*archive, path, options.compile, host)
-                 : keras::load_native(file, options, host);
+  return archive ? keras::model_in(*archive, path, options) : keras::load_native(file, options);
 }
 
 Ref<saved_model::LoadedModel> load_model_graphs(const std::filesystem::path& path,

@@ -1,5 +1,6 @@
 #include "fuzz/json_mutation.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -32,7 +33,11 @@ class Mutator {
   explicit Mutator(unsigned seed) : random_(seed) {}
 
   void change(Document& json, Document& donor) {
-    const Place place = any_of(places_in(json));
+    std::vector<Place> places = places_in(json);
+    // Sizes, axes and positions are where most can go wrong.
+    const auto is_other = [](const Place& place) { return !place.value->is_number_unsigned(); };
+    if (below(2) == 0 && !std::ranges::all_of(places, is_other)) std::erase_if(places, is_other);
+    const Place place = any_of(places);
     Document& value = *place.value;
     const std::size_t choice = below(10);
     if (choice == 0) {

@@ -6,7 +6,7 @@
 #include "compat/graph_file.h"
 #include "fuzz/programs.h"
 #include "fuzz/targets.h"
-#include "interop/keras_archive.h"
+#include "interop/keras_load.h"
 #include "io/bytes.h"
 #include "io/limits.h"
 #include "tideflow/tideflow.h"
@@ -195,30 +195,27 @@ Inputs graph_seeds() {
   return seeds;
 }
 
-/// Keras 3's archive as a folder, or with "legacy" an ".h5" file.
-io::Path keras_file_from(const Json& json) {
-  io::Hdf5Tree tree{.arrays = tensors_from(json.at("arrays"))};
+/// What a ".keras" file holds or, with "legacy", an ".h5" file. Their bytes are for libzip and HDF5
+/// to parse, which would take most of the time.
+keras::Archive archive_from(const Json& json) {
+  keras::Archive archive{.version = json.at("version"), .config = json.at("config").dump()};
+  archive.tree.arrays = tensors_from(json.at("arrays"));
   for (const auto& [path, attributes] : json.at("groups").items()) {
     for (const auto& [name, value] : attributes.items()) {
-      tree.groups[path][name] = value.is_array() ? io::Hdf5Attribute(value.get<Inputs>())
-                                                 : io::Hdf5Attribute(value.get<std::string>());
+      archive.tree.groups[path][name] = value.is_array()
+                                            ? io::Hdf5Attribute(value.get<Inputs>())
+                                            : io::Hdf5Attribute(value.get<std::string>());
     }
   }
-  const auto version = json.at("version").get<std::string>();
   if (json.contains("legacy")) {
-    tree.groups[""] = {{"keras_version", version},
-                       {"model_config", json.at("config").dump()},
-                       {"training_config", json.at("legacy").dump()}};
-    return scratch().write("model.h5", io::encode_hdf5(tree));
+    archive.format = KerasFormat::legacy_model;
+    archive.training_config = json.at("legacy").dump();
   }
-  io::make_directories(scratch() / "keras");
-  scratch().write("keras/metadata.json", Json{{"keras_version", version}}.dump());
-  scratch().write("keras/config.json", json.at("config").dump());
-  return scratch().write("keras/model.weights.h5", io::encode_hdf5(tree)).parent_path();
+  return archive;
 }
 
 void read_keras(std::string_view input) {
-  const Ref<Model> model = load_model(from_document(input, keras_file_from));
+  const Ref<Model> model = keras::model_in(from_document(input, archive_from), "fuzzed", {});
   (*model)(inference_inputs(*model).map(example_of));
 }
 

@@ -39,9 +39,9 @@ Ref<Model> stack_of(const Shape& input, const std::vector<Ref<Layer>>& layers) {
 
 Ref<Model> model_with_branches() {
   const Tensor steps = Input({3, 2});
-  Dense shared({.units = 2, .activation = "tanh"});
-  MultiHeadAttention attention({.num_heads = 1, .key_dim = 2});
-  const Tensor mixed = shared(shared(attention(steps, steps))) * 2 + steps;
+  const Ref<Dense> shared = Dense({.units = 2, .activation = "tanh"});
+  const Ref<MultiHeadAttention> attention = MultiHeadAttention({.num_heads = 1, .key_dim = 2});
+  const Tensor mixed = ((*attention)(steps, steps) >> shared >> shared) * 2 + steps;
   return make_ref<Model>(steps, mixed >> LayerNormalization() >> GlobalAveragePooling1D());
 }
 
