@@ -5,6 +5,25 @@
 #include "tideflow/core/error.h"
 
 namespace tideflow::python {
+namespace {
+
+template <class T, class Convert>
+std::vector<T> converted_elements(nb::handle object, const Convert& convert) {
+  std::vector<T> values;
+  const auto take = [&](const auto& elements) {
+    values.reserve(elements.size());
+    for (const nb::handle element : elements) values.push_back(convert(element));
+  };
+  // Converting can run code that changes a list, so only a tuple is read where it lies.
+  if (PyTuple_CheckExact(object.ptr())) {
+    take(nb::borrow<nb::tuple>(object));
+  } else {
+    take(elements_of(object));
+  }
+  return values;
+}
+
+}  // namespace
 
 void throw_expected(std::string_view what, nb::handle object) {
   constexpr std::size_t kLongest = 60;
@@ -93,11 +112,9 @@ DType From<DType>::python(nb::handle object) {
 }
 
 Shape From<Shape>::python(nb::handle object) {
-  Ints sizes;
-  for (const nb::handle size : elements_of(object)) {
-    sizes.push_back(size.is_none() ? kUnknown : from_python<std::int64_t>(size));
-  }
-  return sizes;
+  return converted_elements<std::int64_t>(object, [](nb::handle size) {
+    return size.is_none() ? kUnknown : from_python<std::int64_t>(size);
+  });
 }
 
 TensorSpec From<TensorSpec>::python(nb::handle object) {
@@ -105,11 +122,7 @@ TensorSpec From<TensorSpec>::python(nb::handle object) {
 }
 
 Ints From<Ints>::python(nb::handle object) {
-  Ints values;
-  for (const nb::handle value : elements_of(object)) {
-    values.push_back(from_python<std::int64_t>(value));
-  }
-  return values;
+  return converted_elements<std::int64_t>(object, from_python<std::int64_t>);
 }
 
 Axes From<Axes>::python(nb::handle object) {
@@ -129,11 +142,7 @@ Dim From<Dim>::python(nb::handle object) {
 }
 
 Dims From<Dims>::python(nb::handle object) {
-  const nb::list sizes = elements_of(object);
-  Dims dims;
-  dims.reserve(sizes.size());
-  for (const nb::handle size : sizes) dims.push_back(from_python<Dim>(size));
-  return dims;
+  return converted_elements<Dim>(object, from_python<Dim>);
 }
 
 Padding From<Padding>::python(nb::handle object) {
@@ -146,11 +155,9 @@ Variable From<Variable>::python(nb::handle object) {
 }
 
 Tensors From<Tensors>::python(nb::handle object) {
-  Tensors tensors;
-  for (const nb::handle item : elements_of(object)) {
-    tensors.push_back(item.is_none() ? Tensor() : from_python<Tensor>(item));
-  }
-  return tensors;
+  return converted_elements<Tensor>(object, [](nb::handle item) {
+    return item.is_none() ? Tensor() : from_python<Tensor>(item);
+  });
 }
 
 }  // namespace tideflow::python

@@ -48,7 +48,7 @@ TIDEFLOW_ARGUMENT(Joinable, "tideflow.types.TensorsLike");
 TIDEFLOW_ARGUMENT(Widened, "tideflow.types.TensorLike");
 
 Joinable From<Joinable>::python(nb::handle object) {
-  if (is_array(object)) return {{}, from_python<Tensor>(object)};
+  if (!is_list_or_tuple(object) && is_array(object)) return {{}, from_python<Tensor>(object)};
   return {from_python<Tensors>(object)};
 }
 
@@ -184,7 +184,7 @@ void bind_movement(nb::module_& m) {
       m, "concat",
       +[](const Joinable& values, std::int64_t axis) {
         // As in TensorFlow, a lone tensor is a list of one, rather than the list of its rows.
-        return concat(values.lone.defined() ? Tensors{values.lone} : values.parts, axis);
+        return values.lone.defined() ? concat({values.lone}, axis) : concat(values.parts, axis);
       },
       "Joins tensors along an axis.", "values"_a, "axis"_a);
   def_op(

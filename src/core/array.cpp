@@ -72,8 +72,12 @@ Array Array::reshaped(Shape shape) const {
   if (shape.size() != size()) {
     throw ShapeError(fmt::format("{} elements do not fill the shape {}.", size(), shape));
   }
-  Array array = *this;
-  array.spec_.shape = std::move(shape);
+  Array array;
+  array.spec_ = {std::move(shape), dtype()};
+  array.buffer_ = buffer_;
+  array.data_ = data_;
+  array.capacity_ = capacity_;
+  array.borrowed_ = borrowed_;
   return array;
 }
 

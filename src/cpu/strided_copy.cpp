@@ -18,6 +18,15 @@ constexpr std::int64_t kTile = 16;
 // Below this many elements, calling memmove costs more than it saves.
 constexpr std::int64_t kShortestRun = 8;
 
+bool has_no_gaps(const Shape& shape, const Layout& layout) {
+  std::int64_t stride = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    if (shape.sizes()[axis] > 1 && layout.strides[axis] != stride) return false;
+    stride *= shape.sizes()[axis];
+  }
+  return true;
+}
+
 /// The fewest axes that describe the same copy, but at least the two that form a plane.
 std::vector<Axis> collapsed_axes(const Shape& shape, const Layout& source, const Layout& target) {
   std::vector<Axis> axes;
@@ -136,15 +145,15 @@ Layout Layout::dense(const Shape& shape) {
 StridedCopy::StridedCopy(const TensorSpec& block, const Layout& source, const Layout& target) {
   if (block.shape.size() == 0) return;
   copy_piece_ = dispatch_copy(block.dtype, []<class T>() { return &copy_piece<T>; });
-  const std::vector<Axis> axes = collapsed_axes(block.shape, source, target);
-  const int workers = workers_for_copy(static_cast<std::int64_t>(block.bytes()));
-  const bool is_one_run = axes.size() == 2 && axes[0].size == 1 && axes[1].source_stride == 1 &&
-                          axes[1].target_stride == 1;
+  const std::size_t bytes = block.bytes();
+  const int workers = workers_for_copy(static_cast<std::int64_t>(bytes));
+  const bool is_one_run = has_no_gaps(block.shape, source) && has_no_gaps(block.shape, target);
   if (is_one_run && workers == 1 && block.dtype != DType::string) {
     const auto size = static_cast<std::int64_t>(size_of(block.dtype));
-    run_ = {source.offset * size, target.offset * size, block.bytes()};
+    run_ = {source.offset * size, target.offset * size, bytes};
     return;
   }
+  const std::vector<Axis> axes = collapsed_axes(block.shape, source, target);
   const std::size_t shared = axis_to_share(axes, workers);
   for (int worker = 0; worker < workers; ++worker) {
     const Range range = share(axes[shared].size, worker, workers);

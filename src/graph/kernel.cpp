@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/memory.h"
+#include "core/small_buffer.h"
 #include "graph/primitives.h"
 
 namespace tideflow::graph {
@@ -17,10 +18,10 @@ bool can_reuse(const Array* reusable, const Kernel& kernel, const TensorSpec& ou
 
 void launch(const Device& device, const Kernel& kernel, std::span<const Array* const> inputs,
             Arrays& outputs) {
-  std::vector<void*> addresses;
-  addresses.reserve(inputs.size() + outputs.size());
-  for (const Array* input : inputs) addresses.push_back(const_cast<void*>(input->data()));
-  for (Array& output : outputs) addresses.push_back(output.mutable_data());
+  SmallBuffer<void*> addresses(inputs.size() + outputs.size());
+  void** next = addresses.data();
+  for (const Array* input : inputs) *next++ = const_cast<void*>(input->data());
+  for (Array& output : outputs) *next++ = output.mutable_data();
   const auto scratch = kernel.scratch_bytes > 0 ? allocate(kernel.scratch_bytes) : nullptr;
 
   const DeviceGuard guard(device);
@@ -45,13 +46,14 @@ Arrays evaluate(const Device& device, const OpDef& op, std::span<const Array* co
                     reusable);
   }
 
-  std::vector<const TensorSpec*> operands(inputs.size());
+  SmallBuffer<const TensorSpec*> operands(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) operands[i] = &inputs[i]->spec();
-  const Signature signature{operands, attrs};
+  const Signature signature{operands.span(), attrs};
   Specs specs = op.infer(signature);
 
   if (&op == &kDimension) return {scalar_array(inputs[0]->shape()[attrs.integer("axis")])};
   Arrays outputs;
+  outputs.reserve(specs.size());
   if (op.name == names::kResize) {
     outputs.push_back(reusable != nullptr ? std::move(*reusable) : Array(*inputs[0]));
     outputs[0].resize(specs[0].shape[0]);

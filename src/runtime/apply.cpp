@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/small_buffer.h"
 #include "cpu/device.h"
 #include "graph/primitives.h"
 #include "runtime/deferred.h"
@@ -76,9 +77,9 @@ Arrays run_host_function(const Attrs& attrs, const Tensors& inputs) {
 Arrays run_now(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
   if (&op == &graph::kHostCall) return run_host_function(attrs, inputs);
   if (op.effect == graph::Effect::nested) return replay_nested(op, inputs, attrs);
-  std::vector<const Array*> arrays(inputs.size());
+  SmallBuffer<const Array*> arrays(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i) arrays[i] = &inputs[i].array();
-  return graph::evaluate(cpu::device(), op, arrays, attrs);
+  return graph::evaluate(cpu::device(), op, arrays.span(), attrs);
 }
 
 Tensors compute(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
