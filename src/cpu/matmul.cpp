@@ -30,7 +30,7 @@ class Matmul {
 
     std::int64_t block_size = std::min(kStripSize, problem_.batch * matrix_size);
     if (problem_.m > 1 && problem_.n > 1) {
-      blocking_ = choose_blocking(tile_, depth, columns, kMostDepth);
+      blocking_ = choose_blocking(tile_, depth, columns, most_depth());
       const std::int64_t width = std::min(columns, blocking_.columns);
       const bool is_deep = depth > blocking_.depth;
       const std::int64_t least_rows = least_strip_rows(is_deep, problem_.a.column_stride > 1);
@@ -55,14 +55,22 @@ class Matmul {
 
  private:
   static constexpr std::int64_t kMostRows = 384;
-  /// A panel and a tile's part of a transposed left operand then fit L1 together, even unpacked.
-  static constexpr std::int64_t kMostDepth = 128;
+  /// Smaller operands stay in cache from one call to the next, and fetching them only costs.
+  static constexpr std::int64_t kLeastFetchedSize = (std::int64_t{2} << 20U) / sizeof(T);
+
+  /// At 128, a narrow panel and a tile's part of a transposed left operand fit L1 together, even
+  /// unpacked. A wide one comes from L2 at any useful depth, and then fewer partial sums are
+  /// better.
+  std::int64_t most_depth() const {
+    if (tile_.panel_width * sizeof(T) <= 2 * kAlignment) return 128;
+    return problem_.a.column_stride > 1 ? 256 : 512;
+  }
 
   /// Tall strips use each panel often, and more of each cache line of a transposed operand. Low
   /// ones are still in L1 when they reach an epilogue, which matters unless the product is deep.
   static std::int64_t least_strip_rows(bool is_deep, bool is_transposed) {
-    if (is_deep && is_transposed) return 24 * kTileRows;
-    return is_deep || is_transposed ? 8 * kTileRows : kTileRows;
+    if (is_transposed) return (is_deep ? 24 : 16) * kTileRows;
+    return is_deep ? 8 * kTileRows : kTileRows;
   }
 
   /// A box of one product: `a` has its rows, `b` its columns, and both its part of the depth.
@@ -154,6 +162,7 @@ class Matmul {
 
   void multiply_deep(const Box& box, const Outlet<T>& outlet, std::byte* scratch) const {
     const std::int64_t all_depth = box.b.rows;
+    const bool fetches = (problem_.m + problem_.n) * problem_.k >= kLeastFetchedSize;
     Lookahead& lookahead = Lookahead::of_this_thread();
     for (const Range columns : Blocks({0, box.b.columns}, blocking_.columns)) {
       for (const Range rows : Blocks({0, box.a.rows}, held_rows_)) {
@@ -162,7 +171,7 @@ class Matmul {
           const RightBlock<T> b(tile_, box.b.part(depth, columns), rows.size(),
                                 panels_.in(scratch));
           const Range next{depth.end, std::min(depth.end + blocking_.depth, all_depth)};
-          if (next.size() > 0) {
+          if (fetches && next.size() > 0) {
             lookahead.clear();
             lookahead.expect(box.a.part(rows, next));
             lookahead.expect(box.b.part(next, columns));

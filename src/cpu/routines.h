@@ -84,6 +84,10 @@ Routine find_vector_routine(std::string_view op, DType input, DType result);
 /// takes inner's inputs and then outer's others. `run` is null if there is no such routine.
 Routine find_paired_routine(std::string_view outer, std::size_t position, std::string_view inner);
 
+/// For float32: `average + (x - average) * rate`, with `x` perhaps squared first. It takes them in
+/// the order x, average, rate. Most of an optimizer's work is this.
+Routine find_averaging_routine(bool squares);
+
 /// For float32: fills each row of the result with the first element of that row of the input.
 Routine find_spreading_routine();
 

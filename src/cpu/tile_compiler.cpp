@@ -50,8 +50,8 @@ class TileCompiler {
     // It is computed into the first of these, and copied to the others.
     std::vector<const TermResult*> results;
     std::size_t slot = kNone;
-    bool is_pair = false;
-    bool is_inside_pair = false;
+    bool absorbs = false;
+    bool is_absorbed = false;
   };
 
   // How one of the kernel's inputs is used.
@@ -87,11 +87,48 @@ class TileCompiler {
     }
     for (std::size_t index = 0; index < values_.size(); ++index) {
       const Term& term = expression_.terms[index];
-      if (term.kind != Term::Kind::op || pair_with_operand(term, values_[index])) continue;
+      if (term.kind != Term::Kind::op || take_as_average(term, values_[index]) ||
+          pair_with_operand(term, values_[index])) {
+        continue;
+      }
       const DType last_input = expression_.terms[term.operands.back()].dtype;
       values_[index].routine = find_routine(term.op, last_input, term.dtype);
       values_[index].operands = term.operands;
     }
+  }
+
+  // Whether the term is an op whose result only one other needs.
+  bool is_private(std::size_t index) const {
+    return expression_.terms[index].kind == Term::Kind::op && values_[index].reads_left == 1 &&
+           values_[index].results.empty();
+  }
+
+  // One routine for `average + (x - average) * rate`, and for a square that gives `x`.
+  bool take_as_average(const Term& term, Value& value) {
+    if (term.dtype != float32 || term.op != "add") return false;
+    const auto is_only = [&](std::size_t index, std::string_view op) {
+      return is_private(index) && expression_.terms[index].op == op;
+    };
+    const auto operand = [&](std::size_t index, std::size_t position) {
+      return expression_.terms[index].operands[position];
+    };
+    const std::size_t average = term.operands[0];
+    const std::size_t step = term.operands[1];
+    if (!is_only(step, "multiply")) return false;
+    const std::size_t gap = operand(step, 0);
+    if (!is_only(gap, "subtract") || operand(gap, 1) != average) return false;
+    const std::size_t x = operand(gap, 0);
+    const std::size_t rate = operand(step, 1);
+    const bool squares = is_only(x, "square") && !values_[x].absorbs;
+    // Either may have been taken into a pair with one of these.
+    values_[x].is_absorbed = squares;
+    values_[rate].is_absorbed = false;
+    values_[gap].is_absorbed = values_[step].is_absorbed = true;
+    --values_[average].reads_left;
+    value.routine = find_averaging_routine(squares);
+    value.operands = {squares ? operand(x, 0) : x, average, rate};
+    value.absorbs = true;
+    return true;
   }
 
   // Takes in the op behind an operand if nothing else needs its result, and a routine does both.
@@ -100,16 +137,15 @@ class TileCompiler {
     for (std::size_t position = 0; position < term.operands.size(); ++position) {
       const Term& inner_term = expression_.terms[term.operands[position]];
       Value& inner = values_[term.operands[position]];
-      const bool is_private = inner.reads_left == 1 && inner.results.empty();
-      if (inner_term.kind != Term::Kind::op || !is_private || inner.is_pair) continue;
+      if (!is_private(term.operands[position]) || inner.absorbs) continue;
       value.routine = find_paired_routine(term.op, position, inner_term.op);
       if (value.routine.run == nullptr) continue;
       value.operands = inner.operands;
       for (std::size_t other = 0; other < term.operands.size(); ++other) {
         if (other != position) value.operands.push_back(term.operands[other]);
       }
-      value.is_pair = true;
-      inner.is_inside_pair = true;
+      value.absorbs = true;
+      inner.is_absorbed = true;
       return true;
     }
     return false;
@@ -120,7 +156,7 @@ class TileCompiler {
     const Term& term = expression_.terms[index];
     const Value& value = values_[index];
     if (term.kind == Term::Kind::op) {
-      if (!value.is_inside_pair) emit_routine(index, value.routine, value.operands);
+      if (!value.is_absorbed) emit_routine(index, value.routine, value.operands);
     } else if (!value.results.empty()) {
       place(index);
     }

@@ -96,6 +96,11 @@ HWY_INLINE Floats unary_of(Floats x, Floats y) {
   return kOuter(kInner(x, y));
 }
 
+template <auto kFirst>
+HWY_INLINE Floats moved_average(Floats x, Floats average, Floats rate) {
+  return add(average, multiply(subtract(kFirst(x), average), rate));
+}
+
 void spread(const Operands& operands, std::int64_t rows, std::int64_t columns) {
   constexpr auto kLanes = static_cast<std::int64_t>(kFloatLanes);
   Cursor<float> result(*operands[0]);
@@ -223,6 +228,12 @@ Routine find_single(std::string_view op, DType input, DType result) {
   return {};
 }
 
+Routine find_averaging(bool squares) {
+  return {
+      squares ? VectorLoop<moved_average<square>, 1>::run : VectorLoop<moved_average<copy>, 1>::run,
+      2};
+}
+
 Routine find_pair(std::string_view outer, std::size_t position, std::string_view inner) {
   const Side side = position == 0 ? Side::left : Side::right;
   for (const Pair& entry : kPairs) {
@@ -241,6 +252,8 @@ namespace tideflow::cpu {
 Routine find_vector_routine(std::string_view op, DType input, DType result) {
   return TIDEFLOW_CHOOSE(find_single)(op, input, result);
 }
+
+Routine find_averaging_routine(bool squares) { return TIDEFLOW_CHOOSE(find_averaging)(squares); }
 
 Routine find_spreading_routine() { return {TIDEFLOW_CHOOSE(spread), 1}; }
 

@@ -77,7 +77,9 @@ Specs infer_reshape(const Signature& use) {
     throw ShapeError(fmt::format("cannot give the {} elements of {} the shape {}.", from.size(),
                                  use.input(0), to_string(wanted)));
   }
-  return {{std::move(shape), use.dtype(0)}};
+  Specs specs(1);  // An initialiser list would copy, which shows in so cheap an op.
+  specs[0] = {std::move(shape), use.dtype(0)};
+  return specs;
 }
 
 bool may_broadcast(const Shape& from, const Shape& to) {

@@ -84,7 +84,8 @@ Arrays run_now(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
 
 Tensors compute(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
   const Origin origin = origin_of(op, inputs);
-  Trace* trace = thread_state().destination.trace;
+  const ThreadState& thread = thread_state();
+  Trace* trace = thread.destination.trace;
   if (OpenGraph* open = OpenGraph::being_built()) return open->add_op(op, inputs, attrs, origin);
   Tensors outputs;
   if (trace != nullptr && !is_size_arithmetic(op, inputs, attrs)) {
@@ -93,9 +94,11 @@ Tensors compute(const OpDef& op, const Tensors& inputs, const Attrs& attrs) {
     }
     return outputs;
   }
-  for (Array& result : run_now(op, inputs, attrs)) {
+  Arrays results = run_now(op, inputs, attrs);
+  outputs.reserve(results.size());
+  for (Array& result : results) {
     outputs.push_back(make_tensor(std::move(result), origin));
-    if (thread_state().check_numerics) require_sound(outputs.back(), inputs);
+    if (thread.check_numerics) require_sound(outputs.back(), inputs);
   }
   return outputs;
 }
@@ -129,7 +132,7 @@ OpAttrs::Entry::Entry(std::string_view name, const Dims& dims) : name(name) {
 OpAttrs::OpAttrs(std::initializer_list<Entry> entries) {
   for (const Entry& entry : entries) {
     attrs.set(entry.name, std::move(entry.value));
-    sizes.insert(sizes.end(), entry.sizes.begin(), entry.sizes.end());
+    if (!entry.sizes.empty()) sizes.insert(sizes.end(), entry.sizes.begin(), entry.sizes.end());
   }
 }
 

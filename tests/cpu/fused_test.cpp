@@ -175,6 +175,23 @@ TEST_P(Fused, PairsOfOpsRoundLikeSingleOnes) {
   expect_fused_like_eager(body, random_tensors({{2500}, {2500}, {2500}}));
 }
 
+TEST_P(Fused, MovingAveragesRoundLikeSingleOps) {
+  const Body body = [](const Tensors& in) -> Tensors {
+    const Tensor& x = in[0];
+    const Tensor& y = in[1];
+    const Tensor& rate = in[2];
+    const Tensor first = y + (x - y) * rate;
+    const Tensor computed = x * 3;
+    const Tensor second = computed + (square(first) - computed) * (rate * y);
+    const Tensor third = second + (x * y - second) * square(rate);
+    // Each of these is nearly an average, or has a part that something else needs.
+    const Tensor gap = third - x;
+    return {first, x + gap * rate, gap, y + (third - first) * rate, y + (square(x + y) - y) * x};
+  };
+  expect_fused_like_eager(body, random_tensors({{21, 101}, {21, 101}, {}}));
+  expect_fused_like_eager(body, random_tensors({{2500}, {2500}, {2500}}));
+}
+
 TEST_P(Fused, GradientsOfGatesMatchEager) {
   const Body body = [](const Tensors& in) {
     GradientTape tape;

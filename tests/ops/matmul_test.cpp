@@ -82,6 +82,7 @@ const std::vector<Sizes> kLargeSizes = {
     {100, 130, 100},             // columns shared
     {500, 40, 70},               // rows shared
     {20, 300, 500},              // several blocks of columns
+    {7, 700, 800},               // the same, deep enough to be fetched ahead
     {400, 530, 17},              // several blocks of depth and of rows
     {101, 520, 70},              // a right side read in place, up to its ragged end
     {512, 9, 70},                // a transposed left side copied

@@ -51,3 +51,24 @@ def test_resizing_gives_a_known_size(mode):
 def test_errors(call, words):
     with pytest.raises((ValueError, IndexError), match=words):
         call(floats(4, 4, 2))
+
+
+def test_a_random_brightness_is_one_shift_within_its_bound():
+    tf.random.set_seed(0)
+    image = floats(2, 2, 3)
+    shifts = np.array([tf.image.random_brightness(image, 0.5) - image for _ in range(50)])
+    assert_close(shifts, np.broadcast_to(shifts[:, :1, :1, :1], shifts.shape), 1e-5)
+    assert -0.5 <= shifts.min() < -0.3
+    assert 0.3 < shifts.max() <= 0.5
+
+
+def test_a_stateless_contrast_follows_its_seed():
+    image = np.float32([-1, 1]).reshape(1, 2, 1)
+    seeds = tf.random.split([1, 2], 3)
+    factors = [
+        float(tf.image.stateless_random_contrast(image, 2, 3, seed)[0, 1, 0])
+        for seed in (*seeds, seeds[0])
+    ]
+    assert all(2 <= factor < 3 for factor in factors)
+    assert len(set(factors)) == 3
+    assert factors[0] == factors[3]

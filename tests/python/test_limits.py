@@ -63,8 +63,8 @@ LENGTH = struct.pack("<Q", 3 << 30)
     ("statement", "start", "filling", "words"),
     [
         ("list(tf.data.TextLineDataset(path))", b"", b"0", "a line is longer"),
-        ("tf.io.read_csv(path)", b"", b"0", "more than 64 MB"),
-        ("tf.io.read_csv(path)", b"1", b",", "more than 64 MB"),
+        ("tf.data.read_csv(path)", b"", b"0", "more than 64 MB"),
+        ("tf.data.read_csv(path)", b"1", b",", "more than 64 MB"),
         (
             "list(tf.data.TFRecordDataset(path, 'GZIP'))",
             LENGTH + masked_crc(LENGTH),

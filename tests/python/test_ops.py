@@ -303,6 +303,12 @@ for name, reduce in {"max": np.max, "avg": np.mean}.items():
     case(f"nn.{name}_pool", pooled, input=IMAGE, **window | {"ksize": [1, 2, 2, 1]})
     case(f"nn.{name}_pool1d", reduce(SEQUENCE.reshape(2, 3, 2, 3), 2), input=SEQUENCE, **window)
 
+case("math.is_non_decreasing", np.True_, x=np.float32([1, 1, 2]))
+case("math.is_strictly_increasing", np.False_, x=np.float32([1, 1, 2]))
+case("math.reduce_euclidean_norm", np.linalg.norm(X, axis=1), input_tensor=X, axis=1)
+case("nn.crelu", np.maximum(np.hstack([X, -X]), 0), features=X)
+case("linalg.logdet", np.log(np.float32(5)), matrix=np.float32([[2, 1], [1, 3]]))
+
 
 @pytest.mark.parametrize(("path", "arguments", "expected"), CASES)
 def test_op_matches_numpy_eagerly_and_compiled(path, arguments, expected):
