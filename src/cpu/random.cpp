@@ -224,7 +224,8 @@ class ClassAtPoint {
     }
     const double position =
         is_uniform_ ? point * static_cast<double>(classes_) : std::expm1(point * log_range_);
-    return std::min(static_cast<std::int64_t>(position), classes_ - 1);
+    return position < static_cast<double>(classes_ - 1) ? static_cast<std::int64_t>(position)
+                                                        : classes_ - 1;
   }
 
  private:

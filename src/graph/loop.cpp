@@ -72,6 +72,10 @@ Specs infer_loop(const Signature& use) {
           expected, use.input(i)));
     }
     if (i >= loop.carries) continue;
+    if (const TensorSpec& next = body.spec(body.results()[i]);
+        !loop.varies(i) && !fits(parameter, next)) {
+      throw ShapeError(fmt::format("a carry of {} cannot become {}.", parameter, next));
+    }
     outputs.push_back(loop.varies(i) ? parameter : best_known(use.input(i), parameter));
   }
   if (loop.conditional) steps = kUnknown;

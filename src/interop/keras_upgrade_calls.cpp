@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <utility>
 
 #include "interop/keras_config.h"
 #include "nn/keras_ops.h"
@@ -14,7 +15,7 @@ namespace {
 /// [layer, call, output], which in Keras 2 the call's named arguments may follow.
 bool is_history(const Json& json) {
   return json.is_array() && (json.size() == 3 || json.size() == 4) && json[0].is_string() &&
-         json[1].is_number_integer();
+         json[1].is_number_integer() && std::in_range<std::int32_t>(json[1].get<std::int64_t>());
 }
 
 /// Reads the calls of Keras 2, where a list of histories stands for the first argument.

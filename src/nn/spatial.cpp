@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "ops/spatial.h"
 #include "runtime/apply.h"
@@ -34,6 +35,10 @@ AxisSizes SpatialAxes::for_each(std::string_view option, const AxisSizes& sizes,
   if (*std::min_element(each.begin(), each.end()) < least) {
     fail<ValueError>(layer, "{} must be at least {}, but is ({}).", option, least,
                      fmt::join(each, ", "));
+  }
+  // Layers multiply two of these.
+  if (!std::in_range<std::int32_t>(*std::max_element(each.begin(), each.end()))) {
+    fail<ValueError>(layer, "{} is too large: ({}).", option, fmt::join(each, ", "));
   }
   return each;
 }

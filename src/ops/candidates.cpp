@@ -26,6 +26,11 @@ const OpDef kDrawCandidates = {
     .name = "draw_candidates",
     .effect = Effect::validates,
     .infer = [](const Signature& s) -> Specs {
+      const std::int64_t classes = s.attrs.integer("classes");
+      const bool is_table = s.attrs.text("distribution") == "table";
+      require_sound_use(classes > 0 && s.attrs.integer("count") > 0 &&
+                        s.input(0) == TensorSpec{{2}, int64} &&
+                        s.input(1) == TensorSpec{{is_table ? classes : 0}, float64});
       return {{{s.attrs.integer("count")}, int64}, {{}, float64}};
     },
 };

@@ -26,6 +26,11 @@ void require_numeric(const TensorSpec& spec);
 void require_index_dtype(const TensorSpec& spec, std::string_view role);
 void require_same_dtype(const TensorSpec& a, const TensorSpec& b);
 
+/// For an op that only the library calls, and so only a damaged file can misuse. Throws ValueError.
+void require_sound_use(bool is_sound);
+/// The shape rule of such an op that takes one condition, and gives nothing.
+Specs infer_check(const Signature& use);
+
 /// Whether two sizes could be equal once both are known.
 constexpr bool may_equal(std::int64_t a, std::int64_t b) {
   return a == b || a == kUnknown || b == kUnknown;

@@ -15,7 +15,12 @@ namespace {
 /// (mask) {shape}: the coordinates of the true elements, whose number is the first size.
 const OpDef kTrueCoordinates = {
     .name = "true_coordinates",
-    .infer = [](const Signature& use) -> Specs { return {{use.attrs.shape("shape"), int64}}; },
+    .infer = [](const Signature& use) -> Specs {
+      const Shape shape = use.attrs.shape("shape");
+      require_sound_use(use.dtype(0) == boolean &&
+                        shape.is_compatible_with({kUnknown, use.shape(0).rank()}));
+      return {{shape, int64}};
+    },
 };
 
 Tensor scatter_nd_into(std::string_view op, const Tensor& tensor, const Tensor& indices,

@@ -14,11 +14,15 @@ namespace {
 // Each piece costs a tensor, so an absurd count should fail before memory runs out.
 constexpr std::int64_t kMostPieces = std::int64_t{1} << 24;
 
+/// It is never negative, unless a file says so.
+int joining_axis(const Signature& use) {
+  const std::int64_t axis = use.attrs.integer("axis");
+  if (axis < 0) throw ShapeError(fmt::format("the axis {} is out of range.", axis));
+  return normalize_axis(axis, use.shape(0).rank());
+}
+
 Specs infer_concat(const Signature& use) {
-  const auto axis = static_cast<int>(use.attrs.integer("axis"));
-  if (use.attrs.integer("axis") != normalize_axis(axis, use.shape(0).rank())) {
-    throw ShapeError(fmt::format("the axis {} is out of range.", use.attrs.integer("axis")));
-  }
+  const int axis = joining_axis(use);
   Ints sizes = use.shape(0).sizes();
   Dim total = 0;
   bool total_is_known = true;
@@ -43,7 +47,7 @@ Specs infer_concat(const Signature& use) {
 }
 
 Specs infer_split(const Signature& use) {
-  const std::int64_t axis = use.attrs.integer("axis");
+  const int axis = joining_axis(use);
   const Ints& sizes = use.attrs.ints("sizes");
   const std::int64_t extent = use.shape(0)[axis];
   const auto open_sizes = std::count(sizes.begin(), sizes.end(), -1);

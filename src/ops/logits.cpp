@@ -18,7 +18,7 @@ namespace {
 const OpDef kWarnIf = {
     .name = "warn_if",
     .effect = Effect::asserts,
-    .infer = [](const Signature&) -> Specs { return {}; },
+    .infer = infer_check,
 };
 
 Tensor with_logits_note(const Tensor& tensor, Tensor logits) {

@@ -18,7 +18,7 @@ namespace {
 Tensor sum_over(const Tensor& x, const Ints& axes) {
   require_numeric(x.spec());
   Dims shape = dims(x);
-  for (const std::int64_t axis : axes) shape[axis] = 1;
+  for (const std::int64_t axis : axes) shape[normalize_axis(axis, x.rank())] = 1;
   return sum_to(x, shape);
 }
 

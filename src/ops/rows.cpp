@@ -12,13 +12,20 @@ namespace {
 const OpDef kCheckRange = {
     .name = kCheckRangeName,
     .effect = Effect::validates,
-    .infer = [](const Signature&) -> Specs { return {{{}, int64}}; },
+    .infer = [](const Signature& use) -> Specs {
+      require_index_dtype(use.input(0), "an index");
+      const Ints& count = use.attrs.ints("count");
+      const std::int64_t stride = use.attrs.integer("stride");
+      require_sound_use(use.shape(0).rank() == 0 && count.size() == 1 &&
+                        use.attrs.ints("size").size() == 1 && (stride != 0 || count[0] == 1));
+      return {{{}, int64}};
+    },
 };
 
 const OpDef kCheckTrue = {
     .name = "check_true",
     .effect = Effect::asserts,
-    .infer = [](const Signature&) -> Specs { return {}; },
+    .infer = infer_check,
 };
 
 }  // namespace
@@ -26,6 +33,7 @@ const OpDef kCheckTrue = {
 const OpDef kResize = {
     .name = graph::names::kResize,
     .infer = [](const Signature& use) -> Specs {
+      require_sound_use(use.shape(0).rank() > 0);
       return {graph::stack_of(graph::row_of(use.input(0)), use.attrs.shape("rows")[0])};
     },
     .gradient = [](const Backward& b) -> Gradients {

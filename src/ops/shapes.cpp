@@ -90,7 +90,10 @@ bool may_broadcast(const Shape& from, const Shape& to) {
 const OpDef kRepeatPositions = {
     .name = "repeat_positions",
     .effect = Effect::validates,
-    .infer = [](const Signature& use) -> Specs { return {{use.attrs.shape("shape"), int64}}; },
+    .infer = [](const Signature& use) -> Specs {
+      require_sound_use(use.dtype(0) == int64);
+      return {{use.attrs.shape("shape"), int64}};
+    },
 };
 
 Tensor repeat_along(const Tensor& x, const Tensor& repeats, int axis) {
