@@ -24,7 +24,9 @@ Kernel bind_check_range(const KernelSpec& spec) {
       inside = count == 1 ? 1 : (stride > 0 ? size - 1 - first : -first) / stride + 1;
     }
     if (count <= inside) return;
-    const std::int64_t index = first + inside * stride;
+    // It wraps around if a damaged file has given a vast stride.
+    const auto index =
+        static_cast<std::int64_t>(first + static_cast<std::uint64_t>(inside) * stride);
     throw IndexError(index < 0 ? fmt::format("cannot {} at the negative index {}.", action, index)
                                : fmt::format("cannot {} at index {}, outside its range [0, {}).",
                                              action, index, size));

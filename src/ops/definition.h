@@ -39,6 +39,11 @@ bool is_literal_number(const Tensor& x, double number);
 double machine_epsilon(DType dtype);
 double largest_finite(DType dtype);
 
+/// For an op that only the library calls, and so only a damaged file can misuse. Throws ValueError.
+void require_sound_use(bool is_sound);
+/// The shape rule of such an op that takes one condition, and gives nothing.
+Specs infer_check(const Signature& use);
+
 /// Whether two sizes could be equal once both are known.
 constexpr bool may_equal(std::int64_t a, std::int64_t b) {
   return a == b || a == kUnknown || b == kUnknown;
