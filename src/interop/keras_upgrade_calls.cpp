@@ -30,7 +30,7 @@ class OlderCalls {
     Json named = Json::object();
     Json inputs = tensors(older, &named);
     if (!is_history(older) && inputs.is_array() && inputs.size() == 1) inputs = Json(inputs[0]);
-    if (is_recurrent(class_name) && inputs.is_array()) {
+    if (is_recurrent(class_name) && inputs.is_array() && !inputs.empty()) {
       named["initial_state"] = Json(inputs.begin() + 1, inputs.end());
       inputs = Json(inputs.at(0));
     }

@@ -34,9 +34,9 @@ constexpr auto kAttentionTensors =
 
 MultiHeadAttentionOptions checked_heads(MultiHeadAttentionOptions options) {
   options.value_dim = options.value_dim.value_or(options.key_dim);
-  require_count(kMultiHead, "num_heads", options.num_heads);
-  require_count(kMultiHead, "key_dim", options.key_dim);
-  require_count(kMultiHead, "value_dim", *options.value_dim);
+  require_size(kMultiHead, "num_heads", options.num_heads);
+  require_size(kMultiHead, "key_dim", options.key_dim);
+  require_size(kMultiHead, "value_dim", *options.value_dim);
   require_rate(kMultiHead, "dropout", options.dropout);
   if (const Ints axes = options.attention_axes.value_or(Ints{1});
       axes != Ints{1} && axes != Ints{-2}) {

@@ -31,10 +31,9 @@ Options checked_convolution(const SpatialAxes& axes, Options options) {
   if (exceeds_one(options.strides) && exceeds_one(options.dilation_rate)) {
     fail<ValueError>(axes.layer, "only one of strides and dilation_rate may exceed 1.");
   }
-  if constexpr (requires { options.filters; })
-    require_count(axes.layer, "filters", options.filters);
+  if constexpr (requires { options.filters; }) require_size(axes.layer, "filters", options.filters);
   if constexpr (requires { options.depth_multiplier; }) {
-    require_count(axes.layer, "depth_multiplier", options.depth_multiplier);
+    require_size(axes.layer, "depth_multiplier", options.depth_multiplier);
   }
   return options;
 }

@@ -51,7 +51,7 @@ Tensor without_margins(std::string_view layer, const Tensor& x, const MarginList
   Dims begin;
   Dims sizes = dims(x);
   for (int axis = 0; axis < x.rank(); ++axis) {
-    const std::int64_t cut = widths[axis].before.value() + widths[axis].after.value();
+    const std::int64_t cut = (widths[axis].before + widths[axis].after).value();
     if (cut > 0 && sizes[axis].is_known() && sizes[axis].value() <= cut) {
       fail<ShapeError>(layer, "cropping {} elements from axis {} of {} leaves nothing.", cut, axis,
                        x.spec());

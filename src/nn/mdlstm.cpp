@@ -72,7 +72,7 @@ void require_known_channels(const TensorSpec& input) {
 }
 
 MDLSTMOptions checked_mdlstm(MDLSTMOptions options) {
-  require_count("MDLSTM", "units", options.units);
+  require_size("MDLSTM", "units", options.units);
   options.window = SpatialAxes{"MDLSTM", 2}.for_each("window", options.window);
   return options;
 }

@@ -59,7 +59,7 @@ StockCell::StockCell(CellOptions options, CellKind kind)
       options_(std::move(options)),
       kind_(kind) {
   refuse_foreign_options(options_, kind_);
-  require_count("Cell", "units", options_.units);
+  require_size("Cell", "units", options_.units);
   require_rate("Cell", "dropout", options_.dropout);
   require_rate("Cell", "recurrent_dropout", options_.recurrent_dropout);
 }

@@ -231,6 +231,10 @@ AUC::AUC(const Options& options) : ThresholdMetric(options, "auc"), options_(opt
     fail<ValueError>(name(), "`num_thresholds` must be at least 2, but is {}.",
                      options.num_thresholds);
   }
+  if (constexpr std::int64_t kMost = 1'000'000; options.num_thresholds > kMost) {
+    fail<ValueError>(name(), "`num_thresholds` can be at most {}, but is {}.", kMost,
+                     options.num_thresholds);
+  }
   if (options.num_labels && !options.multi_label) {
     fail<ValueError>(name(), "`num_labels` applies only with `multi_label`.");
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "runtime/apply.h"
 
@@ -12,6 +13,13 @@ inline void require_count(std::string_view op, std::string_view name, std::int64
                           std::int64_t least = 1) {
   if (count >= least) return;
   fail<ValueError>(op, "{} must be at least {}, but is {}.", name, least, count);
+}
+
+/// For a count that a layer multiplies by another.
+inline void require_size(std::string_view op, std::string_view name, std::int64_t size) {
+  require_count(op, name, size);
+  if (std::in_range<std::int32_t>(size)) return;
+  fail<ValueError>(op, "{} must be below 2^31, but is {}.", name, size);
 }
 
 inline void require_zero_or_more(std::string_view op, std::string_view name, double value) {
