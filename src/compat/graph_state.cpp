@@ -22,6 +22,7 @@ graph::Attrs operation_attrs() { return {{"value", scalar_array(true)}}; }
 
 std::string Snapshot::describe(Value value) const {
   if (!values[value].name.empty()) return fmt::format("\"{}\"", values[value].name);
+  if (ir.producer(value) == nullptr) return "that has no name";
   const graph::Node& node = *ir.producer(value);
   const LateCode* code = late_code_of(node);
   return fmt::format("the result of {}{}", code != nullptr ? code->name : node.op->name,
