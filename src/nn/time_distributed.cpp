@@ -9,6 +9,7 @@
 #include "tideflow/nn/batch_normalization.h"
 #include "tideflow/nn/rnn.h"
 #include "tideflow/ops/indexing.h"
+#include "tideflow/ops/reductions.h"
 #include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/mask.h"
 
@@ -64,6 +65,14 @@ TimeDistributed::TimeDistributed(const TimeDistributedOptions& options)
 
 Config TimeDistributed::config() const {
   return merged(Layer::config(), config_of(TimeDistributedOptions{.layer = layer_}));
+}
+
+Nest TimeDistributed::compute_mask(const Nest& /*inputs*/, const Nest& mask) const {
+  const Tensors masks = mask.flatten();
+  if (masks.empty()) return {};
+  Tensor steps = masks.front();
+  while (steps.rank() > 2) steps = reduce_any(steps, -1);
+  return steps;
 }
 
 Nest TimeDistributed::call(const Nest& inputs, const CallArguments& arguments) {

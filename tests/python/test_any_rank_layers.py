@@ -217,3 +217,13 @@ def test_ops_take_sizes_that_are_computed(mode):
     flat = STEPS.reshape(2, 12)
     expected = [flat, flat, np.tri(3), STEPS[:, -1], np.tile(STEPS, (2, 1, 1))]
     assert_close(run_in(mode, program, STEPS), expected)
+
+
+def test_a_loss_leaves_out_the_padding_behind_time_distributed():
+    layers = tf.keras.layers
+    ones = layers.Dense(1, kernel_initializer="ones")
+    model = tf.keras.Sequential([layers.Masking(), layers.TimeDistributed(ones)])
+    model.compile(loss="mae")
+    steps = np.float32([[[1, 2], [0, 0]]])
+    assert model(steps)._keras_mask.numpy().tolist() == [[True, False]]
+    assert model.evaluate(steps, np.float32([[[3], [100]]]), verbose=0) == 0

@@ -18,8 +18,8 @@ struct TimeDistributedOptions {
 };
 
 /// Applies one layer or model to each step of [batch, time, ...], and stacks the results along
-/// time. Inputs and outputs may be nests. The layer gets its step of the mask; as in Keras 3, the
-/// result has none.
+/// time. Inputs and outputs may be nests. The layer gets its step of the mask, and the result is
+/// masked at the steps that were masked throughout.
 ///
 /// The steps run as one batch of batch * time rows, so the layer must treat rows apart. The stock
 /// layers that do not, `BatchNormalization` in training and a stateful `RNN`, are found, and the
@@ -34,6 +34,7 @@ class TimeDistributed : public Layer {
   Layer& layer() const { return layer_; }
   Config config() const override;
   bool takes_mask() const override { return true; }
+  Nest compute_mask(const Nest& inputs, const Nest& mask) const override;
 
  protected:
   Nest call(const Nest& inputs, const CallArguments& arguments) override;

@@ -137,7 +137,7 @@ def test_which_layers_keep_a_mask():
             *(layers.BatchNormalization(), layers.GroupNormalization(2)),
             *(layers.UnitNormalization(), layers.Rescaling(2), layers.Normalization()),
             *(layers.GaussianNoise(1), layers.GaussianDropout(0.1), layers.SpatialDropout1D(0.1)),
-            *(layers.ActivityRegularization(), layers.TimeDistributed(layers.Dense(2))),
+            layers.ActivityRegularization(),
             *(layers.Lambda(tf.sin), layers.Lambda(tf.sin, mask=lambda _, mask: mask)),
         ]
         return [getattr(layer(masked(tf, STEPS, IS_REAL)), "_keras_mask", None) for layer in stock]
