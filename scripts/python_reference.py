@@ -14,8 +14,6 @@ from typing import Any
 
 import tideflow
 
-LAZY_MODULES = ["agents", "compat", "distribute", "estimator", "federated"]
-
 
 def is_ours(value: object) -> bool:
     home = value.__name__ if inspect.ismodule(value) else getattr(value, "__module__", None)
@@ -83,6 +81,6 @@ def page() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    for lazy in LAZY_MODULES:
+    for lazy in tideflow._LAZY_MODULES:
         getattr(tideflow, lazy)
     Path(sys.argv[1]).write_text("\n".join(page()), encoding="utf-8")

@@ -61,9 +61,13 @@ std::int64_t number_at(const io::SafetensorsReader& file, const std::string& key
 
 }  // namespace
 
-void require_native_name(std::string_view op, const io::Path& path) {
+bool has_keras_name(const io::Path& path) {
   const io::Path ending = path.extension();
-  if (ending != ".keras" && ending != ".h5" && ending != ".hdf5") return;
+  return ending == ".keras" || ending == ".h5" || ending == ".hdf5";
+}
+
+void require_native_name(std::string_view op, const io::Path& path) {
+  if (!has_keras_name(path)) return;
   throw ValueError(
       fmt::format("{}: \"{}\" names one of Keras's own formats, which are for `model.save` and "
                   "`load_model`. End "

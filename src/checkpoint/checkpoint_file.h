@@ -31,6 +31,8 @@ class EagerWork {
   OutsideGraph outside_;
 };
 
+/// Whether it ends in ".keras", ".h5" or ".hdf5".
+bool has_keras_name(const io::Path& path);
 /// Throws ValueError for a name that promises one of Keras's formats.
 void require_native_name(std::string_view op, const io::Path& path);
 

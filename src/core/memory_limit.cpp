@@ -47,8 +47,8 @@ std::size_t control_group_limit() {
 std::size_t machine_limit() {
   struct sysinfo info = {};
   if (sysinfo(&info) != 0) return SIZE_MAX;
-  return std::min<std::size_t>(info.totalram * info.mem_unit, control_group_limit()) +
-         info.totalswap * info.mem_unit;
+  return std::min<std::size_t>((info.totalram + info.totalswap) * info.mem_unit,
+                               control_group_limit());
 }
 
 }  // namespace

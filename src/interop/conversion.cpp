@@ -26,7 +26,7 @@ ConversionTarget conversion_target(const io::Path& path) {
   const io::Path ending = path.extension();
   if (path.string().ends_with(".weights.h5")) return {path, FileFormat::keras, false};
   if (ending == ".keras") return {path, FileFormat::keras, true, true};
-  if (keras::has_keras_name(path)) return {path, FileFormat::legacy_keras};
+  if (has_keras_name(path)) return {path, FileFormat::legacy_keras};
   if (ending == ".safetensors") return {path, FileFormat::tideflow};
   if (ending == ".npz") return {path, FileFormat::npz, false};
   if (has_onnx_name(path)) return {path, FileFormat::onnx, true, true};

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ctime>
+#include <new>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -166,17 +167,7 @@ std::optional<Archive> read_folder(const io::Path& folder) {
                       [&](const std::string& name) { return io::read_file(folder / name); });
 }
 
-}  // namespace
-
-std::string text_attribute(const io::Hdf5Tree& tree, const std::string& group,
-                           const std::string& name) {
-  const auto found = tree.groups.find(group);
-  if (found == tree.groups.end() || !found->second.contains(name)) return "";
-  const auto* text = std::get_if<std::string>(&found->second.at(name));
-  return text != nullptr ? *text : "";
-}
-
-std::optional<Archive> read_archive(const io::Path& path) {
+std::optional<Archive> read_any_form(const io::Path& path) {
   if (std::error_code ignored; is_directory(path, ignored)) return read_folder(path);
   if (path.string().ends_with(".weights.json")) return read_shards(path);
   const std::string start = io::ByteStream(path).read(32);
@@ -189,6 +180,29 @@ std::optional<Archive> read_archive(const io::Path& path) {
   if (!has_keras_name(path)) return std::nullopt;
   const std::string_view known = start.empty() ? "it is empty" : io::describe_signature(start);
   reject_archive(path, known.empty() ? "it is damaged, or of another format" : known);
+}
+
+}  // namespace
+
+std::string text_attribute(const io::Hdf5Tree& tree, const std::string& group,
+                           const std::string& name) {
+  const auto found = tree.groups.find(group);
+  if (found == tree.groups.end() || !found->second.contains(name)) return "";
+  const auto* text = std::get_if<std::string>(&found->second.at(name));
+  return text != nullptr ? *text : "";
+}
+
+std::optional<Archive> read_archive(const io::Path& path) {
+  const auto named = [&](std::string_view cause) {
+    return AllocationError(fmt::format("Cannot read \"{}\": {}", path.string(), cause));
+  };
+  try {
+    return read_any_form(path);
+  } catch (const AllocationError& error) {
+    throw named(error.what());
+  } catch (const std::bad_alloc&) {
+    throw named("there is too little memory.");
+  }
 }
 
 void write_archive(const io::Path& path, Archive archive) {

@@ -33,12 +33,6 @@ struct Archive {
 /// The version whose files Tideflow's are like.
 inline constexpr const char* kWrittenVersion = "3.16.0";
 
-/// Whether it ends in ".keras", ".h5" or ".hdf5".
-inline bool has_keras_name(const io::Path& path) {
-  const io::Path ending = path.extension();
-  return ending == ".keras" || ending == ".h5" || ending == ".hdf5";
-}
-
 /// Nothing if it is no file of Keras's. It throws DataLossError if the name promises one.
 std::optional<Archive> read_archive(const io::Path& path);
 void write_archive(const io::Path& path, Archive archive);

@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "checkpoint/folder.h"
 #include "interop/keras_config.h"
 #include "interop/keras_masks.h"
@@ -126,11 +128,11 @@ Ref<Model> model_of_graphs(const CheckpointFile& graphs, const io::Path& path, b
                                path.string(), root->class_name()));
 }
 
-/// Generous, since a layer may be built for a trial, and a small misfit gets a better error later.
-std::int64_t allowance_for(const StateDict& stored) {
-  std::int64_t elements = std::int64_t{1} << 20U;
-  for (const auto& [key, array] : stored) elements += 4 * array.size();
-  return elements;
+/// Legacy files do not mark the user's classes, so the host is asked too.
+bool names_own_class(const Json& json, const KerasHost& host) {
+  if (is_entry(json) && (is_custom(json) || host.knows(class_of(json)))) return true;
+  const auto in_part = [&](const Json& part) { return names_own_class(part, host); };
+  return json.is_structured() && std::any_of(json.begin(), json.end(), in_part);
 }
 
 /// What a file says of a model, in the form that a host takes.
@@ -141,6 +143,15 @@ struct Recipe {
     if (compile) arguments = upgraded_compile_arguments(saved, entry);
     upgrade_model(entry, archive.version);
     add_vocabularies(archive, "", entry);
+  }
+
+  /// Generous, since a small misfit gets a better error later. There is none for the user's own
+  /// classes, which may make weights that are never saved.
+  std::optional<std::int64_t> allowance(const StateDict& stored, const KerasHost& host) const {
+    if (names_own_class(entry, host) || names_own_class(arguments, host)) return std::nullopt;
+    std::int64_t elements = std::int64_t{1} << 20U;
+    for (const auto& [key, array] : stored) elements += 4 * array.size();
+    return elements;
   }
 
   Ref<Model> make(const Archive& archive, const KerasHost& host) const {
@@ -176,6 +187,8 @@ auto while_loading(const io::Path& path, const Work& work) {
     throw DTypeError(explained(error.what()));
   } catch (const DataLossError& error) {
     throw DataLossError(explained(error.what()));
+  } catch (const AllocationError& error) {
+    throw AllocationError(explained(error.what()));
   } catch (const Error& error) {
     throw ValueError(explained(error.what()));
   } catch (const Json::exception& error) {
@@ -185,20 +198,41 @@ auto while_loading(const io::Path& path, const Work& work) {
   }
 }
 
-Ref<Model> load_from_keras(const Archive& archive, const io::Path& path, bool compile,
-                           const KerasHost& host) {
+Ref<Model> load_native(const io::Path& path, const LoadModelOptions& options) {
+  CheckpointFile file = read_checkpoint_file(path);
+  if (!options.prefer_config || !file.state.contains(kConfigKey))
+    return model_of_graphs(file, path, options.compile);
+  return while_loading(path, [&] {
+    const Archive archive{.config = std::string(io::bytes_of(file.state.at(kConfigKey)))};
+    const Recipe recipe(archive, options.compile);
+    const LibraryHost library(options.custom_layers);
+    const KerasHost& host = library.unless(options.host);
+    const Override limited(weight_allowance(), recipe.allowance(file.state, host));
+    Ref<Model> model = recipe.make(archive, host);
+    std::erase_if(file.state,
+                  [](const auto& entry) { return entry.first.starts_with(kModelPrefix); });
+    model->set_state(file.state, {.allow_missing = options.compile, .allow_unused = true});
+    return model;
+  });
+}
+
+}  // namespace
+
+Ref<Model> model_in(const Archive& archive, const io::Path& path, const LoadModelOptions& options) {
+  const LibraryHost library(options.custom_layers);
+  const KerasHost& host = library.unless(options.host);
   if (archive.config.empty()) {
     throw ValueError(fmt::format(
         "\"{}\" holds only weights. Build the model, and call `load_weights`.", path.string()));
   }
-  const Recipe recipe = while_loading(path, [&] { return Recipe(archive, compile); });
+  const Recipe recipe = while_loading(path, [&] { return Recipe(archive, options.compile); });
   if (archive.graphs &&
       !unknown_names(Json::array({recipe.entry, recipe.arguments}), host).empty()) {
-    return model_of_graphs(*archive.graphs, path, compile);
+    return model_of_graphs(*archive.graphs, path, options.compile);
   }
   WeightsAssignment assignment(path);
   Ref<Model> model = while_loading(path, [&] {
-    const Override limited(weight_allowance(), {allowance_for(archive.tree.arrays)});
+    const Override limited(weight_allowance(), recipe.allowance(archive.tree.arrays, host));
     Ref<Model> made = recipe.make(archive, host);
     LayerOrder order = LayerOrder::of(archive);
     note_order(recipe.entry, *made, order);
@@ -216,29 +250,6 @@ Ref<Model> load_from_keras(const Archive& archive, const io::Path& path, bool co
   if (!archive.is_from_tideflow) warn_of_lost_mask(*model, archive.version, path);
   assignment.commit(/*skip_mismatch=*/false);
   return model;
-}
-
-Ref<Model> load_native(const io::Path& path, const LoadModelOptions& options) {
-  CheckpointFile file = read_checkpoint_file(path);
-  if (!options.prefer_config || !file.state.contains(kConfigKey))
-    return model_of_graphs(file, path, options.compile);
-  return while_loading(path, [&] {
-    const Archive archive{.config = std::string(io::bytes_of(file.state.at(kConfigKey)))};
-    const Override limited(weight_allowance(), {allowance_for(file.state)});
-    const LibraryHost library(options.custom_layers);
-    Ref<Model> model = Recipe(archive, options.compile).make(archive, library.unless(options.host));
-    std::erase_if(file.state,
-                  [](const auto& entry) { return entry.first.starts_with(kModelPrefix); });
-    model->set_state(file.state, {.allow_missing = options.compile, .allow_unused = true});
-    return model;
-  });
-}
-
-}  // namespace
-
-Ref<Model> model_in(const Archive& archive, const io::Path& path, const LoadModelOptions& options) {
-  const LibraryHost library(options.custom_layers);
-  return load_from_keras(archive, path, options.compile, library.unless(options.host));
 }
 
 }  // namespace tideflow::keras

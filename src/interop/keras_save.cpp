@@ -95,8 +95,7 @@ namespace tideflow {
 void save_model(Model& model, const std::filesystem::path& path, const SaveModelOptions& options) {
   const EagerWork now("save");
   const EagerScope unrecorded;
-  if (keras::has_keras_name(path))
-    return keras::save_for_keras(model, path, options.include_optimizer);
+  if (has_keras_name(path)) return keras::save_for_keras(model, path, options.include_optimizer);
   if (!options.include_optimizer) {
     fail<ValueError>("save",
                      "`include_optimizer` can be turned off only for \".keras\" and \".h5\".");

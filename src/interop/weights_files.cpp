@@ -108,8 +108,7 @@ void save_weights(const Model& model, const std::filesystem::path& path) {
                      "cannot write \"{}\". End the name in \".weights.h5\", or call `save`.",
                      path.string());
   }
-  if (!keras::has_keras_name(path) && path.extension() != ".npz")
-    return save_native_weights(model, path);
+  if (!has_keras_name(path) && path.extension() != ".npz") return save_native_weights(model, path);
   require_weights("save_weights", model);
   const EagerScope unrecorded;
   if (path.extension() == ".npz") {

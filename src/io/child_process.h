@@ -23,14 +23,18 @@ class ChildProcess {
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
 
-  /// False if the child ended before it sent this much.
+  /// False if the child ended before it sent this much, or has long been silent.
   [[nodiscard]] bool receive(void* destination, std::size_t bytes) const;
 
  private:
-  ChildProcess(pid_t id, int pipe) : id_(id), pipe_(pipe) {}
+  ChildProcess(pid_t id, int pipe, std::chrono::seconds patience)
+      : id_(id), pipe_(pipe), patience_(patience) {}
+
+  bool speaks_within(std::chrono::seconds time) const;
 
   pid_t id_;
   int pipe_;
+  std::chrono::seconds patience_;
 };
 
 }  // namespace tideflow::io

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <new>
 
 #include "io/bytes.h"
 #include "io/hdf5_heap.h"
@@ -38,6 +39,7 @@ T checked(T result) {
     return herr_t{0};
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_DOWNWARD, keep_innermost, &cause);
+  if (cause.starts_with("memory allocation failed")) throw std::bad_alloc();
   throw ValueError(fmt::format("it is cut short or damaged ({})", cause));
 }
 
@@ -360,12 +362,14 @@ Hdf5Tree decode_hdf5(std::string_view bytes) {
     lend_image(access, bytes);
     return Hdf5Reader(bytes).read(Handle(H5Fopen(kImageName, H5F_ACC_RDONLY, access)));
   };
-  const auto lock = lock_hdf5();
+  auto lock = lock_hdf5();
   // The library trusts the structure of a file, which in most files has no checksums.
   const auto child = ChildProcess::start(
       [&](const ChildProcess::Send& send) { send_hdf5_tree(read, send); },
       std::chrono::seconds(kLeastSecondsToRead + bytes.size() / kLeastBytesInASecond));
-  return child ? receive_hdf5_tree(*child) : read();
+  if (!child) return read();
+  lock.unlock();  // Waiting runs the host's signal handlers, which may save a model.
+  return receive_hdf5_tree(*child);
 }
 
 std::string encode_hdf5(const Hdf5Tree& tree) {

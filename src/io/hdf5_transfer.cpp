@@ -1,6 +1,7 @@
 #include "io/hdf5_transfer.h"
 
 #include <cstdint>
+#include <new>
 #include <utility>
 
 #include "io/bytes.h"
@@ -53,7 +54,7 @@ class TreeSender {
   }
 
   void array(const Array& value) const {
-    number(value.dtype());
+    text(name_of(value.dtype()));
     number(value.shape().rank());
     for (const std::int64_t size : value.shape()) number(size);
     if (value.dtype() != DType::string) return send_(bytes_of(value));
@@ -110,7 +111,7 @@ class TreeReceiver {
   }
 
   Array array() const {
-    const auto dtype = static_cast<DType>(number());
+    const DType dtype = dtype_named(text());
     Ints sizes(number());
     for (std::int64_t& size : sizes) size = number();
     Array value({sizes, dtype});
@@ -133,6 +134,8 @@ void send_hdf5_tree(const std::function<Hdf5Tree()>& read, const ChildProcess::S
     sender.tree(read());
   } catch (const AllocationError& error) {
     sender.failure(Hdf5Outcome::lack_of_memory, error.what());
+  } catch (const std::bad_alloc&) {
+    sender.failure(Hdf5Outcome::lack_of_memory, "there is too little memory.");
   } catch (const Error& error) {
     sender.failure(Hdf5Outcome::damage, error.what());
   }

@@ -200,6 +200,8 @@ Ref<Module> from_contents(const CheckpointFile& file, const std::filesystem::pat
   const Override unscoped(thread_state().scope, {});
   try {
     return Importer(file.state, options).tree();
+  } catch (const AllocationError& error) {
+    throw AllocationError(reject(error.what()).what());
   } catch (const Error& error) {
     throw reject(error.what());
   } catch (const std::exception& error) {

@@ -4,6 +4,8 @@
 #include <exception>
 #include <utility>
 
+#include "compiler/regions.h"
+#include "graph/primitives.h"
 #include "runtime/apply.h"
 #include "saved_model/archive.h"
 #include "tideflow/runtime/mask.h"
@@ -122,7 +124,21 @@ Body forgetting_losses(Layer& layer, Body body) {
 }
 
 bool is_same_graph(const SavedFunction& a, const SavedFunction& b) {
-  return to_string(a.traces()[0]->program->graph()) == to_string(b.traces()[0]->program->graph());
+  const Program& first = *a.traces()[0]->program;
+  const Program& second = *b.traces()[0]->program;
+  // Printing leaves out the values of large constants.
+  const auto constants_of = [](const Program& program) {
+    Arrays values;
+    for (const Tensor& capture : program.captures()) {
+      if (!capture.is_symbolic()) values.push_back(capture.array());
+    }
+    compiler::for_each_node(program.graph(), [&](const graph::Node& node) {
+      if (node.op == &graph::kConstant) values.push_back(node.attrs.array("value"));
+    });
+    return values;
+  };
+  return to_string(first.graph()) == to_string(second.graph()) &&
+         std::ranges::equal(constants_of(first), constants_of(second), identical);
 }
 
 }  // namespace tideflow::saved_model

@@ -97,7 +97,8 @@ class Mutator {
 
 std::optional<std::string> mutated_json(std::string_view text, std::string_view donor,
                                         unsigned seed) {
-  if (io::is_too_deep(text) || io::is_too_deep(donor)) return std::nullopt;
+  if (!text.starts_with('{') || io::is_too_deep(text) || io::is_too_deep(donor))
+    return std::nullopt;
   Document json = Document::parse(text, nullptr, /*allow_exceptions=*/false);
   Document other = Document::parse(donor, nullptr, /*allow_exceptions=*/false);
   if (!json.is_object() || !other.is_object()) return std::nullopt;

@@ -247,12 +247,44 @@ Inputs keras_seeds() {
   return seeds;
 }
 
+/// The texts around those documents, byte by byte: Python's JSON, a list of shards, a vocabulary,
+/// and what follows the checksum of a graph.
+void read_model_text(std::string_view input) {
+  const std::string text(input);
+  const auto with_vocabulary = [&] {
+    static const std::string config = to_json(Sequential{InputLayer(Shape{1}), IntegerLookup()});
+    keras::model_in({.config = config, .assets = {{"layers/integer_lookup/vocabulary.txt", text}}},
+                    "fuzzed", {});
+  };
+  const auto as_graph = [&] {
+    const std::uint32_t checksum = io::crc32c(input);
+    v1::GraphDef::parse(std::string("tideflow.graph 1\n").append(io::bytes_of(checksum)) + text);
+  };
+  read_in_each_way([&] { keras::model_in({.config = text}, "fuzzed", {}); },
+                   [&] { model_from_json(input); },
+                   [&] { read_weights(scratch().write("model.weights.json", input)); },
+                   with_vocabulary, as_graph);
+}
+
+Inputs model_text_seeds() {
+  std::string config = to_json(Sequential{InputLayer(Shape{1}), ReLU({.max_value = 7.5})});
+  config.replace(config.find("7.5"), 3, "Infinity");
+  const v1::Graph graph;
+  const v1::GraphScope building(graph);
+  v1::named(v1::placeholder({{2}}, "x") * constant({1.0F, 2.0F}), "y");
+  const std::string bytes = v1::GraphDef(graph).serialize();
+  // A leading space makes the fuzzer change bytes, and not the tree.
+  return {' ' + config, R"( {"weight_map": {"/layers/dense": []}})", "-1\r\n3\n4",
+          bytes.substr(bytes.find('\n') + 1 + sizeof(std::uint32_t))};
+}
+
 }  // namespace
 
 FuzzTargets model_targets() {
   return {{"saved_model", read_saved_model, saved_model_seeds},
           {"graph_def", read_graph, graph_seeds},
-          {"keras", read_keras, keras_seeds}};
+          {"keras", read_keras, keras_seeds},
+          {"model_text", read_model_text, model_text_seeds}};
 }
 
 }  // namespace tideflow::testing

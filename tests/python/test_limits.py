@@ -6,6 +6,7 @@ import struct
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -155,3 +156,61 @@ def test_no_damage_to_an_h5_file_crashes(tmp_path):
             messages.append(str(error))
     assert len(messages) > 100
     assert all(path.name in message for message in messages)
+
+
+LOADS_OR_REFUSES = """
+import sys, tideflow as tf
+model = tf.keras.Sequential([tf.keras.Input([2]), tf.keras.layers.Dense(2, use_bias=False)])
+try:
+    model.load_weights(sys.argv[1])
+    print(model.get_weights()[0].tolist())
+except tf.errors.DataLossError as error:
+    print(error)
+"""
+
+
+def test_an_h5_file_on_which_the_library_crashes(tmp_path):
+    """One changed byte makes HDF5 1.10 read past the file, which mostly ends a fresh process."""
+    packed = Path(__file__).parent / "files/crashes-hdf5.h5.gz"
+    path = tmp_path / "hurt.weights.h5"
+    path.write_bytes(gzip.decompress(packed.read_bytes()))
+    said = subprocess.check_output([sys.executable, "-c", LOADS_OR_REFUSES, path], text=True)
+    assert path.name in said or said == "[[1.0, 0.0], [0.0, 1.0]]\n"
+
+
+BESIDE_NUMPY = """
+import os, sys, threading
+import numpy as np, tideflow as tf
+model = tf.keras.Sequential([tf.keras.Input([2]), tf.keras.layers.Dense(2)])
+model.save_weights(sys.argv[1])
+done = threading.Event()
+def multiply():
+    while not done.is_set():
+        np.ones((300, 300)) @ np.ones((300, 300))
+thread = threading.Thread(target=multiply)
+thread.start()
+os.close(0), os.close(2)
+try:
+    for _ in range(20):
+        model.load_weights(sys.argv[1])
+finally:
+    done.set()
+"""
+
+
+def test_reading_h5_leaves_other_threads_alone_and_needs_no_stderr(tmp_path):
+    command = [sys.executable, "-c", BESIDE_NUMPY, tmp_path / "model.weights.h5"]
+    assert subprocess.run(command, timeout=120, check=False).returncode == 0
+
+
+def test_a_class_of_your_own_may_make_weights_that_are_not_saved(tmp_path):
+    class Perceptual(tf.keras.losses.MeanSquaredError):
+        def __init__(self, **options):
+            super().__init__(**options)
+            tf.keras.layers.Dense(1200).build([None, 1000])
+
+    model = tf.keras.Sequential([tf.keras.Input([2]), tf.keras.layers.Dense(2)])
+    model.compile("sgd", Perceptual())
+    model.save(tmp_path / "model.keras")
+    loaded = tf.keras.models.load_model(tmp_path / "model.keras", {"Perceptual": Perceptual})
+    assert isinstance(loaded.loss, Perceptual)
