@@ -85,6 +85,9 @@ class GeneratorRun {
       if (!runs.is_none()) call_python(runs.attr("finish"), key());
     } catch (nb::python_error& error) {
       error.discard_as_unraisable("the generator of a dataset");
+    } catch (const std::exception&) {
+      restore_current_exception();
+      PyErr_WriteUnraisable(nullptr);
     }
   }
   GeneratorRun(const GeneratorRun&) = delete;

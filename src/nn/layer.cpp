@@ -236,7 +236,9 @@ Variable Layer::add_weight(std::string name, const Shape& shape, const WeightOpt
   const WeightSource& source = weight_source();
   if (source) weight = source(name, spec, {initializer, options.regularizer, {}, {}, learns});
   if (!weight.defined()) {
-    if (auto& allowance = weight_allowance(); allowance && (*allowance -= shape.size()) < 0) {
+    std::optional<std::int64_t>& allowance = weight_allowance();
+    if (allowance) *allowance -= shape.size();
+    if (allowance.value_or(0) < 0) {
       throw ValueError(
           fmt::format("\"{}\" would have a \"{}\" of {}, far more than the file holds.",
                       this->name(), name, spec));

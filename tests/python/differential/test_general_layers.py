@@ -196,7 +196,8 @@ def dense_and_batch_norm(layers, keras):
 )
 def test_time_distributed(inner, inputs, arguments):
     def make(tf):
-        return tf.keras.layers.TimeDistributed(inner(tf.keras.layers, tf.keras))
+        as_in_keras_3_16 = {"drops_mask": True} if tf.__name__ == "tideflow" else {}
+        return tf.keras.layers.TimeDistributed(inner(tf.keras.layers, tf.keras), **as_in_keras_3_16)
 
     layer_agrees(make, inputs, tolerance=1e-4, **arguments)
 
