@@ -28,7 +28,12 @@ run() {
 export -f run
 export fuzzer seconds
 
-targets=("$@")
-((${#targets[@]} > 0)) || mapfile -t targets < <("$fuzzer" --list)
+mapfile -t targets < <("$fuzzer" --list)
+for name in "$@"; do
+  [[ " ${targets[*]} " == *" $name "* ]] && continue
+  echo "There is no target '$name'. There are: ${targets[*]}" >&2
+  exit 2
+done
+(($# == 0)) || targets=("$@")
 # shellcheck disable=SC2016  # The inner shell expands it.
 printf '%s\n' "${targets[@]}" | xargs --max-procs "$jobs" --max-args 1 bash -c 'run "$0"'
