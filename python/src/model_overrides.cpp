@@ -2,6 +2,7 @@
 #include "datasets.h"
 #include "model_data.h"
 #include "models.h"
+#include "modules.h"
 #include "nests.h"
 
 namespace tideflow::python {

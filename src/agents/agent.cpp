@@ -1,6 +1,7 @@
 #include "tideflow/agents/agent.h"
 
 #include <algorithm>
+#include <cmath>
 #include <typeinfo>
 #include <utility>
 
