@@ -238,9 +238,10 @@ LayerOptions layer_options(nb::handle self, Like<OptionalName> name, Like<Option
   if (!others.empty()) subclassing("keep_first_input")(self, others, dtype.object);
   const nb::object penalty = others.attr("pop")("activity_regularizer", nb::none());
   const auto regularizer = read_argument<Regularizer>("regularizer", penalty, self);
-  show_options(self, Nest::dict({{"activity_regularizer", to_option(regularizer)}}));
   require_default(from_python<bool>(others.attr("pop")("autocast", true)), "autocast");
   const auto drops_mask = from_python<bool>(others.attr("pop")("drops_mask", false));
+  show_options(self, Nest::dict({{"activity_regularizer", to_option(regularizer)},
+                                 {"drops_mask", to_option(drops_mask)}}));
   refuse_keywords(self, others);
   return {(*name).value_or(""), (*dtype).value_or(float32), trainable, regularizer, drops_mask};
 }

@@ -6,6 +6,7 @@
 #include <typeinfo>
 #include <unordered_set>
 
+#include "nn/copied_options.h"
 #include "nn/deferred_calls.h"
 #include "nn/layer_state.h"
 #include "nn/named_arguments.h"
@@ -128,7 +129,9 @@ Config Network::config() const {
 Ref<Layer> Network::clone() const {
   if (!wiring_ || typeid(*this) != typeid(Network)) return Layer::clone();
   const Ends ends = repeat_calls(*this, {}, [](Layer& layer) { return layer.clone(); });
-  return Network(ends.inputs, ends.outputs, {.name = name(), .trainable = trainable()});
+  LayerOptions options = copied_options(Layer::config());
+  options.trainable = trainable();
+  return Network(ends.inputs, ends.outputs, options);
 }
 
 Nest Network::call(const Nest& inputs, const CallArguments& arguments) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <typeinfo>
 
+#include "nn/copied_options.h"
 #include "runtime/apply.h"
 #include "runtime/nest_items.h"
 #include "tideflow/nn/network_config.h"
@@ -37,7 +38,7 @@ class ModelCloner {
   explicit ModelCloner(const CloneOptions& options) : options_(options) {}
 
   Ref<Model> copy_model(const Model& model, const Nest& inputs) {
-    const LayerOptions common{.name = model.name()};
+    const LayerOptions common = copied_options(model.Layer::config());
     const auto* sequential = dynamic_cast<const Sequential*>(&model);
     if (sequential == nullptr) {
       const Ends ends =
@@ -82,9 +83,8 @@ class ModelReader {
   explicit ModelReader(const CustomLayers& custom_layers) : custom_layers_(custom_layers) {}
 
   Ref<Model> model(const ClassConfig& wanted) {
-    LayerOptions common;
+    const LayerOptions common = copied_options(wanted.config);
     bool trainable = true;
-    if (const Nest* name = wanted.config.find("name")) read_option(*name, common.name);
     if (const Nest* flag = wanted.config.find("trainable")) read_option(*flag, trainable);
 
     if (wanted.class_name == "Functional") {

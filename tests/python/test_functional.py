@@ -221,6 +221,20 @@ def test_copies_share_what_the_original_shares():
     assert_close(skipped(data), data + 2)
 
 
+def test_copies_keep_the_models_own_penalty():
+    x, penalty = keras.Input((2,)), keras.regularizers.L2(0.5)
+    for model in (
+        keras.Model(x, summing(1)(x), activity_regularizer=penalty),
+        keras.Sequential([x, summing(1)], activity_regularizer=penalty),
+    ):
+        for copy in (
+            keras.models.clone_model(model),
+            keras.models.model_from_json(model.to_json()),
+        ):
+            copy(np.ones((1, 2)))
+            assert_close(copy.losses, [2])
+
+
 def test_an_inner_stack_that_makes_its_own_layers_is_copied_once():
     class Doubling(keras.Sequential):
         def __init__(self):

@@ -111,6 +111,20 @@ TEST(ModelConfig, CopiesKeepTheStructureAndNotTheWeights) {
   EXPECT_TRUE(throws<ValueError>([] { model_from_json("\"Dense\""); }, {"Dense", "Sequential"}));
 }
 
+TEST(ModelConfig, CopiesKeepTheModelsOwnPenalty) {
+  const Sequential stack({InputLayer({2}), summing_layer(1)},
+                         {.activity_regularizer = regularizers::l2(0.5)});
+  const Tensor x = Input({2});
+  const Network network(x, x + 1, {.activity_regularizer = regularizers::l2(0.25)});
+  const std::vector<Ref<Layer>> copies{clone_model(stack), model_from_json(to_json(stack)),
+                                       network.clone()};
+  for (const Ref<Layer>& copy : copies) {
+    (*copy)(ones({1, 2}));
+    ASSERT_EQ(copy->losses().size(), 1);
+    EXPECT_TRUE(has_values(copy->losses()[0], {2}));
+  }
+}
+
 TEST(ModelConfig, NeverCopiesAUsersClassAsAStockOne) {
   struct Residual : Sequential {
     Nest call(const Nest& x, const CallArguments& arguments) override {

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 _N = TypeVar("_N", bound=Network)
 
 _CALLS = ("layers", "input_layers", "output_layers")
+_RARE_OPTIONS = ("activity_regularizer", "drops_mask")
 #: Where Keras looks for a model that was made from inputs and outputs.
 _FUNCTIONAL = {
     "module": "keras.src.models.functional",
@@ -67,8 +68,14 @@ def stacked_layers(model: Sequential) -> list[Layer]:
     return model.layers if first is None else [first, *model.layers]
 
 
+def _copied_options(model: Network) -> dict[str, Any]:
+    """As in Keras, a model's dtype is left to its layers."""
+    given = {key: value for key in _RARE_OPTIONS if (value := vars(model).get(key))}
+    return {"name": model.name} | given
+
+
 def model_config(model: Network) -> dict[str, Any]:
-    common = {"name": model.name, "trainable": model.trainable}
+    common = plain(_copied_options(model)) | {"trainable": model.trainable}
     if isinstance(model, Sequential):
         return common | {"layers": [_serialized(layer) for layer in stacked_layers(model)]}
     if not _is_made_from_calls(model):
@@ -165,17 +172,18 @@ class _Cloner:
         return self._call_function(layer, *args, **kwargs)
 
     def model(self, model: Any, inputs: Any) -> Any:
+        options = _copied_options(model)
         if not isinstance(model, Sequential):
             first, last = repeat_calls(model, inputs, self.layer, self._call)
             cls = type(model) if _is_made_from_calls(model) else Model
-            return _like(model, cls(first, last, name=model.name))
+            return _like(model, cls(first, last, **options))
         if self._call_function is not None:
             raise InvalidArgumentError("`call_function` is not supported for a Sequential.")
         if inputs is None:
             start = model._input_layer
             inputs = [] if start is None else [type(start).from_config(start.get_config())]
         stack = list(inputs) if isinstance(inputs, (list, tuple)) else [inputs]
-        return _like(model, Sequential([*stack, *map(self.layer, model.layers)], name=model.name))
+        return _like(model, Sequential([*stack, *map(self.layer, model.layers)], **options))
 
 
 def _like(model: Network, copy: _N) -> _N:
