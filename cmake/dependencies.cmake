@@ -1,17 +1,19 @@
-# Finds the system libraries. A missing one stops the build with the Debian package to install.
+# Finds the system libraries, for the build and for `find_package(tideflow)`. It lists their Debian
+# packages in `tideflow_packages`, and those that are not installed in `tideflow_missing`.
 
-function(tideflow_require found package)
-  if(NOT found)
-    message(FATAL_ERROR "Tideflow needs the package ${package}. `make setup` installs it.")
+set(tideflow_packages "")
+set(tideflow_missing "")
+
+function(tideflow_depend found package)
+  set(tideflow_packages ${tideflow_packages} ${package} PARENT_SCOPE)
+  if(NOT found AND NOT package IN_LIST tideflow_missing)
+    set(tideflow_missing ${tideflow_missing} ${package} PARENT_SCOPE)
   endif()
 endfunction()
 
-function(tideflow_depend found package)
-  tideflow_require("${found}" ${package})
-  set_property(GLOBAL APPEND PROPERTY TIDEFLOW_DEBIAN_PACKAGES ${package})
-endfunction()
-
-add_library(tideflow_dependencies INTERFACE)
+if(NOT TARGET tideflow_dependencies)
+  add_library(tideflow_dependencies INTERFACE IMPORTED)
+endif()
 
 macro(tideflow_use_package name target package)
   find_package(${name} QUIET)
@@ -29,7 +31,7 @@ endmacro()
 macro(tideflow_use_library name header package)
   tideflow_use_header(${name} ${header} ${package})
   find_library(${name}_LIBRARY ${name})
-  tideflow_require("${${name}_LIBRARY}" ${package})
+  tideflow_depend("${${name}_LIBRARY}" ${package})
   target_link_libraries(tideflow_dependencies INTERFACE ${${name}_LIBRARY})
 endmacro()
 
@@ -57,8 +59,8 @@ if(TIDEFLOW_USE_HDF5)
   if(hdf5_INCLUDE_DIR AND hdf5_LIBRARY)
     tideflow_depend(TRUE libhdf5-dev)
     target_link_libraries(tideflow_dependencies INTERFACE ${hdf5_LIBRARY})
-  elseif(TARGET tideflow::tideflow)  # An installed library that was built with it.
-    tideflow_require(FALSE libhdf5-dev)
+  elseif(tideflow_is_installed)  # It was built with it.
+    tideflow_depend(FALSE libhdf5-dev)
   else()
     message(STATUS "Without the package libhdf5-dev, Tideflow will not open Keras's files.")
     set(TIDEFLOW_USE_HDF5 OFF)
@@ -71,10 +73,13 @@ if(TIDEFLOW_USE_MPI)
   if(MPI_CXX_FOUND)
     tideflow_depend(TRUE libopenmpi-dev)
     target_link_libraries(tideflow_dependencies INTERFACE ${MPI_CXX_LIBRARIES})
-  elseif(TARGET tideflow::tideflow)
-    tideflow_require(FALSE libopenmpi-dev)
+  elseif(tideflow_is_installed)
+    tideflow_depend(FALSE libopenmpi-dev)
   else()
     message(STATUS "Without the package libopenmpi-dev, Tideflow will train in one process only.")
     set(TIDEFLOW_USE_MPI OFF)
   endif()
 endif()
+
+list(REMOVE_DUPLICATES tideflow_packages)
+list(JOIN tideflow_missing " " tideflow_missing)

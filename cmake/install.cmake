@@ -24,7 +24,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The library is static, so a program that links it needs all that it was built with.
-get_property(needed_packages GLOBAL PROPERTY TIDEFLOW_DEBIAN_PACKAGES)
-list(JOIN needed_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
+list(JOIN tideflow_packages ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 include(CPack)

@@ -1,5 +1,5 @@
 find_package(GTest QUIET)
-tideflow_require("${GTest_FOUND}" "libgtest-dev and libgmock-dev")
+tideflow_require("${GTest_FOUND}" "libgtest-dev libgmock-dev")
 find_package(rapidcheck QUIET)
 tideflow_require("${rapidcheck_FOUND}" librapidcheck-dev)
 
@@ -68,4 +68,16 @@ if(TIDEFLOW_USE_MPI)
       OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
       ASAN_OPTIONS=detect_leaks=0)
   set_tests_properties(distribute.workers PROPERTIES ENVIRONMENT "${for_open_mpi}" TIMEOUT 300)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL AND NOT TIDEFLOW_SANITIZE AND NOT TIDEFLOW_SANITIZE_THREADS)
+  set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
+  add_test(NAME install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
+  add_test(NAME readme COMMAND ${CMAKE_CTEST_COMMAND}
+           --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/installed installed
+           --build-generator ${CMAKE_GENERATOR}
+           --build-options -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+           --test-command readme)
+  set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+  set_tests_properties(readme PROPERTIES FIXTURES_REQUIRED installed)
 endif()

@@ -43,7 +43,7 @@ def test_the_examples_in_cpp_compile():
         for number, example in enumerate(examples):
             parts += [
                 f"void example_{number}_of_{page}() {{",
-                re.sub("#include.*", "", example),
+                re.sub(r"#include.*|int main\(\)", "", example),
                 "}",
             ]
     command = ["c++", "-std=c++20", "-fsyntax-only", "-I", ROOT / "include", "-x", "c++", "-"]
