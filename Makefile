@@ -12,7 +12,7 @@ FUZZ_TARGETS ?=
 VENV := .venv
 PYTHON := $(VENV)/bin/python
 BUILT_PACKAGE := $(CURDIR)/build/dev/python
-SOURCES = $(shell find cli examples include python src tests -name '*.cpp' -o -name '*.h')
+SOURCES = $(shell find bench cli examples include python src tests -name '*.cpp' -o -name '*.h')
 
 .PHONY: help setup demo install test build deb wheel lint format sanitize races fuzz reference bench clean
 .NOTPARALLEL:
@@ -21,7 +21,7 @@ MAKEFLAGS += --no-print-directory
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 10
 
-setup: ## Install all that the other targets need, but for the benchmark's peers
+setup: ## Install all that building, testing and linting need
 	@scripts/install-packages.sh build mpi demo python test lint
 	@$(MAKE) $(VENV)/installed
 
@@ -109,6 +109,7 @@ bench: build ## Compare with JAX, PyTorch and TensorFlow, each in an environment
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/fit.py $(FIT_FLAGS) tideflow \
 	  tensorflow=build/peers/tensorflow/bin/python
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/logging_and_saving.py --folder build
+	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/endurance.py
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/workers.py
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/agents.py returns
 	PYTHONPATH=$(BUILT_PACKAGE) $(PYTHON) bench/agents.py speed build/peers/torch/bin/python

@@ -1,6 +1,7 @@
 """Turns the figures that compare.py saved into the manual's table, and draws its chart.
 
-usage: report.py FIGURES.json CHART.svg
+usage: report.py FIGURES.json CHART.svg [HEADING=OTHER_FIGURES.json ...]
+Other figures add a column each, of their leads.
 """
 
 import json
@@ -16,19 +17,27 @@ Figures = dict[str, dict[str, dict]]
 
 def leads(results: dict[str, dict]) -> dict[str, float]:
     ours = results["tideflow"]["step_ms"]
-    return {peer: results[peer]["step_ms"] / ours for peer in COLOURS if peer in results}
+    return {name: r["step_ms"] / ours for name, r in results.items() if name != "tideflow"}
 
 
-def table(figures: Figures) -> str:
+def lead_cell(results: dict[str, dict] | None) -> str:
+    return f"{min(leads(results).values()):.2f}\N{MULTIPLICATION SIGN}" if results else ""
+
+
+def table(figures: Figures, others: dict[str, Figures]) -> str:
+    if "product" not in figures:
+        sys.exit("The figures lack the workload `product`, which sets the limit.")
     best_rate = max(result["gflops"] for result in figures["product"].values())
     backends = list(figures["product"])
-    rows = [["Workload", *(NAMES.get(name, name) for name in backends), "Lead", "Of the limit"]]
+    names = [NAMES.get(name, name) for name in backends]
+    rows = [["Workload", *names, "Of the limit", "Lead", *others]]
     rows.append(["---"] * len(rows[0]))
     for workload, results in figures.items():
         times = [results[name]["step_ms"] for name in backends]
         cells = [f"**{time:.3g}**" if time == min(times) else f"{time:.3g}" for time in times]
-        lead, share = min(leads(results).values()), results["tideflow"]["gflops"] / best_rate
-        rows.append([f"`{workload}`", *cells, f"{lead:.2f}\N{MULTIPLICATION SIGN}", f"{share:.0%}"])
+        cells.append(f"{results['tideflow']['gflops'] / best_rate:.0%}")
+        cells += [lead_cell(run.get(workload)) for run in (figures, *others.values())]
+        rows.append([f"`{workload}`", *cells])
     lines = [f"| {' | '.join(row)} |" for row in rows]
     return "\n".join([*lines, "", f"The limit is {best_rate:.0f} GFLOP/s."])
 
@@ -56,12 +65,20 @@ def chart(figures: Figures) -> str:
         y = top + row * row_height
         parts.append(text(20, y + 4, workload))
         for peer, lead in leads(results).items():
-            parts.append(f'<circle cx="{x_of(lead)}" cy="{y}" r="5" fill="{COLOURS[peer]}"/>')
+            colour = COLOURS[peer.partition("-")[0]]
+            parts.append(f'<circle cx="{x_of(lead)}" cy="{y}" r="5" fill="{colour}"/>')
     size = f'width="720" height="{bottom + 24}" font-family="sans-serif" font-size="13"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size}>', *parts, "</svg>\n"])
 
 
+def main(path: str, chart_path: str, *columns: str) -> None:
+    def read(name: str) -> Figures:
+        return json.loads(Path(name).read_text())
+
+    others = {heading: read(name) for heading, _, name in (c.partition("=") for c in columns)}
+    print(table(read(path), others))
+    Path(chart_path).write_text(chart(read(path)))
+
+
 if __name__ == "__main__":
-    saved = json.loads(Path(sys.argv[1]).read_text())
-    print(table(saved))
-    Path(sys.argv[2]).write_text(chart(saved))
+    main(*sys.argv[1:])

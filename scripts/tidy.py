@@ -27,7 +27,8 @@ from typing import NamedTuple
 CLANG_TIDY = "clang-tidy-19"
 ROOT = Path(__file__).resolve().parents[1]
 SETTINGS = ROOT / ".clang-tidy"
-CHECKED = [ROOT / folder for folder in ("cli", "examples", "include", "python", "src", "tests")]
+FOLDERS = ("bench", "cli", "examples", "include", "python", "src", "tests")
+CHECKED = [ROOT / folder for folder in FOLDERS]
 PASSES = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), "tideflow", "tidy")
 LARGEST_BATCH = 20
 

@@ -63,3 +63,22 @@ def test_the_program_that_times_logging_logs_ten_scalars(tmp_path, monkeypatch):
     with tf.summary.create_file_writer(tmp_path).as_default():
         assert float(program.mlp_step()(10)) == pytest.approx(TENSORFLOW_LOSSES["mlp"][0], rel=1e-5)
     assert len(tags(tmp_path)) == 10
+
+
+def test_the_report_gives_the_lead_over_the_fastest_peer(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "bench")
+
+    def run(**times):
+        return {name: {"step_ms": time, "gflops": 100 / time} for name, time in times.items()}
+
+    figures = {
+        "product": run(**{"tideflow": 1, "jax": 3, "tensorflow-xla": 0.5}),
+        "mlp": run(**{"tideflow": 2, "jax": 6, "tensorflow-xla": 8}),
+    }
+    table = importlib.import_module("report").table(
+        figures, {"Busy": {"mlp": run(tideflow=4, jax=5)}}
+    )
+    assert table.replace("\N{MULTIPLICATION SIGN}", "x").splitlines()[2:4] == [
+        "| `product` | 1 | 3 | **0.5** | 50% | 0.50x |  |",
+        "| `mlp` | **2** | 6 | 8 | 25% | 3.00x | 1.25x |",
+    ]
