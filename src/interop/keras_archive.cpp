@@ -76,18 +76,7 @@ void add_graphs(const CheckpointFile& graphs, io::Hdf5Tree& tree) {
 
 void add_arrays(const io::Path& path, std::string_view bytes, Archive& archive) {
   try {
-    io::Hdf5Tree part = io::decode_hdf5(bytes);
-    const bool has_list =
-        part.groups[""].contains("layer_names") || part.groups[""].contains("layer_names0");
-    const bool has_model = part.groups.contains("model_weights") && !part.groups.contains("vars");
-    if (archive.format == KerasFormat::weights && (has_list || has_model)) {
-      archive.format = has_list ? KerasFormat::legacy_weights : KerasFormat::legacy_model;
-    }
-    for (auto& [name, array] : part.arrays) {
-      archive.tree.arrays[archive.is_legacy() ? name : usual_path(name)] = std::move(array);
-    }
-    archive.tree.groups.merge(part.groups);
-    take_graphs(archive);
+    add_tree(io::decode_hdf5(bytes), archive);
   } catch (const ValueError& error) {
     reject_archive(path, error.what());
   }
@@ -183,6 +172,20 @@ std::optional<Archive> read_any_form(const io::Path& path) {
 }
 
 }  // namespace
+
+void add_tree(io::Hdf5Tree part, Archive& archive) {
+  const bool has_list =
+      part.groups[""].contains("layer_names") || part.groups[""].contains("layer_names0");
+  const bool has_model = part.groups.contains("model_weights") && !part.groups.contains("vars");
+  if (archive.format == KerasFormat::weights && (has_list || has_model)) {
+    archive.format = has_list ? KerasFormat::legacy_weights : KerasFormat::legacy_model;
+  }
+  for (auto& [name, array] : part.arrays) {
+    archive.tree.arrays[archive.is_legacy() ? name : usual_path(name)] = std::move(array);
+  }
+  archive.tree.groups.merge(part.groups);
+  take_graphs(archive);
+}
 
 std::string text_attribute(const io::Hdf5Tree& tree, const std::string& group,
                            const std::string& name) {

@@ -37,6 +37,10 @@ inline constexpr const char* kWrittenVersion = "3.16.0";
 std::optional<Archive> read_archive(const io::Path& path);
 void write_archive(const io::Path& path, Archive archive);
 
+/// Adds what an HDF5 file holds, which may show that `archive` is of a legacy format. Throws a
+/// ValueError that gives only the cause.
+void add_tree(io::Hdf5Tree part, Archive& archive);
+
 /// Empty if there is no such attribute.
 std::string text_attribute(const io::Hdf5Tree& tree, const std::string& group,
                            const std::string& name);

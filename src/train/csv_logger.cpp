@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "core/chief.h"
+#include "io/csv_rows.h"
 #include "tideflow/core/error.h"
 #include "tideflow/io/csv_output.h"
 #include "tideflow/io/file.h"
@@ -114,29 +115,16 @@ void CSVLogger::add_columns(const Row& names) {
 }
 
 std::vector<CSVLogger::Row> CSVLogger::read_rows() const {
-  const std::string text = io::read_file(options_.filename);
+  io::CsvRows file(io::ByteStream(options_.filename),
+                   {.delimiter = options_.separator[0], .trims = false}, options_.filename);
   std::vector<Row> rows;
-  Row row(1);
-  bool is_quoted = false;
-  const auto end_row = [&] {
-    if (row != Row(1)) rows.push_back(std::exchange(row, Row(1)));
-  };
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (is_quoted && text.compare(i, 2, "\"\"") == 0) {
-      row.back() += text[i++];
-    } else if (text[i] == '"') {
-      is_quoted = !is_quoted;
-    } else if (!is_quoted && text[i] == options_.separator[0]) {
-      row.emplace_back();
-    } else if (!is_quoted && (text[i] == '\r' || text[i] == '\n')) {
-      end_row();
-    } else {
-      row.back() += text[i];
+  for (io::CsvRow row; file.next(row);) {
+    if (!row.flaw.empty()) {
+      throw DataLossError(fmt::format("CSVLogger cannot add to {}: on line {}, {}.",
+                                      options_.filename, row.line, row.flaw));
     }
+    if (!row.is_empty_line) rows.push_back(row.cells);
   }
-  if (is_quoted)
-    throw DataLossError(fmt::format("{} ends inside a quoted cell.", options_.filename));
-  end_row();
   return rows;
 }
 

@@ -199,18 +199,18 @@ Inputs graph_seeds() {
 /// to parse, which would take most of the time.
 keras::Archive archive_from(const Json& json) {
   keras::Archive archive{.version = json.at("version"), .config = json.at("config").dump()};
-  archive.tree.arrays = tensors_from(json.at("arrays"));
+  io::Hdf5Tree tree{.arrays = tensors_from(json.at("arrays"))};
   for (const auto& [path, attributes] : json.at("groups").items()) {
     for (const auto& [name, value] : attributes.items()) {
-      archive.tree.groups[path][name] = value.is_array()
-                                            ? io::Hdf5Attribute(value.get<Inputs>())
-                                            : io::Hdf5Attribute(value.get<std::string>());
+      tree.groups[path][name] = value.is_array() ? io::Hdf5Attribute(value.get<Inputs>())
+                                                 : io::Hdf5Attribute(value.get<std::string>());
     }
   }
   if (json.contains("legacy")) {
     archive.format = KerasFormat::legacy_model;
     archive.training_config = json.at("legacy").dump();
   }
+  keras::add_tree(std::move(tree), archive);
   return archive;
 }
 
@@ -244,6 +244,10 @@ Inputs keras_seeds() {
       seeds.push_back(json.dump());
     }
   }
+  Json with_graphs = Json::parse(seeds.front());
+  with_graphs["groups"]["tideflow_graphs"] = {
+      {"keys", Inputs{"kernel"}}, {"paths", Inputs{with_graphs["arrays"].begin().key()}}};
+  seeds.push_back(with_graphs.dump());
   return seeds;
 }
 

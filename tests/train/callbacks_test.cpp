@@ -112,6 +112,11 @@ TEST(CSVLogger, KeepsTextAsTextAndAddsColumns) {
       [&] { model.climb({1}, {CSVLogger({.filename = path, .append = true})}); },
       {"log.csv", "epoch"}));
   EXPECT_EQ(io::read_file(path), "shopping list");
+
+  std::ofstream(path) << "epoch,note\n0,\"cut";
+  EXPECT_TRUE(throws<DataLossError>(
+      [&] { model.climb({1}, {CSVLogger({.filename = path, .append = true})}); },
+      {"log.csv", "line 2", "never closed"}));
 }
 
 TEST(CallbackList, ShowsOneLineForEachEpochWithoutReadingTheMetricsOfBatches) {
