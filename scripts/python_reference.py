@@ -24,15 +24,31 @@ def public_members(owner: object) -> list[tuple[str, object]]:
     return sorted(item for item in vars(owner).items() if not item[0].startswith("_"))
 
 
+def submodules(module: ModuleType) -> Iterator[tuple[str, ModuleType]]:
+    for name, value in public_members(module):
+        if inspect.ismodule(value) and is_ours(value):
+            yield name, value
+
+
 def modules() -> Iterator[tuple[str, ModuleType]]:
-    """Each once, under its shortest path."""
+    """Each once, at its own path. A module that another only imports is no part of that one."""
     waiting, seen = [("tf", tideflow)], {tideflow}
     for path, module in waiting:
         yield path, module
-        for name, value in public_members(module):
-            if inspect.ismodule(value) and is_ours(value) and value not in seen:
+        for name, value in submodules(module):
+            is_own = value.__name__ in (f"{module.__name__}.{name}", f"tideflow._{name}")
+            if is_own and value not in seen:
                 seen.add(value)
                 waiting.append((f"{path}.{name}", value))
+
+
+def module_aliases() -> Iterator[str]:
+    paths = {module: path for path, module in modules()}
+    for root in (tideflow, tideflow.compat.v1):
+        for name, value in submodules(root):
+            alias, path = f"{paths[root]}.{name}", paths.get(value)
+            if path not in (alias, None):
+                yield f'<p id="{alias}">{alias} is <a href="#{path}">{path}</a>.</p>'
 
 
 def description(name: str, value: Any) -> str:
@@ -50,6 +66,8 @@ def class_description(name: str, cls: type) -> str:
     parts = [f"class {name}({bases})", inspect.cleandoc(cls.__doc__ or "")]
     members = [("__init__", vars(cls).get("__init__")), *public_members(cls)]
     for key, member in members:
+        if inspect.ismethoddescriptor(member) and hasattr(member, "__objclass__"):
+            continue  # Python's stand-in, where the class has no constructor.
         if callable(member) or isinstance(member, (property, classmethod)):
             parts.append(
                 "    " + description(key, member).replace("\n\n", "\n").replace("\n", "\n        ")
@@ -61,6 +79,7 @@ def page() -> Iterator[str]:
     yield '<!doctype html><meta charset="utf-8"><title>Tideflow in Python</title>'
     yield "<style>body {max-width: 60em; margin: auto} pre {white-space: pre-wrap}</style>"
     yield " ".join(f'<a href="#{path}">{path}</a>' for path, _ in modules())
+    yield from module_aliases()
     first_paths: dict[int, str] = {}
     for path, module in modules():
         yield f'<h2 id="{path}">{path}</h2><p>{html.escape(module.__doc__ or "")}</p>'
