@@ -235,6 +235,20 @@ def test_copies_keep_the_models_own_penalty():
             assert_close(copy.losses, [2])
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "no JSON"),
+        ("[" * 100_000, "nested too deeply"),
+        ('{"class_name": "Sequential", "config": {"layers": 3}}', "list of `layers`"),
+    ],
+    ids=["cut", "deep", "no_list"],
+)
+def test_unsound_json_is_refused_with_its_cause(text, cause):
+    with pytest.raises(tf.errors.InvalidArgumentError, match=cause):
+        keras.models.model_from_json(text)
+
+
 def test_an_inner_stack_that_makes_its_own_layers_is_copied_once():
     class Doubling(keras.Sequential):
         def __init__(self):

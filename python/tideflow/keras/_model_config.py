@@ -99,8 +99,8 @@ def from_config(
     others = {key: value for key, value in config.items() if key not in _CALLS}
     with custom_object_scope(custom_objects):
         if issubclass(cls, Sequential):
-            if "layers" not in config:
-                raise InvalidArgumentError("The config of a Sequential needs the entry `layers`.")
+            if not isinstance(config.get("layers"), (list, tuple)):
+                raise InvalidArgumentError("The config of a Sequential needs a list of `layers`.")
             # As in Keras, its dtype is left to its layers.
             others.pop("dtype", None)
             model = _config.from_config(cls, others)
@@ -127,7 +127,12 @@ def to_json(model: Network, **options: Any) -> str:
 
 def model_from_json(json_string: str, custom_objects: Mapping[str, Any] | None = None) -> Any:
     """The inverse of `model.to_json()`. The model has new weights, and is not compiled."""
-    model = deserialize_keras_object(json.loads(json_string), custom_objects)
+    try:
+        model = deserialize_keras_object(json.loads(json_string), custom_objects)
+    except json.JSONDecodeError as error:
+        raise InvalidArgumentError(f"model_from_json: the text is no JSON. {error}") from None
+    except RecursionError:
+        raise InvalidArgumentError("model_from_json: the JSON is nested too deeply.") from None
     if not isinstance(model, Network):
         raise InvalidArgumentError(f"The JSON describes no model, but a {type(model).__name__}.")
     return model
