@@ -11,6 +11,7 @@
 #include "tideflow/ops/creation.h"
 #include "tideflow/ops/indexing.h"
 #include "tideflow/ops/math.h"
+#include "tideflow/ops/shapes.h"
 #include "tideflow/runtime/mask.h"
 
 namespace tideflow::distribute {
