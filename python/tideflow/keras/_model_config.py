@@ -75,7 +75,7 @@ def _copied_options(model: Network) -> dict[str, Any]:
 
 
 def model_config(model: Network) -> dict[str, Any]:
-    common = plain(_copied_options(model)) | {"trainable": model.trainable}
+    common: dict[str, Any] = plain(_copied_options(model)) | {"trainable": model.trainable}
     if isinstance(model, Sequential):
         return common | {"layers": [_serialized(layer) for layer in stacked_layers(model)]}
     if not _is_made_from_calls(model):
