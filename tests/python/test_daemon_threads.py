@@ -57,4 +57,5 @@ WORK = {
 
 @pytest.mark.parametrize("name", WORK)
 def test_the_process_exits_cleanly(name):
-    assert "Traceback" not in run_program(PROGRAM.format(work=WORK[name])).stderr
+    # Python itself aborts if any daemon thread is writing to a buffered stream when it ends.
+    assert "Traceback" not in run_program(PROGRAM.format(work=WORK[name]), "-u").stderr

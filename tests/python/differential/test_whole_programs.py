@@ -57,7 +57,8 @@ def server_for():
 
         def find(group):
             if group not in servers:
-                command = [sys.executable, Path(__file__).with_name("program_server.py")]
+                # Unbuffered, or what TensorFlow prints from C++ would overtake Python's lines.
+                command = [sys.executable, "-u", Path(__file__).with_name("program_server.py")]
                 quiet = {"TF_CPP_MIN_LOG_LEVEL": "3", "TF_ENABLE_ONEDNN_OPTS": "0"}
                 server = subprocess.Popen(
                     [*command, *group.glob("_reference_setup.py")],
