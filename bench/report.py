@@ -76,8 +76,9 @@ def main(path: str, chart_path: str, *columns: str) -> None:
         return json.loads(Path(name).read_text())
 
     others = {heading: read(name) for heading, _, name in (c.partition("=") for c in columns)}
-    print(table(read(path), others))
-    Path(chart_path).write_text(chart(read(path)))
+    figures = read(path)
+    print(table(figures, others))
+    Path(chart_path).write_text(chart(figures))
 
 
 if __name__ == "__main__":
